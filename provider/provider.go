@@ -1,0 +1,85 @@
+// Package provider says what a provider is: something that takes a Request,
+// hands it to a CLI or a model API, and returns a Result with exact usage and,
+// if it failed, one Reason. A provider classifies; only package chain decides
+// what to do next. Each sub-package owns one CLI or API and its credentials.
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+)
+
+// Provider runs attempts on one CLI or API. It is safe for concurrent use.
+type Provider interface {
+	Traits() Traits
+	// Describe returns what Run would start, built by the same code. It needs
+	// no binary or credential, starts nothing and writes nothing. An error
+	// means that the settings are wrong; prefer a *SettingError.
+	Describe(Request) (Invocation, error)
+	// Check says whether an attempt could work here. It spends no tokens.
+	Check(context.Context, Request) Readiness
+	// Run makes one attempt. When the context ends it stops gently and fails
+	// with Interruption's answer. However it ends, the result has all the usage
+	// and no process of the attempt is left.
+	Run(context.Context, Request) Result
+}
+
+// SessionKeeper is a Provider whose CLI keeps sessions in files of its own.
+type SessionKeeper interface {
+	// HasSession says whether the CLI's files hold that session.
+	HasSession(request Request, id string) bool
+	// Recover reads what an attempt used, given the last checkpoint that it
+	// reported, after its launcher died and its processes have ended.
+	Recover(checkpoint json.RawMessage) Result
+}
+
+// Authenticator is a Provider that can log in by device code.
+type Authenticator interface {
+	// Login calls show once with the code and waits until a person has entered
+	// it. Unless replace is set, a working login is kept: ErrLoggedIn.
+	Login(ctx context.Context, request Request, replace bool, show func(DeviceCode)) error
+}
+
+// DeviceCode is what a person needs to approve a login.
+type DeviceCode struct {
+	URL  string `json:"url"`
+	Code string `json:"code"`
+}
+
+// ErrLoggedIn is Login's answer when it left a working login alone.
+var ErrLoggedIn = errors.New("already logged in")
+
+// Traits are the fixed facts that a plan needs about a provider.
+type Traits struct {
+	Name    string
+	Aliases []string
+	// Family is shared by providers that drive one CLI, and so share sessions.
+	Family string
+	Vendor string // as in the price table
+	// Defaults holds the values that differ from the zero Settings.
+	Defaults Settings
+	// Keys lists the config keys that it reads, beyond those that every
+	// provider does.
+	Keys []string
+	// Efforts lists the levels that it can send; empty means any.
+	Efforts []string
+	// Routed says whether the settings send requests somewhere that may serve
+	// another vendor's models.
+	Routed func(Settings) bool
+	// Guarded says whether an environment variable would change its model,
+	// effort, retries, credential or address. A run's caller cannot set those.
+	Guarded func(variable string) bool
+}
+
+// commonKeys are the config keys that apply on every provider.
+var commonKeys = []string{
+	"provider", "model", "effort", "maxTurns", "timeoutMs", "idleStallMs",
+	"maxRetries", "billing", "dailyBudgetUsd",
+}
+
+// Reads says whether a config key has any effect on the provider.
+func (t Traits) Reads(key string) bool {
+	return slices.Contains(commonKeys, key) || slices.Contains(t.Keys, key)
+}

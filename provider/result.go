@@ -1,0 +1,63 @@
+package provider
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"rig.internal/launcher/usage"
+)
+
+// Result is what one attempt did.
+type Result struct {
+	Failure *Failure // nil when it completed
+	Text    string   // the agent's last reply; never an API's error
+
+	// Session is the id to resume, or empty if there is none that works.
+	Session    string
+	CLIVersion string
+	Model      string // as applied; empty if the CLI never said
+	Effort     string // as applied; empty if none was sent, or it is unknown
+	Billing    usage.Billing
+
+	Turns int // model calls of the main loop
+	// Calls is all of this attempt's usage and none of an earlier one's.
+	Calls []usage.Call
+	// Inexact says that Calls may be short of what was served.
+	Inexact bool
+
+	Warnings []string
+}
+
+// Invocation is what a dry-run shows of an attempt.
+type Invocation struct {
+	Argv     []string          // empty for an API
+	Env      map[string]string // set on top of Request.Environ
+	UnsetEnv []string          // withheld from it
+	Details  map[string]string // other facts, such as an API's address
+}
+
+// Readiness is what can be told about a hop without running it.
+type Readiness struct {
+	// Obstacle is set only when the hop surely cannot work.
+	Obstacle *Failure
+
+	Binary     string
+	CLIVersion string
+	// Credential names what would be spent, such as a variable or a file.
+	Credential string
+	Billing    usage.Billing
+	// Account is the same for hops that share a quota, and survives a token
+	// refresh; see AccountID.
+	Account string
+
+	// Warnings matter to every run; Notes only to someone checking the set-up.
+	Warnings []string
+	Notes    []string
+}
+
+// AccountID turns an account's id, or a secret that stands for it, into a name
+// that is safe to store.
+func AccountID(vendor, identity string) string {
+	sum := sha256.Sum256([]byte(vendor + "\x00" + identity))
+	return vendor + "-" + hex.EncodeToString(sum[:8])
+}

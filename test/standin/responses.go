@@ -1,0 +1,5 @@
+package standin
+
+import "net/http"
+
+func (a *API) routeResponses(mux *http.ServeMux) {}
