@@ -1,5 +1,139 @@
 package standin
 
-import "net/http"
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+)
 
-func (a *API) routeMessages(mux *http.ServeMux) {}
+func (a *API) routeMessages(mux *http.ServeMux) {
+	mux.HandleFunc("POST /v1/messages", a.serveMessages)
+}
+
+func (a *API) serveMessages(w http.ResponseWriter, r *http.Request) {
+	var body messagesBody
+	var malformed error
+	e, answer := a.begin(r, func(raw []byte) Request {
+		malformed = json.Unmarshal(raw, &body)
+		return body.request(r.Header)
+	})
+	if !answer {
+		return
+	}
+	if malformed != nil {
+		messagesError{http.StatusBadRequest, "invalid_request_error", malformed.Error()}.write(w)
+		return
+	}
+	// Only a request that holds earlier turns can have them refused.
+	if e.step.Fault == RejectHistory && !body.hasHistory() {
+		e.step = Reply(cmp.Or(e.step.Text, "Done."))
+	}
+	setMessagesLimits(w.Header(), e.step)
+	if failure, fails := messagesFault(e.step.Fault, body.Model); fails {
+		failure.write(w)
+		return
+	}
+	if e.step.FillContext {
+		e.tokens.Input = fullMessagesContext
+	}
+	reply := newMessagesReply(e, body)
+	e.served(e.tokens)
+	if body.Stream {
+		reply.stream(w)
+	} else {
+		reply.write(w)
+	}
+}
+
+// fullMessagesContext is past the point where Claude Code compacts a window of a million tokens.
+const fullMessagesContext = 990_000
+
+// messagesBody is what the stand-in reads of a Messages request.
+type messagesBody struct {
+	Model     string
+	Stream    bool
+	Speed     string
+	MaxTokens int `json:"max_tokens"`
+	System    messagesTexts
+	Messages  []messagesTurn
+	Tools     []struct{ Name string }
+	Output    struct{ Effort string } `json:"output_config"`
+}
+
+type messagesTurn struct {
+	Role    string
+	Content messagesTexts
+}
+
+// messagesTexts is the text of a content field: a string, or a list of blocks.
+type messagesTexts []string
+
+func (t *messagesTexts) UnmarshalJSON(raw []byte) error {
+	var text string
+	if json.Unmarshal(raw, &text) == nil {
+		*t = messagesTexts{text}
+		return nil
+	}
+	var blocks []struct{ Type, Text string }
+	err := json.Unmarshal(raw, &blocks)
+	for _, block := range blocks {
+		if block.Type == "text" {
+			*t = append(*t, block.Text)
+		}
+	}
+	return err
+}
+
+func (b messagesBody) request(header http.Header) Request {
+	request := Request{
+		Vendor:     Anthropic,
+		Role:       b.role(header),
+		Model:      b.Model,
+		Effort:     b.Output.Effort,
+		Fast:       b.Speed == "fast",
+		Credential: cmp.Or(header.Get("X-Api-Key"), strings.TrimPrefix(header.Get("Authorization"), "Bearer ")),
+	}
+	system := slices.Clone(b.System)
+	for _, turn := range b.Messages {
+		switch turn.Role {
+		case "user":
+			request.UserTexts = append(request.UserTexts, turn.Content...)
+		case "system":
+			system = append(system, turn.Content...)
+		}
+	}
+	request.System = strings.Join(system, "\n")
+	for _, tool := range b.Tools {
+		request.Tools = append(request.Tools, tool.Name)
+	}
+	return request
+}
+
+func (b messagesBody) role(header http.Header) Role {
+	switch {
+	case !strings.HasPrefix(header.Get("User-Agent"), "claude-cli/"):
+		return Main
+	case strings.Contains(b.lastUserText(), "Respond with TEXT ONLY"):
+		return Compaction
+	case header.Get("X-Claude-Code-Agent-Id") != "":
+		return Sub
+	case len(b.Tools) == 0 || b.MaxTokens == 1:
+		return Side
+	}
+	return Main
+}
+
+func (b messagesBody) lastUserText() string {
+	for _, turn := range slices.Backward(b.Messages) {
+		if turn.Role == "user" {
+			return strings.Join(turn.Content, "\n")
+		}
+	}
+	return ""
+}
+
+func (b messagesBody) hasHistory() bool {
+	return slices.ContainsFunc(b.Messages, func(turn messagesTurn) bool { return turn.Role == "assistant" })
+}
