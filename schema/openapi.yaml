@@ -1,0 +1,317 @@
+openapi: 3.1.0
+info:
+  title: launcher run API
+  version: "1"
+  description: >-
+    What `launcher serve` answers on `--listen`. A run is code execution, so every route takes the
+    bearer token. Clients must ignore fields and live event types that they do not know.
+servers:
+  - url: http://127.0.0.1:8790
+security:
+  - token: []
+
+paths:
+  /v1/runs:
+    post:
+      operationId: startRun
+      summary: Start a run, or join the one with this runId, and wait for its result
+      description: >-
+        For 24 hours a known runId joins or returns that run and never starts a second. Hanging up
+        cancels nothing. A silent answer is kept alive every 15 seconds, with a KEEPALIVE line in a
+        stream and with a newline ahead of plain JSON.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RunRequest" }
+      responses:
+        "200":
+          description: The result, whatever the run's outcome.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Result" }
+            application/x-ndjson:
+              # Chosen by the Accept header. The schema is that of one line; the last is the result.
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/LiveEvent"
+                  - $ref: "#/components/schemas/Result"
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "429": { $ref: "#/components/responses/Busy" }
+        "503": { $ref: "#/components/responses/Draining" }
+
+  /v1/runs/{runId}:
+    parameters:
+      - { name: runId, in: path, required: true, schema: { type: string } }
+    get:
+      operationId: getRun
+      summary: The state of a run in flight, or the result of one that ended in the last 24 hours
+      responses:
+        "200":
+          description: Tell the two apart by `type`.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/State"
+                  - $ref: "#/components/schemas/Result"
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+    delete:
+      operationId: cancelRun
+      summary: Cancel a run and wait until it is recorded
+      responses:
+        "200":
+          description: The result. A run that had already ended keeps its outcome.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Result" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+
+  /v1/plan:
+    post:
+      operationId: plan
+      summary: The dry-run of a request; it needs no prompt and starts nothing
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RunRequest" }
+      responses:
+        "200":
+          description: The hops, in the order that they would be tried.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Plan" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+
+  /v1/providers:
+    get:
+      operationId: listProviders
+      summary: Whether each hop of the chain can serve now
+      responses:
+        "200":
+          description: One entry for each hop, in the chain's order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [providers]
+                properties:
+                  providers: { type: array, items: { $ref: "#/components/schemas/Provider" } }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+
+  /v1/providers/{hop}/login:
+    parameters:
+      - { name: hop, in: path, required: true, schema: { type: string } }
+    post:
+      operationId: startLogin
+      summary: Start a device login, or join the one in progress, and return its URL and code
+      description: >-
+        The login goes on after the answer. The hop's status in /v1/providers is `auth_in_progress`
+        until it ends.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                replace: { type: boolean, description: Log in again although the present login works. }
+      responses:
+        "200":
+          description: "`auth_in_progress` with a URL and code, or `authenticated` if a working login was left alone."
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Login" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "502": { $ref: "#/components/responses/LoginFailed" }
+        "503": { $ref: "#/components/responses/Draining" }
+    delete:
+      operationId: abortLogin
+      summary: Abort the login in progress
+      responses:
+        "200":
+          description: The login has ended.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [aborted]
+                properties:
+                  aborted: { type: boolean, description: False if none was in progress. }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: LAUNCHER_API_TOKEN, else the file `token` in the state directory.
+
+  responses:
+    BadRequest:
+      description: The request or the config cannot be run. Nothing started, and there is no event.
+      content: &error
+        application/json:
+          schema: { $ref: "#/components/schemas/Error" }
+    Unauthorized: { description: The token is missing or wrong., content: *error }
+    NotFound: { description: No such run or hop., content: *error }
+    Conflict:
+      description: The runId belongs to another prompt, or the run to cancel belongs to another launcher.
+      content: *error
+    TooLarge: { description: The body is over 32 MiB., content: *error }
+    Busy:
+      description: "`--max-runs` runs are in flight. Nothing started."
+      headers:
+        Retry-After: { schema: { type: integer } }
+      content: *error
+    LoginFailed: { description: The CLI ended without giving a code., content: *error }
+    Draining:
+      description: The launcher is shutting down. Nothing started.
+      headers:
+        Retry-After: { schema: { type: integer } }
+      content: *error
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: { type: string, description: The cause and its fix. }
+
+    RunRequest:
+      type: object
+      description: A run needs `prompt`. A null field is an absent one.
+      additionalProperties: false
+      properties:
+        prompt: { type: string }
+        freshPrompt: { type: string, description: The prompt for a hop that cannot resume the session. }
+        systemPrompt: { type: string, description: Replaces the one built from the character. }
+        history:
+          type: array
+          items:
+            type: object
+            required: [role, content]
+            properties:
+              role: { enum: [user, assistant] }
+              content: { type: string }
+        resume: { type: string, description: The sessionId of an earlier run. }
+        provider: { type: string, description: The hop to move to the front. }
+        model: { type: string }
+        effort: { type: string }
+        profile: { type: string }
+        round: { type: integer, minimum: 0, description: Picks a profile by the config's `escalation`. }
+        workdir: { type: string }
+        env:
+          type: object
+          description: More environment. It cannot set a model, effort, credential or API address.
+          additionalProperties: { type: string }
+        runId: { type: string, description: Makes the request safe to repeat. Generated if absent. }
+        task: { type: string, description: Names the work across runs; an unfinished one is continued. }
+        repo: { type: string }
+        issueNumber: { type: integer, minimum: 0 }
+        category: { type: string }
+        runLabels: { type: object, additionalProperties: { type: string } }
+        noFallback: { type: boolean }
+        wait: { type: boolean, description: Sleep through a quota or rate limit instead of failing. }
+
+    Result:
+      type: object
+      required: [type, text, error, retryable, retryAt, warnings, event]
+      properties:
+        type: { const: RESULT }
+        text: { type: string, description: The agent's last reply. }
+        error: { type: string }
+        retryable: { type: boolean }
+        retryAt: { type: [string, "null"], format: date-time }
+        warnings: { type: array, items: { type: string } }
+        event: { $ref: event.schema.json }
+
+    State:
+      type: object
+      required: [type, runId, state]
+      properties:
+        type: { const: STATE }
+        runId: { type: string }
+        state: { enum: [running, canceling] }
+        lastEvent: { $ref: "#/components/schemas/LiveEvent" }
+
+    LiveEvent:
+      type: object
+      description: >-
+        Each type adds fields of its own. A client that joins late, or reads slowly, gets the latest
+        256 events.
+      required: [type, runId, timestamp]
+      properties:
+        type:
+          enum:
+            - CLI_STARTED
+            - CLI_PROGRESS
+            - CLI_COMPLETED
+            - PROVIDER_FALLBACK
+            - PROVIDER_EXHAUSTED
+            - AGENT_QUOTA_REPORTED
+            - KEEPALIVE
+        runId: { type: string }
+        timestamp: { type: string, format: date-time }
+
+    Plan:
+      type: object
+      required: [hops]
+      properties:
+        hops:
+          type: array
+          items:
+            type: object
+            required: [name, provider, model, effort, argv, env, unsetEnv, skip, sources]
+            properties:
+              name: { type: string }
+              provider: { type: string }
+              model: { type: string }
+              effort: { type: string }
+              argv: { type: array, items: { type: string } }
+              env: { type: object, additionalProperties: { type: string } }
+              unsetEnv: { type: array, items: { type: string } }
+              skip: { type: string, description: Why the hop would be skipped; empty if it would not. }
+              sources: { type: object, additionalProperties: { type: string } }
+
+    Provider:
+      type: object
+      required: [name, status, details, active, cooldownUntil, quota]
+      properties:
+        name: { type: string, description: The hop's name. }
+        status:
+          description: The first two are healthy.
+          enum: [ready, authenticated, missing_auth, auth_required, auth_in_progress, cooldown, unknown]
+        details: { type: string }
+        active: { type: boolean, description: A run would start on this hop. }
+        cooldownUntil: { type: [string, "null"], format: date-time }
+        quota:
+          type: array
+          items:
+            type: object
+            required: [window, usedRatio]
+            properties:
+              window: { type: string, examples: [five_hour, seven_day] }
+              usedRatio: { type: number }
+              resetsAt: { type: string, format: date-time }
+
+    Login:
+      type: object
+      required: [status]
+      properties:
+        status: { enum: [auth_in_progress, authenticated] }
+        url: { type: string }
+        code: { type: string }
