@@ -53,7 +53,8 @@ type Request struct {
 
 // API serves Anthropic's Messages, and OpenAI's Responses and Chat Completions.
 type API struct {
-	URL string // with no path
+	URL      string // with no path
+	Accounts *Accounts
 
 	server  *httptest.Server
 	closing chan struct{}
