@@ -1,0 +1,105 @@
+package pricing
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The vendors that the built-in table knows.
+const (
+	Anthropic = "anthropic"
+	OpenAI    = "openai"
+)
+
+// Normalize reduces a model id to the form that the table lists: lower case,
+// without "[1m]", a gateway's path, Bedrock's wrapping or a snapshot date.
+func Normalize(id string) string {
+	id = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(id)), "[1m]")
+	id = id[strings.LastIndexByte(id, '/')+1:]
+	id = trimBedrockPrefix(id)
+	id = strings.TrimSuffix(strings.TrimSuffix(id, "-v1:0"), "-v1")
+	for _, shape := range [...]string{"-########", "@########", "-####-##-##"} {
+		if cut := len(id) - len(shape); cut > 0 && hasShape(id[cut:], shape) {
+			id = id[:cut]
+			break
+		}
+	}
+	if strings.HasPrefix(id, "claude-") {
+		id = strings.ReplaceAll(id, ".", "-")
+	}
+	return id
+}
+
+// trimBedrockPrefix drops "anthropic." or "openai." and a region before it.
+func trimBedrockPrefix(id string) string {
+	_, afterRegion, _ := strings.Cut(id, ".")
+	for _, candidate := range [...]string{id, afterRegion} {
+		if vendor, model, found := strings.Cut(candidate, "."); found && (vendor == Anthropic || vendor == OpenAI) {
+			return model
+		}
+	}
+	return id
+}
+
+// hasShape matches text to a shape of its length, in which # is any digit.
+func hasShape(text, shape string) bool {
+	for i := range len(shape) {
+		if shape[i] == '#' && !allDigits(text[i:i+1]) || shape[i] != '#' && shape[i] != text[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// IsMovingAlias reports whether id is a name such as "opus", whose model
+// depends on Claude Code's version. Such a name has no price of its own.
+func IsMovingAlias(id string) bool {
+	return slices.Contains([]string{"opus", "sonnet", "haiku", "fable", "best", "opusplan", "default"}, Normalize(id))
+}
+
+func vendorByName(model string) string {
+	id := Normalize(model)
+	family, _, _ := strings.Cut(id, "-")
+	switch {
+	case family == "claude", IsMovingAlias(id):
+		return Anthropic
+	case slices.Contains([]string{"gpt", "chatgpt", "codex", "o1", "o3", "o4"}, family):
+		return OpenAI
+	}
+	return ""
+}
+
+// Efforts lists every effort level that some vendor knows, lowest first.
+func Efforts() []string {
+	return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"}
+}
+
+// OlderVersion reports whether the dotted version have is surely before need.
+// It is false when either cannot be read. A suffix such as "-alpha" is ignored.
+func OlderVersion(have, need string) bool {
+	a, b := versionNumbers(have), versionNumbers(need)
+	if a == nil || b == nil {
+		return false
+	}
+	for len(a) < len(b) {
+		a = append(a, 0)
+	}
+	return slices.Compare(a, b) < 0
+}
+
+func versionNumbers(version string) []int {
+	version = strings.TrimPrefix(strings.TrimSpace(version), "v")
+	if i := strings.IndexAny(version, "-+ "); i >= 0 {
+		version = version[:i]
+	}
+	var numbers []int
+	for part := range strings.SplitSeq(version, ".") {
+		n, err := strconv.Atoi(part)
+		if err != nil {
+			return nil
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
