@@ -1,0 +1,158 @@
+// Package conductor delivers events to the conductor: TOKEN_USAGE at least
+// once, from an outbox on disk that several launchers may share, and live
+// events on a best effort.
+package conductor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rig.internal/launcher/usage"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	maxAnswer      = 512 // bytes of a refusal that are kept as its cause
+	maxRedirects   = 3
+	maxRetryAfter  = time.Hour
+)
+
+// Client is safe for concurrent use. With no URL it sends and stores nothing.
+type Client struct {
+	config Config
+	outbox outbox
+	http   *http.Client
+	log    *zap.Logger
+	live   liveQueue
+	now    func() time.Time
+}
+
+// New returns a Client whose outbox is outboxDir. It touches neither the disk
+// nor the network.
+func New(config Config, outboxDir string, log *zap.Logger) *Client {
+	return &Client{
+		config: config,
+		outbox: outbox{dir: outboxDir},
+		http:   &http.Client{Timeout: requestTimeout, CheckRedirect: keepPosting},
+		log:    log,
+		now:    time.Now,
+	}
+}
+
+// keepPosting refuses a redirect to a GET, whose 200 would pass for delivery.
+func keepPosting(next *http.Request, earlier []*http.Request) error {
+	if next.Method != http.MethodPost || len(earlier) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// Post sends an event once, for when the outbox cannot be written.
+func (c *Client) Post(ctx context.Context, event *usage.Event) error {
+	if c.config.URL == "" {
+		return nil
+	}
+	body, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	return c.postUsage(ctx, event.EventID, body)
+}
+
+func (c *Client) postUsage(ctx context.Context, eventID string, event json.RawMessage) (err error) {
+	if c.config.Basic {
+		if event, err = withoutCacheCounts(event); err != nil {
+			return err
+		}
+	}
+	return c.post(ctx, eventID, event)
+}
+
+func withoutCacheCounts(event json.RawMessage) (json.RawMessage, error) {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(event, &members); err != nil {
+		return nil, err
+	}
+	delete(members, "cacheReadTokens")
+	delete(members, "cacheCreationTokens")
+	return json.Marshal(members)
+}
+
+func (c *Client) post(ctx context.Context, key string, body []byte) error {
+	address, err := url.JoinPath(c.config.URL, "api", "events")
+	if err != nil {
+		return errors.New("the conductor's address is malformed")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "launcher")
+	if key != "" {
+		request.Header.Set("Idempotency-Key", key)
+	}
+	response, err := c.http.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // the address may hold a credential
+	}
+	if err != nil {
+		return fmt.Errorf("no answer from the conductor: %w", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 == 2 {
+		// The status is the receipt: a body that never ends must not delay its record.
+		return nil
+	}
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	return &statusError{
+		status:     response.StatusCode,
+		answer:     strings.Join(strings.Fields(strings.ToValidUTF8(string(answer), "")), " "),
+		retryAfter: parseRetryAfter(response.Header.Get("Retry-After"), c.now()),
+	}
+}
+
+// statusError is an answer other than 2xx.
+type statusError struct {
+	status     int
+	answer     string
+	retryAfter time.Duration
+}
+
+func (e *statusError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("the conductor answered %d %s: %s", e.status, http.StatusText(e.status), e.answer), ": ")
+}
+
+// final says whether the event itself was refused. A wrong address or
+// credential refuses every event alike, and ends when someone mends it.
+func (e *statusError) final() bool {
+	switch e.status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
+		http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusMisdirectedRequest,
+		http.StatusTooEarly, http.StatusTooManyRequests:
+		return false
+	}
+	return e.status/100 == 4 && e.retryAfter == 0
+}
+
+// parseRetryAfter reads seconds or a date. It is zero for anything else.
+func parseRetryAfter(value string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(maxRetryAfter/time.Second))) * time.Second
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return min(max(date.Sub(now), 0), maxRetryAfter)
+	}
+	return 0
+}
