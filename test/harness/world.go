@@ -47,7 +47,8 @@ type World struct {
 func New(t T) *World {
 	t.Helper()
 	// Not the user's TMPDIR: on a Mac that leaves too little of a socket's path.
-	dir, err := os.MkdirTemp("/tmp", "lw")
+	// Not /tmp: Codex's sandbox may write there, and it installs no helpers there.
+	dir, err := os.MkdirTemp("/var/tmp", "lw")
 	check(t, err)
 	dir, err = filepath.EvalSymlinks(dir)
 	check(t, err)
@@ -81,9 +82,7 @@ func (w *World) environment() map[string]string {
 		"CLAUDE_CODE_OAUTH_TOKEN":                  ClaudeToken,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 
-		"OPENAI_BASE_URL":                  w.API.URL + "/v1",
-		"CODEX_REFRESH_TOKEN_URL_OVERRIDE": w.API.URL + "/oauth/token",
-		"CODEX_REVOKE_TOKEN_URL_OVERRIDE":  w.API.URL + "/oauth/revoke",
+		"OPENAI_BASE_URL": w.API.URL + "/v1",
 	}
 }
 
@@ -95,7 +94,6 @@ func (w *World) linkPrograms() {
 		w.Link(name, path)
 	}
 	w.UseClaude(Claude)
-	w.Link("codex", Codex.Path(w.T))
 	if os.Geteuid() == 0 {
 		w.Env["IS_SANDBOX"] = "1" // without it Claude refuses bypassPermissions to root
 	}
