@@ -1,5 +1,148 @@
 package standin
 
-import "net/http"
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 
-func (a *API) routeChat(mux *http.ServeMux) {}
+	"rig.internal/launcher/pricing"
+)
+
+type chatObject = map[string]any
+
+func (a *API) routeChat(mux *http.ServeMux) {
+	mux.HandleFunc("POST /v1/chat/completions", a.serveChat)
+}
+
+// serveChat answers unstreamed Chat Completions: as vLLM does for a model named
+// like "owner/model", else as OpenAI does.
+func (a *API) serveChat(w http.ResponseWriter, r *http.Request) {
+	var body chatBody
+	var request Request
+	var malformed error
+	e, answer := a.begin(r, func(raw []byte) Request {
+		malformed = json.Unmarshal(raw, &body)
+		request = body.request(r.Header)
+		return request
+	})
+	if !answer {
+		return
+	}
+	if e.step.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.step.RetryAfter.Seconds()))))
+	}
+	failure, fails := body.fault(e.step.Fault)
+	if malformed != nil {
+		failure, fails = chatError{status: http.StatusBadRequest, message: malformed.Error()}, true
+	} else if !fails {
+		failure, fails = body.invalid()
+	}
+	if fails {
+		writeResponsesJSON(w, failure.status, failure.object(body.onVLLM()))
+		return
+	}
+
+	tokens := e.tokens
+	tokens.CacheWriteLong = 0
+	if body.onVLLM() {
+		tokens = pricing.Tokens{Input: tokens.Input, Output: tokens.Output}
+	}
+	e.served(tokens)
+	writeResponsesJSON(w, http.StatusOK, chatObject{
+		"id":      fmt.Sprintf("chatcmpl-%d", e.index),
+		"object":  "chat.completion",
+		"model":   body.Model,
+		"choices": []chatObject{chatChoice(e, request)},
+		"usage":   chatUsage(tokens, body.onVLLM()),
+	})
+}
+
+// chatBody is what the stand-in reads of a request.
+type chatBody struct {
+	Model       string
+	Effort      string `json:"reasoning_effort"`
+	Temperature *float64
+	MaxTokens   int `json:"max_tokens"`
+	Tools       []struct{ Function struct{ Name string } }
+	Messages    []struct {
+		Role       string
+		Content    messagesTexts
+		ToolCallID string `json:"tool_call_id"`
+		ToolCalls  []struct {
+			ID       string
+			Function struct{ Arguments string }
+		} `json:"tool_calls"`
+	}
+}
+
+func (b chatBody) onVLLM() bool { return strings.Contains(b.Model, "/") }
+
+func (b chatBody) request(header http.Header) Request {
+	request := Request{
+		Vendor:     OpenAI,
+		Role:       Main,
+		Model:      b.Model,
+		Effort:     b.Effort,
+		Credential: strings.TrimPrefix(header.Get("Authorization"), "Bearer "),
+	}
+	for _, message := range b.Messages {
+		switch message.Role {
+		case "user":
+			request.UserTexts = append(request.UserTexts, message.Content...)
+		case "system", "developer":
+			request.System += strings.Join(message.Content, "\n")
+		}
+	}
+	for _, tool := range b.Tools {
+		request.Tools = append(request.Tools, tool.Function.Name)
+	}
+	return request
+}
+
+func chatChoice(e exchange, request Request) chatObject {
+	message, finish := chatObject{"role": "assistant", "content": nil}, "stop"
+	if e.step.Text != "" {
+		message["content"] = e.step.Text
+	}
+	var calls []chatObject
+	for _, call := range []*ToolCall{mcpShellCall(e.step, request.Tools), e.step.Tool} {
+		if call != nil {
+			id := fmt.Sprintf("call_%d_%d", e.index, len(calls))
+			calls = append(calls, chatObject{"id": id, "type": "function", "function": chatObject{"name": call.Name, "arguments": call.Input}})
+			message["tool_calls"], finish = calls, "tool_calls"
+		}
+	}
+	if e.step.Truncated {
+		finish = "length"
+	}
+	if e.step.Fault == Refusal {
+		message["content"], message["refusal"] = nil, "I cannot help with that."
+	}
+	return chatObject{"index": 0, "message": message, "finish_reason": finish}
+}
+
+// mcpShellCall renders a step's command for a client whose only shell is that
+// of test/mcpserver. It is nil if the step has no command.
+func mcpShellCall(step Step, offered []string) *ToolCall {
+	if step.Shell == "" {
+		return nil
+	}
+	call := &ToolCall{Name: "shell", Input: responsesJSON(chatObject{"command": step.Shell})}
+	if i := slices.IndexFunc(offered, func(name string) bool { return strings.HasSuffix(name, "_shell") }); i >= 0 {
+		call.Name = offered[i]
+	}
+	return call
+}
+
+func chatUsage(tokens pricing.Tokens, onVLLM bool) chatObject {
+	used := chatObject{"prompt_tokens": tokens.Prompt(), "completion_tokens": tokens.Output, "total_tokens": tokens.Total(), "prompt_tokens_details": nil}
+	if !onVLLM {
+		used["prompt_tokens_details"] = chatObject{"cached_tokens": tokens.CacheRead, "cache_write_tokens": tokens.CacheWriteShort}
+		used["completion_tokens_details"] = chatObject{"reasoning_tokens": tokens.Output / 2}
+	}
+	return used
+}

@@ -1,0 +1,127 @@
+package modelapi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// attempt is the state of one Run.
+type attempt struct {
+	api     *api
+	request provider.Request
+	to      target
+	fields  parameters
+	talk    conversation
+	tools   *toolbox
+	result  provider.Result
+}
+
+func newAttempt(api *api, request provider.Request, to target) *attempt {
+	a := &attempt{api: api, request: request, to: to, talk: api.open(request, to)}
+	a.fields, a.result.Warnings = api.parametersFor(request)
+	a.result.Model = a.fields.model
+	a.result.Billing = to.billing(request, a.fields.model)
+	return a
+}
+
+func (a *attempt) run(ctx context.Context) provider.Result {
+	tools, err := httpTools(a.request.Agent.Tools)
+	if err != nil {
+		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
+	}
+	a.checkpoint(false)
+	a.request.Observer.Alive(true)
+	servers := connectServers(ctx, a.request, a.to.credential)
+	defer servers.close()
+	a.tools = newToolbox(append(tools, servers.tools()...))
+
+	a.result.Failure = a.converse(ctx)
+	a.result.Effort = a.fields.effort
+	a.result.Warnings = append(a.result.Warnings, servers.warnings()...)
+	return a.result
+}
+
+// converse alternates model calls and tool calls until the model has replied.
+func (a *attempt) converse(ctx context.Context) *provider.Failure {
+	for {
+		if interruption := provider.Interruption(ctx); interruption != nil {
+			return interruption
+		}
+		answer, failure := a.ask(ctx)
+		if failure != nil {
+			return failure
+		}
+		if answer.refused {
+			return provider.Failf(provider.Refusal, "%s refused the request", a.result.Model)
+		}
+		a.result.Text = cmp.Or(answer.text, a.result.Text)
+		a.request.Observer.Progress(a.result.Turns, a.result.Text)
+
+		// A tool call in a reply that was cut off may itself be cut short.
+		if answer.cutOff {
+			a.warn("the reply was cut off at the token limit; raise maxTokens or shorten the conversation")
+		}
+		if answer.cutOff || len(answer.toolCalls) == 0 {
+			a.result.Text = answer.text
+			return nil
+		}
+		// The limits come before the tools, whose results no model would see.
+		if failure := a.limitReached(); failure != nil {
+			return failure
+		}
+		a.talk.answer(a.callTools(ctx, answer.toolCalls))
+	}
+}
+
+func (a *attempt) limitReached() *provider.Failure {
+	if limit := a.request.Settings.MaxTurns; limit > 0 && a.result.Turns >= limit {
+		return provider.Failf(provider.MaxTurns, "stopped after %d model calls (maxTurns)", limit)
+	}
+	if a.request.OverBudget != nil && a.request.OverBudget(a.result.Calls) {
+		return provider.Failf(provider.Budget, "the run's budget is used up (maxBudgetUsd)")
+	}
+	return nil
+}
+
+// callTools keeps the model's order, as one call may depend on another's effect.
+func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult {
+	const maxShownInput = 300
+	a.request.Observer.Alive(true)
+	results := make([]toolResult, 0, len(calls))
+	for _, call := range calls {
+		if ctx.Err() != nil {
+			break
+		}
+		a.request.Observer.ToolCalled(provider.ToolCall{Name: call.name, Input: clip(call.input, maxShownInput)})
+		results = append(results, a.tools.call(ctx, call))
+	}
+	return results
+}
+
+// account enters an answer's usage in the result.
+func (a *attempt) account(answer reply) {
+	a.result.Turns++
+	if answer.model != "" {
+		a.result.Model = answer.model
+		// A gateway's own name for a model can stand for one that is paid for.
+		if a.result.Billing == usage.SelfHosted {
+			a.result.Billing = a.to.billing(a.request, answer.model)
+		}
+	}
+	if !answer.counted {
+		a.result.Inexact = true
+		a.warn("an answer came without usable token counts, so the run's totals may be short")
+		return
+	}
+	a.result.Calls = append(a.result.Calls, usage.Call{Model: a.result.Model, Tokens: answer.tokens, Fast: answer.fast})
+}
+
+func (a *attempt) warn(warning string) {
+	if !slices.Contains(a.result.Warnings, warning) {
+		a.result.Warnings = append(a.result.Warnings, warning)
+	}
+}

@@ -1,0 +1,190 @@
+package modelapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+)
+
+func chatCompletions() *api {
+	return &api{
+		name:            "openai-api",
+		vendor:          "openai",
+		efforts:         []string{noReasoning, "minimal", "low", "medium", "high", "xhigh", "max"},
+		baseURL:         "https://api.openai.com/v1",
+		vendorDomain:    "api.openai.com",
+		baseURLVariable: "OPENAI_BASE_URL",
+		keyVariables:    []string{"OPENAI_API_KEY"},
+		endpoint: func(basePath string) string {
+			const path = "/chat/completions"
+			return cmp.Or(strings.TrimSuffix(basePath, path), "/v1") + path
+		},
+		headers: func(key credential) http.Header {
+			if key.secret == "" {
+				return http.Header{}
+			}
+			return http.Header{"Authorization": {"Bearer " + key.secret}}
+		},
+		// A model takes a temperature only while it does not reason.
+		takesTemperature: func(model pricing.Model, effort string) bool {
+			offByDefault := model.DefaultEffort == "" && slices.Contains(model.Efforts, noReasoning)
+			return len(model.Efforts) == 0 || effort == noReasoning || (effort == "" && offByDefault)
+		},
+		open: openChat,
+	}
+}
+
+type chat struct {
+	messages []chatMessage
+	// byOpenAI picks the name of the token limit: OpenAI's models reject the
+	// old one, and some other servers ignore the new one.
+	byOpenAI bool
+}
+
+type chatRequest struct {
+	Model               string        `json:"model"`
+	Messages            []chatMessage `json:"messages"`
+	Tools               []chatTool    `json:"tools,omitempty"`
+	ReasoningEffort     string        `json:"reasoning_effort,omitzero"`
+	Temperature         *float64      `json:"temperature,omitzero"`
+	MaxTokens           int           `json:"max_tokens,omitzero"`
+	MaxCompletionTokens int           `json:"max_completion_tokens,omitzero"`
+}
+
+type chatMessage struct {
+	Role       string         `json:"role"`
+	Content    string         `json:"content"`
+	ToolCalls  []chatToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string         `json:"tool_call_id,omitzero"`
+}
+
+type chatTool struct {
+	Type     string       `json:"type"`
+	Function chatFunction `json:"function"`
+}
+
+type chatFunction struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitzero"`
+	Parameters  any    `json:"parameters"`
+}
+
+type chatToolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string         `json:"name"`
+		Arguments jsontext.Value `json:"arguments"` // JSON in a string; on some servers, an object
+	} `json:"function"`
+}
+
+type chatResponse struct {
+	Model       string `json:"model"`
+	ServiceTier string `json:"service_tier"`
+	Choices     []struct {
+		FinishReason string `json:"finish_reason"`
+		Message      struct {
+			Content   jsontext.Value `json:"content"`
+			Refusal   string         `json:"refusal"`
+			ToolCalls []chatToolCall `json:"tool_calls"`
+		} `json:"message"`
+	} `json:"choices"`
+	Usage struct {
+		Prompt     int64 `json:"prompt_tokens"` // cache reads and writes included
+		Completion int64 `json:"completion_tokens"`
+		Details    struct {
+			Cached  int64 `json:"cached_tokens"`
+			Written int64 `json:"cache_write_tokens"`
+		} `json:"prompt_tokens_details"`
+	} `json:"usage"`
+}
+
+func openChat(request provider.Request, to target) conversation {
+	c := &chat{byOpenAI: to.atVendor || request.Prices.Vendor(request.Settings.Model) == "openai"}
+	if system := request.Agent.SystemPrompt; system != "" {
+		c.messages = append(c.messages, chatMessage{Role: "system", Content: system})
+	}
+	for _, said := range dialogue(request) {
+		c.messages = append(c.messages, chatMessage{Role: said.Role, Content: said.Content})
+	}
+	return c
+}
+
+func (c *chat) request(fields parameters, tools []tool) any {
+	body := chatRequest{Model: fields.model, Messages: c.messages, ReasoningEffort: fields.effort, Temperature: fields.temperature}
+	if c.byOpenAI {
+		body.MaxCompletionTokens = fields.maxTokens
+	} else {
+		body.MaxTokens = fields.maxTokens
+	}
+	for _, offered := range tools {
+		body.Tools = append(body.Tools, chatTool{"function", chatFunction{offered.name, offered.description, offered.schema}})
+	}
+	return body
+}
+
+func (c *chat) read(body []byte) (reply, error) {
+	var response chatResponse
+	if err := decode(body, &response); err != nil {
+		return reply{}, err
+	}
+	answer := reply{model: response.Model, fast: response.ServiceTier == "priority" || response.ServiceTier == "fast"}
+	used := response.Usage
+	answer.count(pricing.Tokens{
+		Input:           used.Prompt - used.Details.Cached - used.Details.Written,
+		Output:          used.Completion,
+		CacheRead:       used.Details.Cached,
+		CacheWriteShort: used.Details.Written,
+	})
+	if len(response.Choices) == 0 {
+		return answer, errors.New("it has no choices")
+	}
+	choice := response.Choices[0]
+	answer.text = chatText(choice.Message.Content)
+	answer.cutOff = choice.FinishReason == "length"
+	answer.refused = choice.FinishReason == "content_filter" || choice.Message.Refusal != ""
+
+	said := chatMessage{Role: "assistant", Content: answer.text}
+	for i, call := range choice.Message.ToolCalls {
+		call.ID, call.Type = cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(c.messages), i)), "function"
+		input := plainText(call.Function.Arguments)
+		answer.toolCalls = append(answer.toolCalls, toolCall{id: call.ID, name: call.Function.Name, input: input})
+		// vLLM parses the arguments of earlier calls, and rejects the request if it cannot.
+		if !isObject(input) {
+			input = "{}"
+		}
+		call.Function.Arguments, _ = encode(input) // any string encodes
+		said.ToolCalls = append(said.ToolCalls, call)
+	}
+	c.messages = append(c.messages, said)
+	return answer, nil
+}
+
+// chatText reads a content that is a string or, from some servers, a list of parts.
+func chatText(content jsontext.Value) string {
+	var parts []struct {
+		Text string `json:"text"`
+	}
+	if content.Kind() != '[' || decode(content, &parts) != nil {
+		return plainText(content)
+	}
+	var text strings.Builder
+	for _, part := range parts {
+		text.WriteString(part.Text)
+	}
+	return text.String()
+}
+
+func (c *chat) answer(results []toolResult) {
+	for _, result := range results {
+		c.messages = append(c.messages, chatMessage{Role: "tool", ToolCallID: result.id, Content: result.content})
+	}
+}

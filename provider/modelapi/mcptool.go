@@ -1,0 +1,97 @@
+package modelapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func (s *mcpServer) offer(listed *mcp.Tool) tool {
+	return tool{
+		name:        "mcp_" + s.name + "_" + listed.Name,
+		description: listed.Description,
+		schema:      objectSchema(listed.InputSchema),
+		run: func(ctx context.Context, input jsontext.Value) (toolOutput, error) {
+			result, err := s.call(ctx, &mcp.CallToolParams{Name: listed.Name, Arguments: json.RawMessage(input)})
+			if err != nil {
+				return toolOutput{}, err
+			}
+			return mcpOutput(result), nil
+		},
+	}
+}
+
+// objectSchema fills in what MCP lets a tool leave out and the APIs demand. One
+// bad schema would fail every request.
+func objectSchema(listed any) any {
+	schema, _ := listed.(map[string]any)
+	if schema == nil {
+		schema = map[string]any{}
+	}
+	schema["type"] = "object"
+	if schema["properties"] == nil {
+		schema["properties"] = map[string]any{}
+	}
+	return schema
+}
+
+func (s *mcpServer) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
+	type outcome struct {
+		result *mcp.CallToolResult
+		err    error
+	}
+	// A write to a server that has stopped reading outlasts any context.
+	answered := make(chan outcome, 1)
+	go func() {
+		result, err := s.session.CallTool(ctx, params)
+		answered <- outcome{result, err}
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case got := <-answered:
+		if !s.lost && (errors.Is(got.err, mcp.ErrConnectionClosed) || errors.Is(got.err, io.EOF)) {
+			s.lost = true
+			s.warn("ended during the run: " + s.explain(got.err))
+		}
+		return got.result, withoutURL(got.err)
+	}
+}
+
+func mcpOutput(result *mcp.CallToolResult) toolOutput {
+	var parts []string
+	for _, content := range result.Content {
+		parts = append(parts, contentText(content))
+	}
+	if len(parts) == 0 && result.StructuredContent != nil {
+		structured, _ := json.Marshal(result.StructuredContent) // it was just decoded
+		parts = append(parts, string(structured))
+	}
+	text := strings.Join(parts, "\n")
+	output := toolOutput{Truncated: len(text) > maxToolOutput}
+	if result.IsError {
+		output.Error = clip(text, maxToolOutput)
+	} else {
+		output.Data = clip(text, maxToolOutput)
+	}
+	return output
+}
+
+func contentText(content mcp.Content) string {
+	switch content := content.(type) {
+	case *mcp.TextContent:
+		return content.Text
+	case *mcp.ResourceLink:
+		return content.URI
+	case *mcp.EmbeddedResource:
+		if content.Resource != nil && content.Resource.Text != "" {
+			return content.Resource.Text
+		}
+	}
+	return "[content that is not text is left out]"
+}

@@ -1,0 +1,194 @@
+package modelapi
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+)
+
+const bearerVariable = "ANTHROPIC_AUTH_TOKEN"
+
+func messages() *api {
+	return &api{
+		name:            "anthropic",
+		aliases:         []string{"anthropic-sdk"},
+		vendor:          "anthropic",
+		efforts:         []string{"low", "medium", "high", "xhigh", "max"},
+		maxTokens:       16384, // the API demands a limit, and thinking counts against it
+		baseURL:         "https://api.anthropic.com",
+		vendorDomain:    "api.anthropic.com",
+		baseURLVariable: "ANTHROPIC_BASE_URL",
+		keyVariables:    []string{"ANTHROPIC_API_KEY", bearerVariable},
+		endpoint: func(basePath string) string {
+			return strings.TrimSuffix(strings.TrimSuffix(basePath, "/messages"), "/v1") + "/v1/messages"
+		},
+		headers: messagesHeaders,
+		// Opus 4.7 brought in xhigh and did away with sampling, as has each model since.
+		takesTemperature: func(model pricing.Model, _ string) bool { return !slices.Contains(model.Efforts, "xhigh") },
+		open:             openThread,
+	}
+}
+
+func messagesHeaders(key credential) http.Header {
+	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+	switch {
+	case key.secret == "":
+	case key.isSubscription():
+		header.Set("Authorization", "Bearer "+key.secret)
+		header.Set("Anthropic-Beta", "oauth-2025-04-20")
+	case key.variable == bearerVariable:
+		header.Set("Authorization", "Bearer "+key.secret)
+	default:
+		header.Set("X-Api-Key", key.secret)
+	}
+	return header
+}
+
+// thread is a conversation on the Messages API.
+type thread struct {
+	system   string
+	messages []threadMessage
+}
+
+type threadRequest struct {
+	Model        string          `json:"model"`
+	MaxTokens    int             `json:"max_tokens"`
+	System       string          `json:"system,omitzero"`
+	Messages     []threadMessage `json:"messages"`
+	Tools        []threadTool    `json:"tools,omitempty"`
+	Temperature  *float64        `json:"temperature,omitzero"`
+	OutputConfig struct {
+		Effort string `json:"effort"`
+	} `json:"output_config,omitzero"`
+	CacheControl struct {
+		Type string `json:"type"`
+	} `json:"cache_control,omitzero"`
+}
+
+type threadMessage struct {
+	Role    string `json:"role"`
+	Content any    `json:"content"` // a string, or blocks
+}
+
+type threadTool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitzero"`
+	InputSchema any    `json:"input_schema"`
+}
+
+type threadBlock struct {
+	Type  string         `json:"type"`
+	Text  string         `json:"text"`
+	ID    string         `json:"id"`
+	Name  string         `json:"name"`
+	Input jsontext.Value `json:"input"`
+}
+
+type threadToolResult struct {
+	Type      string `json:"type"`
+	ToolUseID string `json:"tool_use_id"`
+	Content   string `json:"content"`
+	IsError   bool   `json:"is_error,omitzero"`
+}
+
+type threadResponse struct {
+	Model      string           `json:"model"`
+	StopReason string           `json:"stop_reason"`
+	Content    []jsontext.Value `json:"content"`
+	Usage      struct {
+		Input      int64  `json:"input_tokens"`
+		Output     int64  `json:"output_tokens"`
+		CacheRead  int64  `json:"cache_read_input_tokens"`
+		CacheWrite int64  `json:"cache_creation_input_tokens"` // both lifetimes
+		Speed      string `json:"speed"`
+		Lifetimes  struct {
+			Hour int64 `json:"ephemeral_1h_input_tokens"`
+		} `json:"cache_creation"`
+	} `json:"usage"`
+}
+
+func openThread(request provider.Request, _ target) conversation {
+	t := &thread{system: request.Agent.SystemPrompt}
+	said := dialogue(request)
+	// A window of recent messages can open on a reply, which not every route to Claude accepts.
+	if said[0].Role != "user" {
+		t.messages = append(t.messages, threadMessage{"user", "(Earlier messages are left out.)"})
+	}
+	for _, message := range said {
+		t.messages = append(t.messages, threadMessage{message.Role, message.Content})
+	}
+	return t
+}
+
+func (t *thread) request(fields parameters, tools []tool) any {
+	body := threadRequest{Model: fields.model, MaxTokens: fields.maxTokens, System: t.system, Messages: t.messages, Temperature: fields.temperature}
+	body.OutputConfig.Effort = fields.effort
+	for _, offered := range tools {
+		body.Tools = append(body.Tools, threadTool{offered.name, offered.description, offered.schema})
+	}
+	// A cache write costs extra, and only a tool loop is likely to read it back.
+	if len(tools) > 0 && !fields.uncached {
+		body.CacheControl.Type = "ephemeral"
+	}
+	return body
+}
+
+func (t *thread) read(body []byte) (reply, error) {
+	var response threadResponse
+	if err := decode(body, &response); err != nil {
+		return reply{}, err
+	}
+	used := response.Usage
+	answer := reply{
+		model:   response.Model,
+		fast:    used.Speed == "fast",
+		cutOff:  response.StopReason == "max_tokens" || response.StopReason == "model_context_window_exceeded",
+		refused: response.StopReason == "refusal",
+	}
+	answer.count(pricing.Tokens{
+		Input:           used.Input,
+		Output:          used.Output,
+		CacheRead:       used.CacheRead,
+		CacheWriteShort: used.CacheWrite - used.Lifetimes.Hour,
+		CacheWriteLong:  used.Lifetimes.Hour,
+	})
+	if response.Content == nil && response.StopReason == "" {
+		return answer, errors.New("it has no content")
+	}
+	// Blocks go back as they came: thinking is signed.
+	var kept []jsontext.Value
+	var text strings.Builder
+	for _, raw := range response.Content {
+		var block threadBlock
+		if err := decode(raw, &block); err != nil {
+			return answer, err
+		}
+		switch block.Type {
+		case "text":
+			text.WriteString(block.Text)
+			if strings.TrimSpace(block.Text) == "" {
+				continue // the API writes blank blocks, but does not take them back
+			}
+		case "tool_use":
+			answer.toolCalls = append(answer.toolCalls, toolCall{id: block.ID, name: block.Name, input: string(block.Input)})
+		}
+		kept = append(kept, raw)
+	}
+	answer.text = text.String()
+	t.messages = append(t.messages, threadMessage{"assistant", kept})
+	return answer, nil
+}
+
+func (t *thread) answer(results []toolResult) {
+	blocks := make([]threadToolResult, len(results))
+	for i, result := range results {
+		blocks[i] = threadToolResult{"tool_result", result.id, result.content, result.failed}
+	}
+	t.messages = append(t.messages, threadMessage{"user", blocks})
+}

@@ -1,0 +1,72 @@
+package modelapi
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+const noReasoning = "none"
+
+// parameters are the fields of a request that a model may reject.
+type parameters struct {
+	model       string
+	effort      string
+	temperature *float64
+	maxTokens   int
+
+	uncached bool // the server rejected the cache marker
+	// toolsForbidReasoning is set once effort has given way to the tools.
+	toolsForbidReasoning bool
+}
+
+// parametersFor leaves out what the price table shows that the model rejects,
+// and says so.
+func (a *api) parametersFor(request provider.Request) (fields parameters, leftOut []string) {
+	settings := request.Settings
+	fields = parameters{
+		model:       usage.ModelID(settings.Model),
+		effort:      settings.Effort,
+		temperature: settings.Temperature,
+		maxTokens:   cmp.Or(settings.MaxTokens, a.maxTokens),
+	}
+	model, listed := request.Prices.Lookup(fields.model, time.Now())
+	if fields.temperature != nil && listed && model.Vendor == a.vendor && !a.takesTemperature(model, fields.effort) {
+		fields.temperature = nil
+		leftOut = append(leftOut, fmt.Sprintf("temperature is not sent: %s rejects it", fields.model))
+	}
+	return fields, leftOut
+}
+
+// giveWay changes the field that an error names, for the models and servers
+// that the table knows too little about. Each field gives way once, so that
+// asking again always ends.
+func (p *parameters) giveWay(problem *apiError) (warning string, changed bool) {
+	if problem.status != http.StatusBadRequest && problem.status != http.StatusUnprocessableEntity {
+		return "", false
+	}
+	text := strings.ToLower(problem.param + " " + problem.message)
+	switch {
+	case strings.Contains(text, "function tools with reasoning_effort"):
+		if p.toolsForbidReasoning || p.effort == noReasoning {
+			return "", false
+		}
+		p.effort, p.toolsForbidReasoning = noReasoning, true
+		return fmt.Sprintf("effort is %q: on Chat Completions, %s takes tools only without reasoning", noReasoning, p.model), true
+	case p.temperature != nil && strings.Contains(text, "temperature"):
+		p.temperature = nil
+		return "temperature is not sent: " + problem.message, true
+	case p.effort != "" && !p.toolsForbidReasoning && containsAny(text, "effort", "output_config"):
+		p.effort = ""
+		return "effort is not sent: " + problem.message, true
+	case !p.uncached && strings.Contains(text, "cache_control"):
+		p.uncached = true
+		return "the prompt is not cached: " + problem.message, true
+	}
+	return "", false
+}

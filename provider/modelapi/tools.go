@@ -1,0 +1,113 @@
+package modelapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	toolTimeout   = 2 * time.Minute
+	maxToolInput  = 1 << 20
+	maxToolOutput = 128 << 10
+	maxToolName   = 64 // the stricter of the two APIs' limits
+)
+
+// tool is a function that the model may call.
+type tool struct {
+	name, description string
+	schema            any
+	// run gets a JSON object. Its error goes back to the model.
+	run func(ctx context.Context, input jsontext.Value) (toolOutput, error)
+}
+
+// toolOutput is what the model reads of a call, as JSON.
+type toolOutput struct {
+	Status    int  `json:"status,omitzero"` // HTTP tools only
+	Data      any  `json:"data,omitzero"`
+	Error     any  `json:"error,omitzero"`
+	Truncated bool `json:"truncated,omitzero"`
+}
+
+type toolbox struct {
+	offered []tool
+	timeout time.Duration
+}
+
+// newToolbox gives each tool a name that the APIs accept and no other tool has.
+func newToolbox(tools []tool) *toolbox {
+	box := &toolbox{timeout: toolTimeout}
+	taken := map[string]bool{}
+	for _, next := range tools {
+		stem := strings.Map(func(r rune) rune {
+			if isNameRune(r) {
+				return r
+			}
+			return '_'
+		}, next.name)
+		next.name = clip(stem, maxToolName)
+		for n := 2; taken[next.name]; n++ {
+			suffix := "_" + strconv.Itoa(n)
+			next.name = clip(stem, maxToolName-len(suffix)) + suffix
+		}
+		taken[next.name] = true
+		box.offered = append(box.offered, next)
+	}
+	return box
+}
+
+func isNameRune(r rune) bool {
+	return r == '_' || r == '-' || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9')
+}
+
+func (b *toolbox) names() []string {
+	names := make([]string, len(b.offered))
+	for i, offered := range b.offered {
+		names[i] = offered.name
+	}
+	return names
+}
+
+// call never fails the attempt: the model is told what went wrong, and can mend it.
+func (b *toolbox) call(ctx context.Context, call toolCall) toolResult {
+	output, err := b.run(ctx, call)
+	if err != nil {
+		output = toolOutput{Error: clip(err.Error(), maxToolOutput)}
+	}
+	content, err := encode(output)
+	if err != nil {
+		return toolResult{id: call.id, content: `{"error":"the result is nested too deeply"}`, failed: true}
+	}
+	return toolResult{id: call.id, content: string(content), failed: output.Error != nil}
+}
+
+func (b *toolbox) run(ctx context.Context, call toolCall) (toolOutput, error) {
+	i := slices.IndexFunc(b.offered, func(offered tool) bool { return offered.name == call.name })
+	input := cmp.Or(strings.TrimSpace(call.input), "{}")
+	switch {
+	case i < 0:
+		return toolOutput{}, fmt.Errorf("there is no tool %q; the tools are: %s", call.name, strings.Join(b.names(), ", "))
+	case len(input) > maxToolInput:
+		return toolOutput{}, fmt.Errorf("the arguments are over %d MiB, so the tool was not called", maxToolInput>>20)
+	case !isObject(input):
+		return toolOutput{}, fmt.Errorf("the arguments are not a JSON object, so the tool was not called: %s", clip(input, maxErrorMessage))
+	}
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	output, err := b.offered[i].run(ctx, jsontext.Value(input))
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("the tool gave no answer within %s; it may still have acted", b.timeout)
+	}
+	return output, err
+}
+
+func isObject(text string) bool {
+	value := jsontext.Value(text)
+	return value.Kind() == '{' && value.IsValid()
+}

@@ -1,0 +1,71 @@
+// Command mcpserver is a small stdio MCP server for the tests. Build it with
+// harness.Program(t, "test/mcpserver").
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+type (
+	none struct{}
+	text struct {
+		Text string `json:"text"`
+	}
+	size struct {
+		Bytes int `json:"bytes"`
+	}
+	command struct {
+		Command string `json:"command"`
+	}
+)
+
+func main() {
+	server := mcp.NewServer(&mcp.Implementation{Name: "mcpserver", Version: "1"}, nil)
+	offer(server, "echo", `Answers "echo: " and the text.`, func(_ context.Context, in text) (string, error) {
+		return "echo: " + in.Text, nil
+	})
+	offer(server, "env", "Lists the server's arguments and environment.", func(context.Context, none) (string, error) {
+		return strings.Join(append(os.Args[1:], os.Environ()...), "\n"), nil
+	})
+	offer(server, "shell", "Runs a command with sh.", func(ctx context.Context, in command) (string, error) {
+		output, err := exec.CommandContext(ctx, "sh", "-c", in.Command).CombinedOutput()
+		return string(output), err
+	})
+	offer(server, "fail", "Fails with the text.", func(_ context.Context, in text) (string, error) {
+		return "", errors.New(in.Text)
+	})
+	offer(server, "big", "Answers with that many bytes.", func(_ context.Context, in size) (string, error) {
+		return strings.Repeat("x", in.Bytes), nil
+	})
+	offer(server, "hang", "Never answers.", func(ctx context.Context, _ none) (string, error) {
+		<-ctx.Done()
+		return "", ctx.Err()
+	})
+	offer(server, "crash", "Ends the server.", func(context.Context, none) (string, error) {
+		die("crashing as asked")
+		return "", nil
+	})
+	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
+		die(err)
+	}
+}
+
+func offer[In any](server *mcp.Server, name, description string, run func(context.Context, In) (string, error)) {
+	mcp.AddTool(server, &mcp.Tool{Name: name, Description: description},
+		func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
+			answer, err := run(ctx, in)
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: answer}}}, nil, err
+		})
+}
+
+func die(why any) {
+	fmt.Fprintln(os.Stderr, why)
+	os.Exit(1)
+}
