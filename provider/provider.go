@@ -30,6 +30,10 @@ type Provider interface {
 type SessionKeeper interface {
 	// HasSession says whether the CLI's files hold that session.
 	HasSession(request Request, id string) bool
+}
+
+// Recoverer is a Provider whose usage outlives a launcher that dies.
+type Recoverer interface {
 	// Recover reads what an attempt used, given the last checkpoint that it
 	// reported, after its launcher died and its processes have ended.
 	Recover(checkpoint json.RawMessage) Result

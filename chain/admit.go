@@ -1,0 +1,90 @@
+package chain
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// admit prepares a hop's launch, or says why it surely cannot work now. It
+// changes nothing, so it also serves to look ahead.
+func (w *walk) admit(ctx context.Context, hop Hop) (Launch, *provider.Failure) {
+	launch := Launch{Hop: hop, Record: newRecord(hop)}
+	if hop.Skip != nil {
+		return launch, hop.Skip
+	}
+	var obstacle *provider.Failure
+	if launch.Opening, obstacle = w.job.opening(hop); obstacle != nil {
+		return launch, obstacle
+	}
+
+	launch.Readiness = w.host.Check(ctx, hop)
+	launch.Record.CLIVersion = launch.Readiness.CLIVersion
+	launch.Record.Billing = cmp.Or(hop.Settings.Billing, launch.Readiness.Billing, usage.UnknownBilling)
+	if launch.Readiness.Obstacle != nil {
+		return launch, launch.Readiness.Obstacle
+	}
+
+	now := time.Now()
+	if cooldowns := w.host.Cooldowns(); !hop.Forced && cooldowns.bar(launch.Readiness.Account, hop.Settings.Model, now) {
+		return launch, coolingDown(cooldowns, launch, now)
+	}
+	if hop.Settings.DailyBudgetUSD > 0 {
+		return launch, hop.OverDailyBudget(w.host.SpentToday(hop.Name)+w.spentOn(hop.Name), now)
+	}
+	return launch, nil
+}
+
+// OverDailyBudget says why the hop is out for the day, or returns nil.
+func (h Hop) OverDailyBudget(spentToday pricing.USD, now time.Time) *provider.Failure {
+	if limit := h.Settings.DailyBudgetUSD; limit == 0 || spentToday < limit {
+		return nil
+	}
+	failure := provider.Failf(provider.DailyBudget, "it has cost %s today, and dailyBudgetUsd is %s", spentToday, h.Settings.DailyBudgetUSD)
+	failure.ResetAt = now.UTC().Truncate(24 * time.Hour).Add(24 * time.Hour)
+	return failure
+}
+
+// claimProbe lets just one run through a cooldown whose probe is due.
+func (w *walk) claimProbe(launch Launch) (obstacle *provider.Failure) {
+	account, model, now := launch.Readiness.Account, launch.Hop.Settings.Model, time.Now()
+	if launch.Hop.Forced || w.host.Cooldowns().Until(account, model, now).IsZero() {
+		return nil
+	}
+	w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns {
+		if all.bar(account, model, now) {
+			obstacle = coolingDown(all, launch, now)
+			return all
+		}
+		return all.probed(account, model, now)
+	})
+	return obstacle
+}
+
+func coolingDown(all Cooldowns, launch Launch, now time.Time) *provider.Failure {
+	until := all.Until(launch.Readiness.Account, launch.Hop.Settings.Model, now)
+	failure := provider.Failf(provider.Cooldown, "its account is out of quota until %s; `launcher cooldown clear` lifts that", until.Format(time.RFC3339))
+	failure.ResetAt = until
+	return failure
+}
+
+// noteQuota starts a cooldown after a quota, and lifts one that an attempt has
+// disproved. It returns the attempt's failure, with the cooldown's end as its reset.
+func (w *walk) noteQuota(launch Launch, result provider.Result, wasCooling bool) *provider.Failure {
+	account, failure, now := launch.Readiness.Account, result.Failure, time.Now()
+	if wasCooling && (failure == nil || result.Turns > 0) {
+		w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns { return all.lifted(account, launch.Hop.Settings.Model, now) })
+	}
+	if failure == nil || failure.Reason != provider.Quota {
+		return failure
+	}
+	cooldown := newCooldown(launch.Hop, account, failure, now)
+	w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns { return all.with(cooldown, now) })
+	quota := *failure
+	quota.ResetAt = cooldown.Until
+	return &quota
+}

@@ -1,0 +1,120 @@
+package chain
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+)
+
+// Hop is one provider with its settings resolved.
+type Hop struct {
+	Name     string
+	Provider provider.Provider
+	Settings provider.Settings
+	// Sources says, by config key, where each stated or default value came from.
+	Sources map[string]Source
+	// RequestedEffort is Settings.Effort before it was capped to the model.
+	RequestedEffort string
+	// Implicit says that it is in the chain only as a key of "providers".
+	Implicit bool
+	// Forced says that a flag asked for this hop, so a cooldown does not stop it.
+	Forced bool
+	// Skip is set when the config alone shows that it cannot work.
+	Skip *provider.Failure
+	// Line is where the config names it.
+	Line int
+}
+
+const (
+	defaultRetries = 2
+	// lastHopRetries is higher, as there is nowhere left to go.
+	lastHopRetries = 10
+)
+
+var sharedDefaults = provider.Settings{
+	TimeoutMs:   1_200_000,
+	IdleStallMs: 360_000,
+	MaxRetries:  defaultRetries,
+	AuthMode:    provider.AuthAuto,
+}
+
+// settingFields maps each config key to its field of provider.Settings.
+var settingFields = sync.OnceValue(func() map[string]int {
+	fields := map[string]int{}
+	for field := range reflect.TypeFor[provider.Settings]().Fields() {
+		fields[field.Tag.Get("json")] = field.Index[0]
+	}
+	return fields
+})
+
+func settingOf(settings *provider.Settings, key string) reflect.Value {
+	return reflect.ValueOf(settings).Elem().Field(settingFields()[key])
+}
+
+func (h *Hop) applyDefaults(defaults provider.Settings) {
+	for key := range settingFields() {
+		if value := settingOf(&defaults, key); !value.IsZero() {
+			settingOf(&h.Settings, key).Set(value)
+			h.Sources[key] = Source{Kind: "default"}
+		}
+	}
+}
+
+// apply lays over the hop what a layer states, less the keys in except.
+func (h *Hop) apply(layer Layer, kind, path string, except ...string) {
+	for key, line := range layer.Lines {
+		if _, isSetting := settingFields()[key]; isSetting && key != "provider" && !slices.Contains(except, key) {
+			settingOf(&h.Settings, key).Set(settingOf(&layer.Settings, key))
+			h.Sources[key] = Source{Kind: kind, Field: path + "." + key, Line: line}
+		}
+	}
+}
+
+// privateKeys returns the keys that a hop does not inherit from a block whose
+// own hop is on another CLI or API: a binary, its flags, an address with its
+// key, and how that address bills.
+func privateKeys(owner, heir provider.Traits) []string {
+	if owner.Family == heir.Family {
+		return nil
+	}
+	keys := []string{"command", "extraArgs", "env", "settings", "billing"}
+	if owner.Reads("baseUrl") {
+		keys = append(keys, "baseUrl", "apiKeyEnv")
+	}
+	return keys
+}
+
+// serves says whether the hop could serve a model; in doubt, it could.
+func (h *Hop) serves(model string, prices *pricing.Table) bool {
+	traits, vendor := h.Provider.Traits(), prices.Vendor(model)
+	return vendor == "" || vendor == traits.Vendor || traits.Routed != nil && traits.Routed(h.Settings)
+}
+
+// identity is equal for hops that would do the same thing.
+func (h *Hop) identity() string {
+	traits := h.Provider.Traits()
+	var identity []byte
+	for _, key := range slices.Sorted(maps.Keys(settingFields())) {
+		value := settingOf(&h.Settings, key)
+		isEmpty := value.IsZero() || (value.Kind() == reflect.Map || value.Kind() == reflect.Slice) && value.Len() == 0
+		if traits.Reads(key) && !isEmpty {
+			// A value that JSON cannot hold fails later, with its key named.
+			text, _ := json.Marshal(value.Interface())
+			identity = append(append(append(identity, key...), text...), '\n')
+		}
+	}
+	return string(identity)
+}
+
+// asLast returns the hop as it runs when no usable hop follows it.
+func (h Hop) asLast() Hop {
+	if h.Sources["maxRetries"].Kind == "default" {
+		h.Settings.MaxRetries = lastHopRetries
+	}
+	return h
+}

@@ -1,0 +1,149 @@
+package chain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// mention is one place where a hop is named.
+type mention struct {
+	name     string
+	source   Source
+	implicit bool
+}
+
+// listHops resolves the hops that the config and its profile name, each once.
+func (p *planner) listHops() ([]Hop, error) {
+	primary, err := p.primary()
+	if err != nil {
+		return nil, err
+	}
+	var hops []Hop
+	for _, named := range append([]mention{primary}, p.fallbacks()...) {
+		if indexOfHop(hops, named.name) >= 0 {
+			continue
+		}
+		hop, err := p.resolve(named)
+		if err != nil {
+			return nil, err
+		}
+		hops = append(hops, hop)
+	}
+	return hops, nil
+}
+
+// primary is the hop that the "llm" block itself describes.
+func (p *planner) primary() (mention, error) {
+	if p.config.States("provider") {
+		return mention{name: p.config.Settings.Provider, source: Source{Kind: "llm", Field: "llm.provider", Line: p.config.Lines["provider"]}}, nil
+	}
+	if p.config.File != "" {
+		return mention{name: p.catalog.Default, source: Source{Kind: "default"}}, nil
+	}
+	chosen := p.kept()
+	name := cmp.Or(chosen.Provider, p.catalog.forModel(chosen.Model))
+	switch {
+	case chosen.Model == "":
+		return mention{}, p.errorAt(Source{}, "there is no config file and no model; pass --config FILE or --model MODEL, or set CHARACTER_FILE")
+	case name == "":
+		return mention{}, p.errorAt(Source{}, "cannot tell whose model %q is; add --provider with one of %s", chosen.Model, p.catalog.names())
+	}
+	return mention{name: name, source: Source{Kind: "default"}}, nil
+}
+
+// fallbacks lists the hops after the primary. A profile that lists its own
+// fallbacks has stated its whole chain, so llm's are left out.
+func (p *planner) fallbacks() []mention {
+	own := blockMentions(p.profile, "profile", p.profilePath())
+	if p.profile.States("fallbackProviders") {
+		return own
+	}
+	return append(blockMentions(p.config, "llm", "llm"), own...)
+}
+
+func blockMentions(block *Config, kind, path string) []mention {
+	var mentions []mention
+	for _, name := range block.FallbackProviders {
+		source := Source{Kind: kind, Field: path + ".fallbackProviders", Line: block.Lines["fallbackProviders"]}
+		mentions = append(mentions, mention{name: name, source: source})
+	}
+	for _, entry := range block.Providers {
+		source := Source{Kind: kind, Field: path + ".providers." + entry.Name, Line: entry.Line}
+		mentions = append(mentions, mention{name: entry.Name, source: source, implicit: true})
+	}
+	return mentions
+}
+
+// resolve builds a hop from the defaults, llm, its own entry and the profile.
+func (p *planner) resolve(named mention) (Hop, error) {
+	hop, err := p.identify(named)
+	if err != nil {
+		return Hop{}, err
+	}
+	traits := hop.Provider.Traits()
+	primary, err := p.primary()
+	if err != nil {
+		return Hop{}, err
+	}
+	owner, err := p.identify(primary)
+	if err != nil {
+		return Hop{}, err
+	}
+
+	hop.applyDefaults(sharedDefaults)
+	hop.applyDefaults(traits.Defaults)
+	if p.config.File == "" {
+		hop.apply(p.config.Layer, "default", "llm")
+	} else {
+		hop.apply(p.config.Layer, "llm", "llm", privateKeys(owner.Provider.Traits(), traits)...)
+	}
+	hop.apply(entryOf(p.config, hop.Name).Layer, "hop", "llm.providers."+hop.Name)
+
+	if p.profile.States("provider") {
+		source := Source{Kind: "profile", Field: p.profilePath() + ".provider", Line: p.profile.Lines["provider"]}
+		if owner, err = p.identify(mention{name: p.profile.Settings.Provider, source: source}); err != nil {
+			return Hop{}, err
+		}
+	}
+	// A profile's model and effort are overrides, and are applied with the others.
+	hop.apply(p.profile.Layer, "profile", p.profilePath(), append(privateKeys(owner.Provider.Traits(), traits), "model", "effort")...)
+	hop.apply(entryOf(p.profile, hop.Name).Layer, "profile", p.profilePath()+".providers."+hop.Name)
+	hop.Settings.Provider = traits.Name
+	return hop, nil
+}
+
+// identify finds a hop's name as the config spells it, and its provider.
+func (p *planner) identify(named mention) (Hop, error) {
+	hop := Hop{Name: strings.ToLower(named.name), Implicit: named.implicit, Line: named.source.Line}
+	kind, source := named.name, named.source
+	for _, block := range []struct {
+		config     *Config
+		kind, path string
+	}{{p.config, "hop", "llm"}, {p.profile, "profile", p.profilePath()}} {
+		entry := entryOf(block.config, named.name)
+		if entry.States("provider") {
+			hop.Name, kind = entry.Name, entry.Settings.Provider
+			source = Source{Kind: block.kind, Field: block.path + ".providers." + entry.Name + ".provider", Line: entry.Lines["provider"]}
+		}
+	}
+	found, known := p.catalog.Find(kind)
+	if !known {
+		return Hop{}, p.errorAt(source, "%q is no provider; use one of %s, or a hop of llm.providers that states its \"provider\"", kind, p.catalog.names())
+	}
+	hop.Provider, hop.Sources = found, map[string]Source{"provider": source}
+	return hop, nil
+}
+
+func entryOf(block *Config, name string) NamedLayer {
+	for _, entry := range block.Providers {
+		if strings.EqualFold(entry.Name, name) {
+			return entry
+		}
+	}
+	return NamedLayer{}
+}
+
+func indexOfHop(hops []Hop, name string) int {
+	return slices.IndexFunc(hops, func(hop Hop) bool { return strings.EqualFold(hop.Name, name) })
+}

@@ -1,0 +1,105 @@
+package chain
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// WithDeadline returns a context that ends with the plan's deadline. Walk sets
+// it too; a caller that waits for something first starts the clock with this.
+func (p *Plan) WithDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if p.Deadline == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, p.Deadline, provider.Failf(provider.Deadline, "the run reached its deadlineMs of %s", p.Deadline))
+}
+
+// withLimits returns a context that ends when an attempt has run, or been idle,
+// for too long. alive is the attempt's sign of life.
+func withLimits(parent context.Context, settings provider.Settings) (ctx context.Context, alive func(busy bool), release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	timeout, idle := time.Duration(settings.TimeoutMs)*time.Millisecond, time.Duration(settings.IdleStallMs)*time.Millisecond
+
+	const busy = -1
+	began := time.Now()
+	var idleSince atomic.Int64 // as a time.Duration after began, or busy
+	go func() {
+		var timedOut, mayBeIdle <-chan time.Time
+		if timeout > 0 {
+			timedOut = time.After(timeout)
+		}
+		for {
+			if idle > 0 {
+				left := idle
+				if since := idleSince.Load(); since != busy {
+					left -= time.Since(began) - time.Duration(since)
+				}
+				if left <= 0 {
+					cancel(provider.Failf(provider.Stalled, "nothing happened for %s (idleStallMs)", idle))
+					return
+				}
+				mayBeIdle = time.After(left)
+			}
+			select {
+			case <-mayBeIdle:
+			case <-timedOut:
+				cancel(provider.Failf(provider.Timeout, "the attempt ran for %s (timeoutMs)", timeout))
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+
+	alive = func(isBusy bool) {
+		if isBusy {
+			idleSince.Store(busy)
+		} else {
+			idleSince.Store(int64(time.Since(began)))
+		}
+	}
+	return ctx, alive, func() { cancel(nil) }
+}
+
+// limitReached says why no further hop may start, or returns nil.
+func (w *walk) limitReached(ctx context.Context) *provider.Failure {
+	if failure := provider.Interruption(ctx); failure != nil {
+		return failure
+	}
+	if spent := w.spent(); w.plan.Budget > 0 && spent >= w.plan.Budget {
+		return provider.Failf(provider.Budget, "the run has cost %s, and maxBudgetUsd is %s", spent, w.plan.Budget)
+	}
+	return nil
+}
+
+// overBudget returns the test for what is left of the budget; nil if there is none.
+func (w *walk) overBudget(record usage.Attempt) func([]usage.Call) bool {
+	if w.plan.Budget == 0 {
+		return nil
+	}
+	left := w.plan.Budget - w.spent()
+	return func(calls []usage.Call) bool {
+		return usage.Attempt{Usage: usage.Price(w.plan.prices, w.started, record.Billing, calls)}.Cost() >= left
+	}
+}
+
+func (w *walk) spent() (cost pricing.USD) {
+	for _, attempt := range w.attempts {
+		cost += attempt.Cost()
+	}
+	return cost
+}
+
+func (w *walk) spentOn(hop string) (cost pricing.USD) {
+	for _, attempt := range w.attempts {
+		if attempt.Name == hop {
+			cost += attempt.Cost()
+		}
+	}
+	return cost
+}

@@ -1,0 +1,161 @@
+package chain
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"rig.internal/launcher/internal/redact"
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+)
+
+// Plan is the chain that a run walks, and the rules for walking it.
+type Plan struct {
+	Hops    []Hop  // never empty
+	Profile string // the one in force
+	// Overrides is what a session begun by this plan keeps for its resumes.
+	Overrides Overrides
+	Warnings  []string
+
+	// FallbackOn narrows the reasons that lead to the next hop; nil is all.
+	FallbackOn        []provider.Reason
+	StopOnPartialWork bool
+	Deadline          time.Duration // 0 is none
+	Budget            pricing.USD   // 0 is none
+
+	prices *pricing.Table
+}
+
+// planner holds what the steps of NewPlan share.
+type planner struct {
+	config  *Config
+	profile *Config // empty when none is in force
+	name    string  // the profile's
+	choices Choices
+	catalog Catalog
+}
+
+// NewPlan resolves a config and a run's choices into hops. It is pure. An error
+// is a *ConfigError.
+func NewPlan(config *Config, choices Choices, catalog Catalog) (*Plan, error) {
+	p := &planner{config: config, choices: choices, catalog: catalog}
+	if err := p.pickProfile(); err != nil {
+		return nil, err
+	}
+	hops, err := p.listHops()
+	if err != nil {
+		return nil, err
+	}
+	if hops, err = p.override(hops); err != nil {
+		return nil, err
+	}
+	for i := range hops {
+		if err := p.finish(&hops[i], i == 0); err != nil {
+			return nil, err
+		}
+	}
+
+	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), prices: catalog.Prices}
+	plan.setRules(p.config)
+	plan.setRules(p.profile)
+	if first := hops[0]; first.Sources["model"].Kind == "hop" && config.States("model") && first.Settings.Model != config.Settings.Model {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("llm.model is %s, but the first hop runs %s, from %s",
+			config.Settings.Model, first.Settings.Model, first.Sources["model"].Field))
+	}
+	return plan, nil
+}
+
+func (p *Plan) setRules(config *Config) {
+	if config.States("fallbackOn") {
+		p.FallbackOn = append([]provider.Reason{}, config.FallbackOn...)
+	}
+	if config.States("onPartialWork") {
+		p.StopOnPartialWork = config.OnPartialWork == "stop"
+	}
+	if config.States("deadlineMs") {
+		p.Deadline = time.Duration(config.DeadlineMs) * time.Millisecond
+	}
+	if config.States("maxBudgetUsd") {
+		p.Budget = config.MaxBudgetUSD
+	}
+}
+
+// finish checks a hop's model and caps its effort.
+func (p *planner) finish(hop *Hop, isFirst bool) error {
+	model, source := hop.Settings.Model, hop.Sources["model"]
+	switch {
+	case model == "" && isFirst:
+		return p.errorAt(Source{Field: "llm.model"}, "no model is set; set llm.model in the config, or pass --model")
+	case model == "":
+		hop.Skip = provider.Failf(provider.ModelUnavailable, "it has no model; set llm.providers.%s.model", hop.Name)
+	case model[0] == '-':
+		return p.errorAt(source, "%q is no model id: it would be read as a flag", model)
+	case source.Kind == "hop" || hop.serves(model, p.catalog.Prices):
+		// A model that the hop itself states is tried as given.
+	case isFirst:
+		err := p.errorAt(source, "%s is a model of %s, which hop %s cannot serve; use provider %s, or give the hop a model of %s",
+			model, p.catalog.Prices.Vendor(model), hop.Name, p.catalog.forModel(model), hop.Provider.Traits().Vendor)
+		err.CrossVendor = true
+		return err
+	default:
+		hop.Skip = provider.Failf(provider.ModelUnavailable, "it would inherit %s, another vendor's model; set llm.providers.%s.model", model, hop.Name)
+	}
+	return p.capEffort(hop)
+}
+
+func deduplicate(hops []Hop) []Hop {
+	if len(hops) == 1 {
+		return hops
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(hops), func(hop Hop) bool {
+		identity := hop.identity()
+		isRepeat := seen[identity]
+		seen[identity] = true
+		return isRepeat
+	})
+}
+
+// Hash identifies the resolved hops. A changed secret does not change it.
+func (p *Plan) Hash() string {
+	hash := sha256.New()
+	var secrets redact.Redactor
+	for _, hop := range p.Hops {
+		env := map[string]*string{}
+		for name, value := range hop.Settings.Env {
+			if env[name] = value; value != nil {
+				env[name] = new(secrets.Named(name, *value))
+			}
+		}
+		hop.Settings.Env = env
+		hop.Settings.BaseURL = secrets.Text(hop.Settings.BaseURL)
+		hop.Settings.ExtraArgs = secrets.Args(hop.Settings.ExtraArgs)
+		hop.Settings.CLISettings = secrets.Object(hop.Settings.CLISettings)
+		hash.Write([]byte(hop.Name + "\n" + hop.identity()))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// errorAt blames the file only for a value that came from it.
+func (p *planner) errorAt(source Source, format string, args ...any) *ConfigError {
+	err := &ConfigError{Line: source.Line, Field: source.Field, Problem: fmt.Sprintf(format, args...)}
+	if !slices.Contains([]string{"flag", "env", "session"}, source.Kind) {
+		err.File = p.config.File
+	}
+	return err
+}
+
+// kept returns the overrides in force, strongest first.
+func (p *planner) kept() Overrides {
+	flags, env, session := p.choices.Flags, p.choices.Env, p.sessionOverrides()
+	return Overrides{
+		Provider: cmp.Or(flags.Provider, env.Provider, session.Provider),
+		Model:    cmp.Or(flags.Model, env.Model, session.Model),
+		Effort:   cmp.Or(flags.Effort, env.Effort, session.Effort),
+		Profile:  p.name,
+	}
+}

@@ -1,0 +1,59 @@
+package chain
+
+import (
+	"slices"
+
+	"rig.internal/launcher/provider"
+)
+
+// route returns the hops in the order that a job tries them: the owners of its
+// session first.
+func (p *Plan) route(job Job) []Hop {
+	var owners, others []Hop
+	for _, hop := range p.Hops {
+		if job.Resume.ID != "" && !job.Resume.Lost && hop.Skip == nil && hop.Provider.Traits().Family == job.Resume.Family {
+			owners = append(owners, hop)
+		} else {
+			others = append(others, hop)
+		}
+	}
+	route := slices.Concat(owners, others)
+	if job.NoFallback {
+		return route[:1]
+	}
+	return route
+}
+
+// Step is a hop as a job would begin it.
+type Step struct {
+	Hop     Hop // Skip also covers a hop that this job gives nothing to start from
+	Opening Opening
+}
+
+// Preview returns a job's steps as far as they are known before any has run.
+func (p *Plan) Preview(job Job) []Step {
+	route := p.route(job)
+	steps := make([]Step, len(route))
+	isLast := true
+	for i, hop := range slices.Backward(route) {
+		opening, obstacle := job.opening(hop)
+		if hop.Skip == nil {
+			hop.Skip = obstacle
+		}
+		if isLast && hop.Skip == nil {
+			hop, isLast = hop.asLast(), false
+		}
+		steps[i] = Step{Hop: hop, Opening: opening}
+	}
+	return steps
+}
+
+// fallsBackOn says whether a failure leads to the next hop.
+func (p *Plan) fallsBackOn(reason provider.Reason) bool {
+	if endsRun(reason) {
+		return false
+	}
+	// A cooldown is a quota that is remembered.
+	return p.FallbackOn == nil || slices.Contains(p.FallbackOn, reason) ||
+		reason == provider.Cooldown && slices.Contains(p.FallbackOn, provider.Quota)
+}

@@ -1,0 +1,162 @@
+package chain
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// walk is one run's way along a plan.
+type walk struct {
+	plan    *Plan
+	job     Job // its Work and Resume change as attempts end
+	host    Host
+	started time.Time
+
+	attempts []usage.Attempt
+	warnings []string
+	last     lastAttempt
+	// setbacks are the failures and skips of the present pass.
+	setbacks []setback
+	// ending is what ended the run from outside any attempt.
+	ending *provider.Failure
+	// held says that the run ended only so that work is not handed over.
+	held bool
+}
+
+// lastAttempt is the latest attempt that was started.
+type lastAttempt struct {
+	provider.Result
+	family  string
+	resumed bool
+}
+
+// setback is a hop that did not serve.
+type setback struct {
+	hop string
+	provider.Failure
+}
+
+// Walk tries the plan's hops in turn until one completes the job, or something
+// ends the run. To give ctx's end a reason, make a *provider.Failure its cause.
+func (p *Plan) Walk(ctx context.Context, job Job, host Host) Outcome {
+	w := &walk{plan: p, job: job, host: host, started: time.Now(), warnings: slices.Clone(p.Warnings)}
+	ctx, cancel := p.WithDeadline(ctx)
+	defer cancel()
+
+	route := p.route(job)
+	for pass := 0; ; pass++ {
+		w.pass(ctx, route)
+		if !job.Wait || !w.retryable() || !w.sleep(ctx, pass) {
+			return w.conclude(p.Requested())
+		}
+	}
+}
+
+// pass tries each hop once.
+func (w *walk) pass(ctx context.Context, route []Hop) {
+	w.setbacks = nil
+	toolsBefore := w.job.Work.Tools.Total
+	for i, hop := range route {
+		failure := w.try(ctx, hop, route[i+1:])
+		if failure == nil {
+			w.setbacks = nil
+			return
+		}
+		if w.ending != nil {
+			return
+		}
+		w.setbacks = append(w.setbacks, setback{hop.Name, *failure})
+		if !w.plan.fallsBackOn(failure.Reason) {
+			return
+		}
+		goesOn := i+1 < len(route) || w.job.Wait
+		if w.plan.StopOnPartialWork && w.job.Work.Tools.Total > toolsBefore && goesOn {
+			w.held = true
+			return
+		}
+	}
+}
+
+// try gives a hop its turn. An owner that finds its session lost starts anew.
+func (w *walk) try(ctx context.Context, hop Hop, rest []Hop) *provider.Failure {
+	launch, obstacle := w.admit(ctx, hop)
+	if w.ending = w.limitReached(ctx); w.ending != nil {
+		return w.ending
+	}
+	if obstacle == nil {
+		obstacle = w.claimProbe(launch)
+	}
+	if obstacle != nil {
+		w.skip(launch, obstacle)
+		return obstacle
+	}
+	if !slices.ContainsFunc(rest, func(next Hop) bool { _, obstacle := w.admit(ctx, next); return obstacle == nil }) {
+		launch.Hop = hop.asLast()
+	}
+
+	failure := w.attempt(ctx, launch)
+	for failure != nil && failure.Reason == provider.SessionLost && launch.Opening.Resume != "" {
+		w.job = w.job.withoutSession(hop.Provider.Traits().Family, launch.Opening.Resume)
+		if launch.Opening, obstacle = w.job.opening(hop); obstacle != nil {
+			return provider.Failf(provider.SessionLost, "%s; %s", failure.Message, obstacle.Message)
+		}
+		failure = w.attempt(ctx, launch)
+	}
+	return failure
+}
+
+func (w *walk) skip(launch Launch, obstacle *provider.Failure) {
+	record := launch.Record
+	record.Outcome, record.Reason = usage.Skipped, string(obstacle.Reason)
+	w.attempts = append(w.attempts, record)
+	w.host.Ended(record, obstacle, w.job.Work)
+}
+
+// attempt runs a hop under its limits, and books what it did.
+func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
+	hop, began := launch.Hop, time.Now()
+	wasCooling := !w.host.Cooldowns().Until(launch.Readiness.Account, hop.Settings.Model, began).IsZero()
+	ctx, alive, release := withLimits(ctx, hop.Settings)
+	launch.Alive, launch.OverBudget = alive, w.overBudget(launch.Record)
+	result, tools := w.host.Attempt(ctx, launch)
+	release()
+
+	if result.Failure != nil && result.Failure.Reason == provider.SessionLost {
+		result.Session = ""
+	}
+	record := Settle(launch.Record, result, w.plan.prices, w.started)
+	record.DurationMs = time.Since(began).Milliseconds()
+	family := hop.Provider.Traits().Family
+	w.attempts = append(w.attempts, record)
+	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
+	w.warnings = slices.Concat(w.warnings, w.plan.hopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
+	w.job.Work = w.job.Work.After(family, Thread{Session: result.Session, Prompt: PromptHash(w.job.Prompt)}, tools)
+
+	failure := w.noteQuota(launch, result, wasCooling)
+	w.host.Ended(record, failure, w.job.Work)
+	return failure
+}
+
+// sleep waits for a hop to come back, and says whether to try again.
+func (w *walk) sleep(ctx context.Context, pass int) bool {
+	wake := wakeAt(w.setbacks, pass, time.Now())
+	if deadline, limited := ctx.Deadline(); limited && !wake.Before(deadline) {
+		w.warnings = append(w.warnings, "did not wait, as no hop comes back before deadlineMs ends the run")
+		return false
+	}
+	w.host.Waiting(wake)
+	// A timer stands still while a laptop sleeps, so the clock has the last word.
+	for time.Now().Before(wake) {
+		select {
+		case <-time.After(min(time.Until(wake), time.Minute)):
+		case <-ctx.Done():
+			w.ending = provider.Interruption(ctx)
+			return false
+		}
+	}
+	return true
+}

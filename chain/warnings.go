@@ -1,0 +1,36 @@
+package chain
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/usage"
+)
+
+// hopWarnings says what is amiss with a hop that runs all the same.
+func (p *Plan) hopWarnings(hop Hop, billing usage.Billing, on time.Time) []string {
+	var warnings []string
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, hop.Name+": "+fmt.Sprintf(format, args...))
+	}
+	id := usage.ModelID(hop.Settings.Model)
+	model, _ := p.prices.Lookup(id, on)
+
+	if hop.Settings.Effort != hop.RequestedEffort {
+		warn("%s has no effort %s here, so it runs with %s", id, hop.RequestedEffort, cmp.Or(hop.Settings.Effort, "no effort set"))
+	}
+	hasPrice := billing != usage.SelfHosted && (model.Priced || pricing.IsMovingAlias(id))
+	if !hasPrice && (p.Budget > 0 || hop.Settings.DailyBudgetUSD > 0) {
+		warn("a budget cannot bind, as %s has no price; add a row with LAUNCHER_PRICING_FILE", id)
+	}
+	retires := model.RetiresAPI
+	if billing == usage.Subscription && !model.RetiresChatGPT.IsZero() {
+		retires = model.RetiresChatGPT
+	}
+	if !retires.IsZero() && !on.Before(retires) {
+		warn("%s was retired on %s for this kind of login; move to a newer model", id, retires.Format(time.DateOnly))
+	}
+	return warnings
+}

@@ -1,0 +1,93 @@
+package chain
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"rig.internal/launcher/provider"
+)
+
+// Bounds on the note that hands work over.
+const (
+	maxNotedCalls = 60
+	maxNotedName  = 60
+	maxNotedInput = 200
+)
+
+// ToolLog counts tool calls and keeps the latest of them.
+type ToolLog struct {
+	Latest []provider.ToolCall `json:"latest,omitempty"`
+	Total  int                 `json:"total,omitempty"`
+}
+
+// Add logs a call, which must already be redacted, and returns it as kept: cut
+// to one short line.
+func (l *ToolLog) Add(call provider.ToolCall) provider.ToolCall {
+	call = provider.ToolCall{Name: shortLine(call.Name, maxNotedName), Input: shortLine(call.Input, maxNotedInput)}
+	*l = l.followedBy(ToolLog{Latest: []provider.ToolCall{call}, Total: 1})
+	return call
+}
+
+func (l ToolLog) followedBy(next ToolLog) ToolLog {
+	latest := slices.Concat(l.Latest, next.Latest)
+	return ToolLog{Latest: latest[max(0, len(latest)-maxNotedCalls):], Total: l.Total + next.Total}
+}
+
+// since returns the log of the calls after the first n.
+func (l ToolLog) since(n int) ToolLog {
+	total := max(0, l.Total-n)
+	return ToolLog{Latest: l.Latest[max(0, len(l.Latest)-total):], Total: total}
+}
+
+func shortLine(text string, limit int) string {
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// Work is what has been done on a task so far: all that a later hop, or a later
+// run, needs in order to continue it rather than replay it.
+type Work struct {
+	Tools ToolLog `json:"tools"`
+	// Threads holds, by provider family, the session in which tools have run.
+	Threads map[string]Thread `json:"threads,omitempty"`
+}
+
+// Thread is a session that holds part of the work.
+type Thread struct {
+	Session string `json:"session"`
+	Prompt  string `json:"prompt"` // the PromptHash of the task that it was given
+	Knows   int    `json:"knows"`  // how many of the tool calls it has seen
+}
+
+// After returns the work once an attempt has made these tool calls in a thread.
+// A thread with no Session cannot be resumed.
+func (w Work) After(family string, thread Thread, tools ToolLog) Work {
+	if tools.Total == 0 {
+		return w
+	}
+	w = w.without(family)
+	w.Tools = w.Tools.followedBy(tools)
+	if thread.Session != "" {
+		thread.Knows = w.Tools.Total
+		w.Threads[family] = thread
+	}
+	return w
+}
+
+func (w Work) without(family string) Work {
+	threads := map[string]Thread{}
+	maps.Copy(threads, w.Threads)
+	delete(threads, family)
+	return Work{Tools: w.Tools, Threads: threads}
+}
+
+// PromptHash tells prompts apart without keeping them.
+func PromptHash(prompt string) string {
+	sum := sha256.Sum256([]byte(prompt))
+	return hex.EncodeToString(sum[:16])
+}

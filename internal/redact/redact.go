@@ -1,0 +1,134 @@
+// Package redact keeps secrets out of text that people and models will read.
+package redact
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Mask stands where a secret was.
+const Mask = "[redacted]"
+
+// shortestSecret keeps values such as "1" or "true" from masking ordinary text.
+const shortestSecret = 8
+
+// Redactor masks the values that it was told of, and whatever has the shape of
+// a secret. The zero value knows only the shapes.
+type Redactor struct {
+	values []string // longest first, so that one inside another leaves no rest
+}
+
+// Learn remembers a value if its name suggests a secret.
+func (r *Redactor) Learn(name, value string) {
+	if IsSecretName(name) {
+		r.Add(value)
+	}
+}
+
+// Add remembers a secret.
+func (r *Redactor) Add(value string) {
+	if len(value) >= shortestSecret && !slices.Contains(r.values, value) {
+		r.values = append(r.values, value)
+		slices.SortFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	}
+}
+
+// IsSecretName says whether a variable, header, flag or key of this name is
+// likely to hold a secret.
+func IsSecretName(name string) bool {
+	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	for _, harmless := range []string{"_TOKENS", "_FILE", "_PATH", "_DIR", "_URL", "_ENV", "_ENV_VAR", "HELPER", "_OVERRIDE"} {
+		if strings.HasSuffix(name, harmless) {
+			return false
+		}
+	}
+	for _, word := range []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIAL", "AUTHORIZATION", "COOKIE", "HEADERS", "APIKEY", "PRIVATE"} {
+		if strings.Contains(name, word) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(strings.Split(name, "_"), func(word string) bool {
+		return word == "KEY" || word == "PAT" || word == "PASS" || word == "DSN"
+	})
+}
+
+// shape is a pattern whose first group is kept, and the rest masked. Patterns
+// are slow to compile, so each waits for text that has one of its hints.
+type shape struct {
+	hints   []string
+	pattern func() *regexp.Regexp
+}
+
+func newShape(pattern string, hints ...string) shape {
+	return shape{hints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
+}
+
+var shapes = []shape{
+	newShape(`\b()(?:sk-[\w-]{8,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|npm_\w{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`,
+		"sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "npm_", "akia", "eyj"),
+	newShape(`(?i)(\bbearer\s+|authorization\W{1,6}(?:basic|token)\s+)[\w.~+/=-]{8,}`, "bearer", "authorization"),
+	newShape(`(://)[^/\s@"']+@`, "@"),
+	newShape(`(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key)\\?["']?(?:\s*=\s*|:\s*\\?["']|:\s+)\\?["']?|--(?:token|password|api-key)\s+)[^\s"'\\&$\[]{6,}`,
+		"token", "secret", "passw", "key"),
+	newShape(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`, "private key"),
+}
+
+// Text returns text with its secrets masked.
+func (r *Redactor) Text(text string) string {
+	for _, value := range r.values {
+		text = strings.ReplaceAll(text, value, Mask)
+	}
+	lower := strings.ToLower(text)
+	for _, s := range shapes {
+		if slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+			text = s.pattern().ReplaceAllStringFunc(text, func(match string) string {
+				kept := s.pattern().FindStringSubmatch(match)[1]
+				if kept == "://" {
+					return kept + Mask + "@"
+				}
+				return kept + Mask
+			})
+		}
+	}
+	return text
+}
+
+// Named masks the whole of a value whose name suggests a secret.
+func (r *Redactor) Named(name, value string) string {
+	if value != "" && IsSecretName(name) {
+		return Mask
+	}
+	return r.Text(value)
+}
+
+// Args masks the secrets in an argv, the value after a flag such as --token too.
+func (r *Redactor) Args(args []string) []string {
+	masked := make([]string, len(args))
+	for i, arg := range args {
+		if i > 0 && strings.HasPrefix(args[i-1], "--") && !strings.Contains(args[i-1], "=") && !strings.HasPrefix(arg, "-") {
+			masked[i] = r.Named(args[i-1], arg)
+		} else {
+			masked[i] = r.Text(arg)
+		}
+	}
+	return masked
+}
+
+// Object returns a copy of decoded JSON with its secrets masked.
+func (r *Redactor) Object(object map[string]any) map[string]any {
+	masked := make(map[string]any, len(object))
+	for name, value := range object {
+		switch value := value.(type) {
+		case string:
+			masked[name] = r.Named(name, value)
+		case map[string]any:
+			masked[name] = r.Object(value)
+		default:
+			masked[name] = value
+		}
+	}
+	return masked
+}
