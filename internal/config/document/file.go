@@ -1,0 +1,37 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"rig.internal/launcher/internal/savedtext"
+)
+
+// ReadFile returns a file as UTF-8 with LF line ends. If it is too large, its
+// beginning comes with the error.
+func ReadFile(path string) (string, *Error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", unreadable(err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if err != nil {
+		return "", unreadable(err)
+	}
+	text := savedtext.Decode(data)
+	if len(data) > MaxBytes {
+		return text, &Error{0, fmt.Sprintf("larger than the limit of %d MiB; give the agent a file of its own", MaxBytes>>20)}
+	}
+	return text, nil
+}
+
+func unreadable(err error) *Error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return &Error{0, fmt.Sprintf("cannot be read (%v); give the path of a readable JSON, TOML or YAML file", err)}
+}
