@@ -1,6 +1,7 @@
 package conductor
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -120,6 +121,7 @@ func eventsIn(dir string) ([]string, error) {
 
 // decode reads a versioned file, and refuses one from a newer release.
 func decode(data []byte, into any) error {
+	data = bytes.TrimPrefix(data, []byte("\ufeff")) // someone may have mended it in an editor
 	var header struct {
 		Version int `json:"version"`
 	}
