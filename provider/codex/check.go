@@ -1,0 +1,62 @@
+package codex
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/provider"
+)
+
+const probeTimeout = 20 * time.Second
+
+func (cli) Check(ctx context.Context, request provider.Request) provider.Readiness {
+	host := inspect(request)
+	path, err := proc.LookPath(binary(request), host.env.List())
+	login := host.findLogin(ctx, request)
+	credential := host.chooseCredential(login)
+	ready := provider.Readiness{
+		Obstacle: credential.missing, Binary: path,
+		Credential: credential.source, Billing: credential.billing, Account: credential.account(),
+	}
+	if err != nil {
+		ready.Obstacle = cannotStart(err)
+		return ready
+	}
+
+	sandboxed := !request.Settings.BypassSandbox
+	var probes sync.WaitGroup
+	if sandboxed && ready.Obstacle == nil {
+		probes.Go(func() { ready.Obstacle = host.checkSandbox(ctx, request, path) })
+	}
+	ready.CLIVersion = host.version(ctx, request)
+	probes.Wait()
+
+	if sandboxed && !request.Settings.AllowGitAndNetwork {
+		ready.Notes = append(ready.Notes, "in its sandbox this hop cannot commit or push; allowGitAndNetwork lets it")
+	}
+	if credential.source == login.where && wasRefused(request.Cache, login) {
+		ready.Notes = append(ready.Notes, "this login could not be refreshed when last used; `launcher login` replaces it")
+	}
+	return ready
+}
+
+// version is empty if Codex will not say, which is no reason not to try it.
+func (h host) version(ctx context.Context, request provider.Request) string {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	version, _ := proc.Version(ctx, proc.Spec{Argv: []string{binary(request)}, Env: h.env.List()}, request.Cache)
+	return version
+}
+
+func probe(ctx context.Context, spec proc.Spec) (proc.Exit, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	_, exit, err := proc.Output(ctx, spec)
+	return exit, err
+}
+
+func cannotStart(err error) *provider.Failure {
+	return provider.Failf(provider.Unavailable, "cannot start Codex: %v; install @openai/codex, or set this hop's command", err)
+}

@@ -1,0 +1,57 @@
+// Package codex is the codex-cli provider. It runs `codex exec --json`, and
+// reads usage, limits and error codes from the rollout files that Codex keeps,
+// because its stream leaves them out or sums them over a session's runs.
+package codex
+
+import (
+	"slices"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+)
+
+// New returns the provider, which is also a [provider.SessionKeeper] and a
+// [provider.Authenticator].
+func New() provider.Provider { return cli{} }
+
+type cli struct{}
+
+var (
+	_ provider.SessionKeeper = cli{}
+	_ provider.Authenticator = cli{}
+)
+
+func (cli) Traits() provider.Traits {
+	return provider.Traits{
+		Name:     "codex-cli",
+		Family:   "codex",
+		Vendor:   pricing.OpenAI,
+		Defaults: provider.Settings{SystemPromptMode: "append"},
+		Keys: []string{
+			"authMode", "dangerouslyBypassApprovalsAndSandbox", "search", "allowGitAndNetwork",
+			"passMcpToCli", "systemPromptMode", "command", "extraArgs", "env",
+		},
+		Routed:  routed,
+		Guarded: guarded,
+	}
+}
+
+func (cli) Describe(request provider.Request) (provider.Invocation, error) {
+	host := inspect(request)
+	credential := host.chooseCredential(readLogin(host.home))
+	command, err := buildCommand(request, host.env)
+	if err != nil {
+		return provider.Invocation{}, err
+	}
+	set, unset := host.env.Changes()
+	if credential.source == openAIKeyVariable {
+		set[codexKeyVariable] = "${" + openAIKeyVariable + "}"
+	}
+	return provider.Invocation{Argv: command.argv, Env: set, UnsetEnv: unset}, nil
+}
+
+func routed(settings provider.Settings) bool {
+	return slices.ContainsFunc(parseOptions(settings.ExtraArgs), func(o option) bool {
+		return o.choosesProvider() || o.configKey() == "openai_base_url"
+	})
+}

@@ -1,0 +1,161 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+const loginFile = "auth.json"
+
+type loginKind int
+
+const (
+	noLogin loginKind = iota
+	chatGPTLogin
+	keyLogin
+	unknownLogin // something is there, which only Codex can judge
+)
+
+// storedLogin is the credential that Codex keeps for itself.
+type storedLogin struct {
+	kind     loginKind
+	where    string
+	identity string // the same after a token refresh
+	// renewal is the refresh token, which tells one login of an account from the next.
+	renewal string
+}
+
+func readLogin(home string) storedLogin {
+	path := filepath.Join(home, loginFile)
+	data, err := readSmallFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return storedLogin{where: path}
+	}
+	login := parseLogin(data)
+	login.where, login.identity = path, cmp.Or(login.identity, path)
+	return login
+}
+
+func parseLogin(data []byte) storedLogin {
+	var file struct {
+		Mode   string `json:"auth_mode"`
+		Key    string `json:"OPENAI_API_KEY"`
+		Tokens *struct {
+			Account string `json:"account_id"`
+			Refresh string `json:"refresh_token"`
+		} `json:"tokens"`
+	}
+	switch err := decode(data, &file); {
+	case err != nil:
+	case file.Key != "" && (file.Mode == "" || file.Mode == "apikey"):
+		return storedLogin{kind: keyLogin, identity: file.Key}
+	case file.Tokens != nil && file.Mode != "apikey":
+		return storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, renewal: file.Tokens.Refresh}
+	case file.Mode == "":
+		return storedLogin{}
+	}
+	return storedLogin{kind: unknownLogin}
+}
+
+// findLogin is readLogin, but asks Codex about a login in the keyring.
+func (h host) findLogin(ctx context.Context, request provider.Request) storedLogin {
+	if !h.keyring {
+		return readLogin(h.home)
+	}
+	login := storedLogin{kind: unknownLogin, where: "the keyring", identity: h.home}
+	exit, _ := probe(ctx, proc.Spec{Argv: []string{binary(request), "login", "status"}, Env: h.env.List()})
+	switch {
+	case strings.Contains(exit.Stderr, "Not logged in"):
+		login.kind = noLogin
+	case strings.Contains(exit.Stderr, "using ChatGPT"):
+		login.kind = chatGPTLogin
+	case strings.Contains(exit.Stderr, "API key"):
+		login.kind = keyLogin
+	}
+	return login
+}
+
+// credential is what an attempt spends.
+type credential struct {
+	source   string // a variable's name, or where the login is
+	billing  usage.Billing
+	identity string
+	missing  *provider.Failure
+}
+
+func (c credential) account() string {
+	if c.identity == "" {
+		return ""
+	}
+	return provider.AccountID(pricing.OpenAI, c.identity)
+}
+
+// chooseCredential applies authMode, and leaves no other credential in the environment.
+func (h host) chooseCredential(login storedLogin) credential {
+	chosen := h.firstCredential(login)
+	for _, name := range credentialVariables {
+		if name != chosen.source {
+			h.env.Unset(name)
+		}
+	}
+	if chosen.source == openAIKeyVariable {
+		h.env.Set(codexKeyVariable, chosen.identity) // Codex ignores the other name
+	}
+	if h.modelProvider != "" {
+		return credential{source: "model provider " + h.modelProvider, billing: usage.UnknownBilling, identity: "provider " + h.modelProvider}
+	}
+	return chosen
+}
+
+func (h host) firstCredential(login storedLogin) credential {
+	variable := func(name string, billing usage.Billing) credential {
+		return credential{source: name, billing: billing, identity: h.env.Get(name)}
+	}
+	stored := func(kind loginKind, billing usage.Billing) credential {
+		if login.kind != kind {
+			return credential{}
+		}
+		return credential{source: login.where, billing: billing, identity: login.identity}
+	}
+	subscriptions := []credential{stored(chatGPTLogin, usage.Subscription), variable(accessTokenVariable, usage.Subscription)}
+	codexKey, storedKey := variable(codexKeyVariable, usage.Metered), stored(keyLogin, usage.Metered)
+	unknown := stored(unknownLogin, usage.UnknownBilling)
+
+	var candidates []credential
+	switch h.authMode {
+	case provider.AuthAPIKey:
+		candidates = []credential{codexKey, variable(openAIKeyVariable, usage.Metered), storedKey}
+	case provider.AuthAuto:
+		// A login that is being rewritten reads as unknown, and must not let a key in.
+		candidates = slices.Concat(subscriptions, []credential{unknown, codexKey, storedKey})
+	default:
+		candidates = slices.Concat(subscriptions, []credential{unknown})
+	}
+	for _, candidate := range candidates {
+		if candidate.identity != "" {
+			return candidate
+		}
+	}
+	return credential{billing: usage.UnknownBilling, missing: h.noCredential(login)}
+}
+
+func (h host) noCredential(login storedLogin) *provider.Failure {
+	if h.authMode == provider.AuthAPIKey {
+		return provider.Failf(provider.NoCredential, "authMode is api-key, but neither %s nor %s is set", codexKeyVariable, openAIKeyVariable)
+	}
+	fix := "run `launcher login` for this hop"
+	if login.kind == keyLogin || h.env.Get(codexKeyVariable) != "" || h.env.Get(openAIKeyVariable) != "" {
+		fix += `, or set authMode to "api-key" to spend the API key`
+	}
+	return provider.Failf(provider.NoCredential, "Codex has no ChatGPT login in %s; %s", login.where, fix)
+}

@@ -1,0 +1,146 @@
+package codex
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"rig.internal/launcher/internal/lines"
+)
+
+const (
+	// maxRolloutLine leaves room for a compaction's line, which has its id after the history.
+	maxRolloutLine = 16 << 20
+	// clockSlack allows for a file system whose clock is not this machine's.
+	clockSlack = time.Minute
+	// scanShare keeps looking for new files to a twentieth of a run's time.
+	scanShare = 20
+)
+
+// follower feeds a tally from a session's rollouts as they grow.
+type follower struct {
+	tally
+	checkpoint
+
+	tails    []*tail // the main thread's first
+	judged   map[string]bool
+	nextScan time.Time
+}
+
+// tail is a position in one rollout. It holds no descriptor, as a long run may
+// have hundreds of sub-agents.
+type tail struct {
+	path   string
+	thread *thread
+	offset int64 // of the first line that is still to read
+	size   int64 // when last read
+	start  int64 // where this run's lines begin
+}
+
+func (f *follower) found() bool { return len(f.tails) > 0 }
+
+// poll reads what is new, and says whether anything was. Unless thorough, it
+// may put off looking for new files.
+func (f *follower) poll(thorough bool) (grew bool) {
+	scan := f.Session != "" && (thorough || !time.Now().Before(f.nextScan))
+	if !f.found() && scan {
+		f.timeScan(f.findMain)
+	}
+	if !f.found() {
+		return false
+	}
+	grew = f.advance(f.tails[0])
+	if scan && (f.delegated || thorough && len(f.calls) > 0 && !f.onlyReplied()) {
+		f.timeScan(f.findSubagents)
+	}
+	for _, tail := range f.tails[1:] {
+		grew = f.advance(tail) || grew
+	}
+	return grew
+}
+
+// onlyReplied says that the run's one call was its reply, so it started no sub-agent.
+func (f *follower) onlyReplied() bool { return len(f.calls) == 1 && f.main.replied }
+
+func (f *follower) timeScan(scan func()) {
+	began := time.Now()
+	scan()
+	f.nextScan = began.Add(scanShare * time.Since(began))
+}
+
+func (f *follower) findMain() {
+	if path := findRollout(f.Home, f.Session); path != "" {
+		f.tails, f.judged = []*tail{{path: path, thread: &f.main, start: f.Offset}}, map[string]bool{}
+	}
+}
+
+// findSubagents adds the rollouts that name this session. A run that delegates
+// may also wake a sub-agent of an earlier run, which goes on in its old file.
+func (f *follower) findSubagents() {
+	since := f.Started.Add(-clockSlack)
+	from := since
+	if born, dated := bornAt(f.Session); dated && (f.delegated || born.After(since)) {
+		from = born
+	}
+	eachRollout(f.Home, from, time.Now(), func(dir, name, id string) {
+		if born, dated := bornAt(id); dated && born.Before(from) || f.judged[id] || strings.EqualFold(id, f.Session) {
+			return
+		}
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
+			return
+		}
+		session, written := sessionOf(path)
+		f.judged[id] = written
+		if written && strings.EqualFold(session, f.Session) {
+			subagent := &thread{}
+			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{path: path, thread: subagent})
+		}
+	})
+}
+
+// sessionOf reads the session that a rollout's first line names, once that line is written.
+func sessionOf(path string) (session string, written bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", false
+	}
+	defer func() { _ = file.Close() }()
+	line, err := lines.NewReader(file, maxRolloutLine).Next()
+	meta, _ := payload[sessionMeta](line.Text)
+	return meta.Session, err == nil && !line.Unended
+}
+
+func (f *follower) advance(t *tail) (grew bool) {
+	info, err := os.Stat(t.path)
+	if err != nil || info.Size() <= t.size {
+		return false
+	}
+	file, err := os.Open(t.path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	t.size = info.Size()
+	reader := lines.NewReader(io.NewSectionReader(file, t.offset, t.size-t.offset), maxRolloutLine)
+	for {
+		line, err := reader.Next()
+		if err != nil || line.Unended {
+			return true
+		}
+		f.read(t.thread, line.Text, t.offset < t.start)
+		t.offset += line.Size
+	}
+}
+
+// short says that the rollouts may not have all that was served, or were not all read.
+func (f *follower) short() bool {
+	for _, t := range f.tails {
+		if info, err := os.Stat(t.path); err != nil || info.Size() > t.offset {
+			return true
+		}
+	}
+	return f.damaged
+}

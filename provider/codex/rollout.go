@@ -1,0 +1,218 @@
+package codex
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// tally is what a session's rollouts say about one run. It does no I/O.
+type tally struct {
+	main      thread
+	subagents []*thread
+	roots     []string // this run's turn ids, which every record of it names
+
+	applied turnContext
+	calls   []usage.Call
+	turns   int
+	damaged bool // a usage record could not be read
+	overage bool // credits paid for a call beyond the plan's limit
+
+	limits    rateLimits
+	failure   turnError
+	tools     []toolCall // for the reader to take
+	usedTools bool
+	delegated bool
+	warnings  warnings
+
+	sandboxed  bool
+	classifier classifier
+}
+
+type toolCall struct {
+	provider.ToolCall
+	bySubagent bool
+}
+
+// thread is the state of the main loop or a sub-agent, each of which has a rollout.
+type thread struct {
+	model, tier string
+
+	inRun   bool // its latest turn is part of this run
+	running bool // that turn has not ended
+	aborted bool
+
+	// Of the response that is arriving:
+	answering, spoke, called bool
+	// Of the last whole one:
+	response                   string
+	replied, continues, served bool
+
+	pending    map[string]provider.ToolCall // calls with no output yet, by id
+	commandRan bool                         // since the last call
+	compacting bool
+}
+
+// awaiting says that a request may be on its way or partly answered.
+func (t *thread) awaiting() bool {
+	return t.inRun && (t.running || t.aborted) && (t.answering || len(t.pending) == 0 && !t.replied)
+}
+
+func hasSubkind(kind []byte) bool {
+	return string(kind) == "event_msg" || string(kind) == "response_item"
+}
+
+// read takes a line of a thread's rollout. Of a line that an earlier run wrote,
+// it takes only the settings, which last until Codex records a change.
+func (t *tally) read(th *thread, line []byte, earlier bool) {
+	kind, subkind := t.classifier.classify(line, "payload", hasSubkind)
+	switch {
+	case string(kind) == "turn_context":
+		context, _ := payload[turnContext](line)
+		th.model = context.Model
+		if th == &t.main && th.inRun {
+			t.applied = context
+		}
+	case string(subkind) == "thread_settings_applied":
+		applied, _ := payload[settingsApplied](line)
+		th.tier = applied.Settings.ServiceTier
+	case earlier:
+	case string(subkind) == "task_started":
+		t.startTurn(th, line)
+	case string(kind) == "token_usage_record":
+		t.count(th, line)
+	case !th.inRun:
+	case string(kind) == "compacted":
+		t.compact(th, line)
+	case string(kind) == "response_item":
+		t.readItem(th, string(subkind), line)
+	case string(kind) == "event_msg":
+		t.readEvent(th, string(subkind), line)
+	}
+}
+
+// startTurn takes the main thread's first turn as the run's, with those that
+// Codex then starts by itself. A later `exec` is another run.
+func (t *tally) startTurn(th *thread, line []byte) {
+	started, _ := payload[taskStarted](line)
+	inRun := slices.Contains(t.roots, started.RootTurn)
+	if th == &t.main {
+		trigger := started.Attribution.Trigger
+		if inRun = len(t.roots) == 0 || th.inRun && trigger != "" && trigger != "exec"; inRun {
+			t.roots = append(t.roots, started.Turn)
+		}
+	}
+	*th = thread{model: th.model, tier: th.tier, inRun: inRun, running: inRun, pending: map[string]provider.ToolCall{}}
+}
+
+func (t *tally) count(th *thread, line []byte) {
+	record, whole := payload[usageRecord](line)
+	if !whole {
+		t.damaged = true
+		return
+	}
+	if !slices.Contains(t.roots, record.RootTurn) {
+		return
+	}
+	// A record's own model is wrong for a compaction that precedes a change of model.
+	model := cmp.Or(th.model, record.Model)
+	t.calls = append(t.calls, usage.Call{Model: model, Tokens: record.Usage.tokens(), Fast: th.tier == "priority" || th.tier == "fast"})
+	if !slices.Contains([]string{"", "default", "auto", "priority", "fast"}, th.tier) {
+		t.warnings.add(fmt.Sprintf("service tier %q has no rates in the price table; its tokens are priced at the standard ones", brief(th.tier)))
+	}
+	if th == &t.main {
+		t.turns++
+	}
+	th.response, th.replied, th.continues, th.served = record.Response, th.spoke && !th.called, th.called, true
+	th.answering, th.spoke, th.called, th.compacting = false, false, false, false
+}
+
+func (t *tally) compact(th *thread, line []byte) {
+	if compaction, _ := payload[compacted](line); compaction.Response == th.response && th.response != "" {
+		if th == &t.main {
+			t.turns--
+		}
+		th.response, th.replied = "", false
+	}
+}
+
+func (t *tally) readItem(th *thread, kind string, line []byte) {
+	switch kind {
+	case "reasoning":
+		th.answering = true
+	case "message":
+		type message struct {
+			Role string `json:"role"`
+		}
+		if m, _ := payload[message](line); m.Role == "assistant" {
+			th.answering, th.spoke = true, true
+		}
+	case "function_call", "custom_tool_call", "tool_search_call":
+		item, _ := payload[toolItem](line)
+		call := item.describe()
+		th.answering, th.called, th.commandRan, th.pending[item.CallID] = true, true, false, call
+		t.usedTools, t.delegated = true, t.delegated || item.delegates()
+		if call.Name != "" {
+			t.tools = append(t.tools, toolCall{call, th != &t.main})
+		}
+	case "function_call_output", "custom_tool_call_output", "tool_search_output":
+		t.endTool(th, line)
+	}
+}
+
+func (t *tally) endTool(th *thread, line []byte) {
+	head := line[:min(len(line), 64<<10)]
+	if bytes.Contains(head, []byte("aborted by user")) && !th.commandRan {
+		return // Codex is stopping, and will send the output to no model
+	}
+	item, _ := payload[toolItem](head)
+	call, known := th.pending[item.CallID]
+	delete(th.pending, item.CallID)
+	if known && t.sandboxed && !th.commandRan && denied(call.Name, string(head)) {
+		t.warnings.add(fmt.Sprintf("Codex's sandbox denied %s: %s", call.Name, call.Input))
+	}
+}
+
+// denied reads the output of a call for which Codex recorded no command, which
+// is all the trace that a denial leaves.
+func denied(tool, output string) bool {
+	return slices.Contains([]string{shellTool, "exec", "apply_patch"}, tool) && containsAny(output,
+		"Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
+}
+
+func (t *tally) readEvent(th *thread, kind string, line []byte) {
+	switch kind {
+	case "item_completed":
+		th.commandRan = th.commandRan || bytes.Contains(line[:min(len(line), 1<<10)], []byte(`"CommandExecution"`))
+	case "token_count":
+		count, _ := payload[tokenCount](line)
+		full, _ := count.Limits.exhausted()
+		t.overage = t.overage || th.served && full && count.Limits.Credits.Available
+		th.served, th.compacting = false, count.nearlyFull()
+		if len(count.Limits.windows()) > 0 && (th == &t.main || t.main.running) {
+			t.limits = count.Limits
+		}
+	case "task_complete":
+		th.running = false
+		if complete, _ := payload[taskComplete](line); th == &t.main {
+			t.failure = complete.Error
+		}
+	case "turn_aborted":
+		th.running, th.aborted = false, true
+	}
+}
+
+// busy says that a tool, a compaction or a sub-agent is at work.
+func (t *tally) busy() bool {
+	return t.main.running && (len(t.main.pending) > 0 || t.main.compacting) ||
+		slices.ContainsFunc(t.subagents, func(th *thread) bool { return th.running })
+}
+
+// cutShort says that some response may have been served and left no record.
+func (t *tally) cutShort() bool {
+	return t.main.awaiting() || t.main.answering || slices.ContainsFunc(t.subagents, (*thread).awaiting)
+}

@@ -1,0 +1,114 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/provider"
+)
+
+const (
+	// lingerLimit is how long Codex may take to exit after its result.
+	lingerLimit = 10 * time.Second
+	// A limit on turns or cost must be seen before Codex makes its next call.
+	limitedPoll = 2 * time.Millisecond
+	relaxedPoll = 100 * time.Millisecond
+)
+
+func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
+	host := inspect(request)
+	login := host.findLogin(ctx, request)
+	credential := host.chooseCredential(login)
+	command, err := buildCommand(request, host.env)
+	failed := func(failure *provider.Failure) provider.Result {
+		return provider.Result{Failure: failure, Billing: credential.billing}
+	}
+	switch {
+	case err != nil:
+		return failed(provider.Failf(provider.Unavailable, "%v", err))
+	case credential.missing != nil:
+		return failed(credential.missing)
+	case request.Resume != "" && !isThreadID(request.Resume):
+		// Codex would start a new thread, and not say so.
+		return failed(provider.Failf(provider.SessionLost, "%q is not the id of a Codex session", brief(request.Resume)))
+	}
+
+	a := newAttempt(request, host, credential)
+	a.rollouts.ProfileLink, a.rollouts.warnings = command.profile.link(host.home), command.profile.warnings
+	if request.Cache != "" { // where Check has left it
+		a.rollouts.CLIVersion = host.version(ctx, request)
+	}
+	a.rollouts.report(request.Observer)
+	defer removeProfile(a.rollouts.ProfileLink)
+	if err := cmp.Or(os.MkdirAll(host.home, 0o700), command.profile.install(host.home)); err != nil {
+		return failed(provider.Failf(provider.Unavailable, "cannot write Codex's profile: %v; %s must be writable", err, homeVariable))
+	}
+	if interruption := provider.Interruption(ctx); interruption != nil {
+		return failed(interruption)
+	}
+	child, err := proc.Start(proc.Spec{
+		Argv: command.argv, Env: host.env.List(), Dir: request.Workdir, Marker: request.Marker,
+		Stdin: strings.NewReader(strings.ToValidUTF8(request.Prompt, "\uFFFD")), Wiring: proc.Piped,
+		StopSignal: syscall.SIGINT, // on SIGTERM an older Codex leaves its tools running
+	})
+	if err != nil {
+		return failed(cannotStart(err))
+	}
+	result := a.supervise(ctx, child)
+	if code, _ := a.rollouts.failure.code(); code == refusedRefresh {
+		noteRefused(request.Cache, login)
+	}
+	return result
+}
+
+// supervise reads the child's stream and rollouts until it has ended.
+func (a *attempt) supervise(ctx context.Context, child *proc.Child) provider.Result {
+	ctx, a.stop = context.WithCancelCause(ctx)
+	defer a.stop(nil)
+	defer context.AfterFunc(ctx, func() { child.Stop() })()
+
+	var watcher sync.WaitGroup
+	watcher.Go(func() { a.watch(child) })
+	reader := lines.NewReader(child.Stdout, proc.DefaultMaxLine)
+	for line, err := reader.Next(); err == nil; line, err = reader.Next() {
+		a.readLine(line)
+	}
+	_ = child.Stdout.Close()
+	exit := child.Wait()
+	watcher.Wait()
+	return a.finish(exit, provider.Interruption(ctx))
+}
+
+func (a *attempt) watch(child *proc.Child) {
+	interval := relaxedPoll
+	if a.request.Settings.MaxTurns > 0 || a.request.OverBudget != nil {
+		interval = limitedPoll
+	}
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	ended := a.ended
+	var lingered <-chan time.Time
+	for {
+		select {
+		case <-child.Done():
+			return
+		case <-ended:
+			ended, lingered = nil, time.After(lingerLimit)
+		case <-lingered:
+			a.request.Observer.Notice("Codex did not exit after its result, and was stopped")
+			a.stop(nil)
+		case <-a.toolStarted:
+			a.poll(child.Stderr)
+			time.Sleep(limitedPoll) // a flood of tools must not make this spin
+		case <-ticker.C:
+			a.poll(child.Stderr)
+		}
+	}
+}
