@@ -1,0 +1,147 @@
+version: "2"
+
+run:
+  build-tags: [system]
+  relative-path-mode: gomod
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [rig.internal/launcher]
+  exclusions:
+    paths: [node_modules]
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - forbidigo
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocognit
+    - gocritic
+    - godox
+    - intrange
+    - modernize
+    - nolintlint
+    - nosprintfhostport
+    - reassign
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    gocognit:
+      min-complexity: 25
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^testing\.(T|B|F|TB)\.Skip(f|Now)?$
+          msg: a missing dependency must fail the suite
+        - pattern: ^os\.Exit$
+          msg: an exit below main would skip the ledger
+
+    # Imports flow one way. Each layer lists what it may import of this module.
+    depguard:
+      rules:
+        product:
+          files: ["!$test", "!${base-path}/test/**"]
+          deny:
+            - { pkg: rig.internal/launcher/test, desc: the stand-ins are never linked into the launcher }
+        one-door:
+          files: ["!$test", "!${base-path}/test/**", "!${base-path}/internal/proc/**"]
+          deny:
+            - { pkg: os/exec, desc: every child starts through internal/proc }
+        leaves:
+          list-mode: lax
+          files:
+            - "!$test"
+            - ${base-path}/internal/lines/**
+            - ${base-path}/internal/proc/**
+            - ${base-path}/internal/redact/**
+            - ${base-path}/internal/savedtext/**
+          deny: &upward
+            - { pkg: rig.internal/launcher, desc: imports flow one way; see docs/architecture.md }
+          allow:
+            - rig.internal/launcher/internal/lines
+        pricing:
+          list-mode: lax
+          files: ["!$test", "${base-path}/pricing/**"]
+          deny: *upward
+          allow:
+            - rig.internal/launcher/internal/savedtext
+        usage:
+          list-mode: lax
+          files: ["!$test", "${base-path}/usage/**"]
+          deny: *upward
+          allow:
+            - rig.internal/launcher/pricing
+            - rig.internal/launcher/internal/lines
+            - rig.internal/launcher/internal/savedtext
+        provider:
+          list-mode: lax
+          files: ["!$test", "${base-path}/provider/**"]
+          deny: *upward
+          allow:
+            - rig.internal/launcher/provider
+            - rig.internal/launcher/usage
+            - rig.internal/launcher/pricing
+            - rig.internal/launcher/internal/lines
+            - rig.internal/launcher/internal/proc
+            - rig.internal/launcher/internal/redact
+            - rig.internal/launcher/internal/savedtext
+        chain:
+          list-mode: lax
+          files: ["!$test", "${base-path}/chain/**"]
+          deny: *upward
+          allow:
+            - rig.internal/launcher/provider$ # and no provider by name
+            - rig.internal/launcher/usage
+            - rig.internal/launcher/pricing
+            - rig.internal/launcher/internal/redact
+        below-the-runner:
+          files:
+            - "!$test"
+            - ${base-path}/internal/conductor/**
+            - ${base-path}/internal/config/**
+            - ${base-path}/internal/state/**
+          deny:
+            - { pkg: rig.internal/launcher/internal/runner, desc: the runner imports this package }
+            - { pkg: rig.internal/launcher/provider/, desc: only the runner wires providers }
+        below-the-commands:
+          files:
+            - "!$test"
+            - ${base-path}/internal/conductor/**
+            - ${base-path}/internal/config/**
+            - ${base-path}/internal/runner/**
+            - ${base-path}/internal/state/**
+          deny:
+            - { pkg: rig.internal/launcher/internal/check, desc: it sits above the runner }
+            - { pkg: rig.internal/launcher/internal/doctor, desc: it sits above the runner }
+            - { pkg: rig.internal/launcher/internal/metrics, desc: it sits above the runner }
+            - { pkg: rig.internal/launcher/internal/report, desc: it sits above the runner }
+            - { pkg: rig.internal/launcher/internal/server, desc: it sits above the runner }
+
+  exclusions:
+    presets: [std-error-handling]
+    paths: [node_modules]
+    rules:
+      - path: (^test/|/main\.go$|_test\.go$)
+        linters: [forbidigo]
+        text: os\.Exit

@@ -1,0 +1,79 @@
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PREFIX   ?= $(HOME)/.local
+FUZZTIME ?= 30s
+# More flags for go test, such as TESTFLAGS='-run Resume -v'.
+TESTFLAGS ?=
+# The system tests' large downloads, kept from one checkout to the next.
+export TEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/launcher-tests
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := .tools/bin/golangci-lint
+
+# Never from Go's cache: it does not know that the tests build the launcher.
+GO_TEST := go test -race -count=1 -timeout 25m
+NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+CLIS       := tools/node_modules/.package-lock.json
+NODE_TOOLS := clients/node/node_modules/.package-lock.json
+
+.PHONY: help build install dist demo test lint test-system image-test chaos fuzz compat tools clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/launcher
+	scripts/build.sh $(VERSION) bin/launcher
+
+install: build ## Install the launcher and its shell completions under PREFIX (~/.local)
+	scripts/install.sh "$(DESTDIR)$(PREFIX)"
+
+dist: ## Build reproducible release archives in dist/
+	rm -rf dist
+	scripts/dist.sh $(VERSION) dist
+
+demo: build $(CLIS) ## Show a fallback on the real CLIs; needs no account
+	@scripts/need.sh demo
+	@TEST_LAUNCHER="$(CURDIR)/bin/launcher" go run ./test/demo
+
+test: $(CLIS) ## Run the tests that need no root
+	@scripts/need.sh test
+	$(GO_TEST) $(TESTFLAGS) ./...
+	cd clients/node && npm test
+
+lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) ## Lint and vet the Go and the JavaScript
+	$(GOLANGCI) run
+	go vet -tags system ./...
+	GOOS=darwin go vet ./...
+	go mod tidy -diff
+	cd clients/node && npm run lint && npm run typecheck
+
+test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, the image
+	@scripts/need.sh test system image
+	$(GO_TEST) -tags system $(TESTFLAGS) ./test/system
+
+image-test: $(CLIS) ## Build Dockerfile.base and do real runs inside it; needs root
+	@scripts/need.sh test image
+	$(GO_TEST) -tags system -run '^TestImage' $(TESTFLAGS) ./test/system
+
+chaos: $(CLIS) ## Kill launchers and CLIs at random, then audit the ledger
+	go run ./test/chaos $(CHAOSFLAGS)
+
+fuzz: ## Run every fuzz target for FUZZTIME (30s)
+	scripts/fuzz.sh $(FUZZTIME)
+
+compat: $(CLIS) ## Test other CLI versions: make compat CLAUDE=latest CODEX=0.180.0
+	@scripts/need.sh test
+	scripts/compat.sh "$(CLAUDE)" "$(CODEX)" $(TESTFLAGS)
+
+tools: $(CLIS) ## Fetch the pinned CLIs into tools/
+
+clean: ## Remove what was built and fetched
+	rm -rf bin dist .tools tools/node_modules clients/node/node_modules
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && $(NPM_CI)
+	@touch $@
+
+.tools/golangci-lint-$(GOLANGCI_VERSION):
+	GOBIN="$(CURDIR)/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	@touch $@

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Installs what the named suites need: need.sh (demo | test | system | image)...
+. "$(dirname "$0")/lib.sh"
+
+need_root() {
+	[ "$(uname -s)" = Linux ] && [ "$(id -u)" = 0 ] || die "the $1 tests need Linux and root"
+}
+
+for suite; do
+	case $suite in
+	demo) need_programs git ;;
+	test)
+		need_programs git tmux
+		# On Linux the race detector is linked through cgo.
+		[ "$(uname -s)" != Linux ] || need_programs cc=build-essential ps=procps
+		;;
+	system)
+		need_root system
+		need_programs promtool=prometheus chromium unshare=util-linux
+		need_conda kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
+		;;
+	image)
+		need_root image
+		need_programs buildah debootstrap
+		need_conda node nodejs=22
+		scripts/base-images.sh
+		;;
+	*) die "unknown suite $suite; use demo, test, system or image" ;;
+	esac
+done
