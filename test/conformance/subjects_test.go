@@ -1,0 +1,112 @@
+// Package conformance is what every provider must do, tested through the binary.
+package conformance
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+)
+
+// A provider joins the suite with a line here.
+var subjects = []subject{
+	{provider: "claude-cli", vendor: standin.Anthropic, cli: harness.Claude},
+	{provider: "claude-cli", vendor: standin.Anthropic, cli: harness.ClaudeFleet},
+	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.Claude, terminal: "tmux"},
+	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.ClaudeFleet, terminal: "tmux"},
+	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.Claude, terminal: "pty"},
+	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.ClaudeFleet, terminal: "pty"},
+	{provider: "codex-cli", vendor: standin.OpenAI, cli: harness.Codex},
+	{provider: "openai-api", vendor: standin.OpenAI},
+	{provider: "anthropic", vendor: standin.Anthropic},
+}
+
+// Neither model defaults to this effort, so a dropped setting shows.
+const effort = "high"
+
+var models = map[standin.Vendor]string{standin.Anthropic: "claude-opus-5-5", standin.OpenAI: "gpt-6.1-sol"}
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+type subject struct {
+	provider string
+	vendor   standin.Vendor
+	cli      harness.CLI // none for an API, which has history in place of sessions
+	terminal string
+}
+
+func (s subject) name() string {
+	parts := []string{s.provider, s.terminal}
+	if s.cli == harness.ClaudeFleet {
+		parts = append(parts, "fleet")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ",")
+}
+
+func (s subject) isCLI() bool { return s.cli != "" }
+
+func everyProvider(subject) bool { return true }
+
+// forEach runs a test on each subject that applies.
+func forEach(t *testing.T, applies func(subject) bool, test func(*testing.T, subject)) {
+	t.Parallel()
+	for _, s := range subjects {
+		if applies(s) {
+			t.Run(s.name(), func(t *testing.T) {
+				t.Parallel()
+				test(t, s)
+			})
+		}
+	}
+}
+
+// trial is a world whose only hop is the subject.
+type trial struct {
+	*harness.World
+	subject
+	model string
+	// tool is a step that has the agent do some work, which toolRuns counts.
+	tool standin.Step
+}
+
+// newTrial configures the subject, with settings on top. At the end of the
+// test, nothing of its runs may be left.
+func newTrial(t *testing.T, s subject, settings harness.Map) *trial {
+	t.Helper()
+	tr := &trial{World: harness.New(t), subject: s, model: models[s.vendor]}
+	t.Cleanup(tr.AssertNothingLeft)
+
+	llm := harness.Map{"provider": s.provider, "model": tr.model, "effort": effort}
+	character := harness.Map{"personality": personality, "llm": llm}
+	if s.terminal != "" {
+		llm["terminal"] = s.terminal
+	}
+	if s.cli == harness.ClaudeFleet {
+		tr.UseClaude(s.cli)
+	}
+	tr.tool = standin.Shell("echo >>" + tr.Write("work/tool-runs", ""))
+	if !s.isCLI() {
+		tr.UseAPIKeys()
+		character["mcpServers"] = harness.Map{"tools": harness.Map{"command": harness.Program(t, "test/mcpserver")}}
+	}
+	maps.Copy(llm, settings)
+	tr.Character(character)
+	return tr
+}
+
+const personality = "You are the conformance agent."
+
+func (tr *trial) toolRuns() int { return len(tr.Read("work/tool-runs")) }
+
+func (tr *trial) script(steps ...standin.Step) { tr.API.Script(tr.vendor, steps...) }
+
+// expect fails the test if got is not want.
+func expect[V comparable](t *testing.T, what string, got, want V) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
