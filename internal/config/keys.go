@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -41,6 +42,9 @@ var (
 		provider.ContextOverflow, provider.SessionLost, provider.Timeout, provider.Stalled, provider.Crashed,
 	}
 )
+
+// IsHopKey says whether a key of "llm" is a setting of its hops, not of the chain.
+func IsHopKey(key string) bool { return slices.Contains(hopKeys, key) }
 
 // readSetting stores the value of one of hopKeys.
 func readSetting(s *provider.Settings, key string, v value) {

@@ -146,6 +146,9 @@ func withoutThousands(text string) string {
 
 func (v value) webAddress() string {
 	address := v.trimmed()
+	if strings.Contains(address, "${") {
+		return address // the provider expands it, then checks it
+	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		v.failf("is not a web address; write it in full, starting with http:// or https://")

@@ -1,0 +1,122 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// retirementNotice is how long before a model's retirement it is reported.
+const retirementNotice = 30 * 24 * time.Hour
+
+// hopCheck judges one hop of one plan.
+type hopCheck struct {
+	*survey
+	agent   *Agent
+	profile string
+	hop     chain.Hop
+	first   bool
+}
+
+func (c hopCheck) report(code string, severity Severity, line int, format string, args ...any) {
+	c.add(Finding{code, severity, c.agent.File, line, fmt.Sprintf(format, args...)}, c.profile)
+}
+
+func (c hopCheck) keyLine(key string) int { return c.agent.lineOf(c.hop.Sources[key]) }
+func (c hopCheck) hopLine() int           { return cmp.Or(c.hop.Line, c.keyLine("provider")) }
+
+func (c hopCheck) run() {
+	hop := c.hop
+	if hop.Implicit {
+		c.report(codeImplicitHop, Warning, c.hopLine(),
+			"hop %s is in the chain only as a key of providers; list it in fallbackProviders, or remove it", hop.Name)
+	}
+	if hop.Skip != nil {
+		code := codeCrossVendorModel
+		if hop.Settings.Model == "" {
+			code = codeInvalid
+		}
+		c.report(code, Error, c.hopLine(), "hop %s is always skipped: %s", hop.Name, hop.Skip.Message)
+		return
+	}
+	// Nothing is started or written, so the directories are only names.
+	request := provider.Request{
+		Settings: hop.Settings, Agent: c.agent.character.Agent, Environ: c.agent.pod.environ(),
+		Workdir: "/workspace", Scratch: "/scratch", Prices: c.Catalog.Prices,
+	}
+	invocation, err := hop.Provider.Describe(request)
+	if err != nil {
+		c.refuse(err)
+		return
+	}
+	found := c.access(request, invocation)
+	c.checkCredential(found)
+	c.checkModel(cmp.Or(hop.Settings.Billing, found.billing))
+}
+
+func (c hopCheck) refuse(err error) {
+	refusal := &chain.ConfigError{Line: c.hopLine(), Field: "hop " + c.hop.Name, Problem: err.Error()}
+	if setting, ok := errors.AsType[*provider.SettingError](err); ok {
+		if source := c.hop.Sources[setting.Key]; source.Line > 0 {
+			refusal = &chain.ConfigError{Line: source.Line, Field: source.Field, Problem: setting.Problem}
+		}
+	}
+	c.addError(c.agent.File, c.agent.line, refusal, c.profile)
+}
+
+func (c hopCheck) checkModel(billing usage.Billing) {
+	settings := c.hop.Settings
+	id := usage.ModelID(settings.Model)
+	model, _ := c.Catalog.Prices.Lookup(id, c.On)
+	if settings.Effort != c.hop.RequestedEffort {
+		fix := "remove the effort, or give it only to the hops that take one"
+		if settings.Effort != "" {
+			fix = "set the hop's effort to " + settings.Effort
+		}
+		c.report(codeEffortCapped, Warning, c.keyLine("effort"), "hop %s runs with effort %s, as %s has no %s there; %s",
+			c.hop.Name, cmp.Or(settings.Effort, "unset"), id, c.hop.RequestedEffort, fix)
+	}
+	if billing == usage.SelfHosted {
+		return
+	}
+	// A moving alias is priced as the model that answers.
+	if !model.Priced && !pricing.IsMovingAlias(id) {
+		c.report(codeUnpricedModel, Warning, c.keyLine("model"),
+			"%s has no price, so its runs would show no cost; mend the id, add a row with LAUNCHER_PRICING_FILE, or set billing to self-hosted", id)
+	}
+	c.checkRetirement(model, billing)
+}
+
+func (c hopCheck) checkRetirement(model pricing.Model, billing usage.Billing) {
+	date, forWhom, fix := model.RetiresAPI, "", "move to a newer model"
+	if login := model.RetiresChatGPT; billing == usage.Subscription && !login.IsZero() && (date.IsZero() || login.Before(date)) {
+		date, forWhom, fix = login, " for ChatGPT logins", fix+", or set authMode to api-key"
+	}
+	if date.IsZero() || date.Sub(c.On) > retirementNotice {
+		return
+	}
+	verb := "retires"
+	if !c.On.Before(date) {
+		verb = "was retired"
+	}
+	c.report(codeRetiredModel, Warning, c.keyLine("model"), "%s %s%s on %s; %s", model.ID, verb, forWhom, date.Format(time.DateOnly), fix)
+}
+
+// family is a model's id without its version: claude-opus-4-7 is a claude-opus.
+func family(model string) string {
+	var words []string
+	for word := range strings.SplitSeq(pricing.Normalize(model), "-") {
+		// OpenAI's main line had no name before it was called sol.
+		if word != "" && word != "sol" && (word[0] < '0' || word[0] > '9') {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, "-")
+}

@@ -1,0 +1,111 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/config"
+)
+
+// pod is what the agent runtime's chart gives an agent's container.
+type pod struct {
+	// described is false for a character outside Helm values.
+	described bool
+	// complete says that nothing but this file adds to it.
+	complete bool
+	// mayHaveOpenAIKey: the chart's optional OPENAI_API_KEY could be in a Secret that is not shown.
+	mayHaveOpenAIKey bool
+	keepsCodexHome   bool
+	variables        map[string]variable
+}
+
+type variable struct {
+	value  string
+	hidden bool // it has a value, which the file does not show
+	line   int
+}
+
+func readPod(site config.Site) pod {
+	values, manifest := site.Values, site.Manifest
+	p := pod{described: values != nil, variables: map[string]variable{}}
+	if !p.described {
+		return p
+	}
+	p.complete = manifest.Get("spec", "values") != nil &&
+		len(manifest.Items("spec", "valuesFrom"))+len(manifest.Items("spec", "postRenderers")) == 0 &&
+		len(values.Items("envFrom"))+len(values.Items("extraEnvFrom"))+len(values.Items("extraVolumes")) == 0
+	p.keepsCodexHome = isTrue(values.Scalar("codexHomePersistence", "enabled"))
+
+	// A pod does not start without this key of its Secret.
+	p.variables["CLAUDE_CODE_OAUTH_TOKEN"] = variable{hidden: true}
+	switch secrets := values.Get("secrets"); {
+	case secrets == nil, secrets.Scalar("existingSecret") != "":
+		p.mayHaveOpenAIKey = true
+	case secrets.Scalar("openaiApiKey") != "":
+		p.variables["OPENAI_API_KEY"] = variable{hidden: true}
+	}
+	for _, entry := range values.Items("extraEnv") {
+		value := entry.Scalar("value")
+		// Kubernetes expands $(NAME), and Flux ${NAME}.
+		hidden := entry.Get("valueFrom") != nil || strings.Contains(value, "$(") || strings.Contains(value, "${")
+		p.variables[entry.Scalar("name")] = variable{value: value, hidden: hidden, line: entry.Line}
+	}
+	return p
+}
+
+func isTrue(text string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(text))
+}
+
+// literal is a variable's value if the file shows it.
+func (p pod) literal(name string) string {
+	if v := p.variables[name]; !v.hidden {
+		return v.value
+	}
+	return ""
+}
+
+func (p pod) overrides() chain.Overrides {
+	return chain.Overrides{
+		Provider: p.literal("LAUNCHER_PROVIDER"), Model: p.literal("LAUNCHER_MODEL"),
+		Effort: p.literal("LAUNCHER_EFFORT"), Profile: p.literal("LAUNCHER_PROFILE"),
+	}
+}
+
+// environ stands in for the pod's environment. A hidden value becomes an
+// address that leads nowhere, which passes for a key as well.
+func (p pod) environ() []string {
+	var environ []string
+	for _, name := range slices.Sorted(maps.Keys(p.variables)) {
+		value := p.variables[name].value
+		if p.variables[name].hidden {
+			value = "https://hidden.invalid"
+		}
+		environ = append(environ, name+"="+value)
+	}
+	return environ
+}
+
+// gives says whether a hop's process would have any of these variables.
+func (p pod) gives(hop chain.Hop, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		own, stated := hop.Settings.Env[name]
+		if !stated {
+			return p.has(name)
+		}
+		if own == nil {
+			return false
+		}
+		if reference, found := strings.CutPrefix(*own, "${"); found {
+			name, _, _ = strings.Cut(reference, "}")
+			return p.has(name)
+		}
+		return *own != ""
+	})
+}
+
+func (p pod) has(name string) bool {
+	return p.variables[name].hidden || p.variables[name].value != ""
+}

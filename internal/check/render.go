@@ -1,0 +1,191 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+func (h Hop) String() string {
+	if h.Effort == "" {
+		return h.Name + "=" + h.Model
+	}
+	return h.Name + "=" + h.Model + " (" + h.Effort + ")"
+}
+
+const refused = "(would not run)"
+
+func chainText(hops []Hop) string {
+	texts := make([]string, len(hops))
+	for i, hop := range hops {
+		texts[i] = hop.String()
+	}
+	return cmp.Or(strings.Join(texts, ", "), refused)
+}
+
+func withProfile(label, profile string) string {
+	if profile == "" {
+		return label
+	}
+	return label + " (profile " + profile + ")"
+}
+
+func (c Change) label() string { return withProfile(c.agent.label(), c.Profile) }
+
+// inventory has a header, then a row for each hop. Only a chain's first names the agent.
+func (r *Report) inventory() [][]string {
+	rows := [][]string{{"Agent", "Replicas", "Hop", "Model", "Effort", "File"}}
+	for _, agent := range r.Agents {
+		replicas, file := "-", agent.File
+		if agent.Replicas != nil {
+			replicas = strconv.Itoa(*agent.Replicas)
+		}
+		for _, profile := range agent.profiles() {
+			label, hops := withProfile(agent.label(), profile), agent.chain(profile)
+			if len(hops) == 0 {
+				hops = []Hop{{Name: refused}}
+			}
+			for _, hop := range hops {
+				rows = append(rows, []string{label, replicas, hop.Name, cmp.Or(hop.Model, "-"), cmp.Or(hop.Effort, "-"), file})
+				label, replicas, file = "", "", ""
+			}
+		}
+	}
+	return rows
+}
+
+func (r *Report) summary() string {
+	parts := []string{counted(len(r.Agents), "agent"), counted(r.Count(Error), "error"), counted(r.Count(Warning), "warning")}
+	if r.Silenced > 0 {
+		parts = append(parts, strconv.Itoa(r.Silenced)+" silenced")
+	}
+	if r.Changes != nil {
+		parts = append(parts, counted(len(r.Changes), "changed chain"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func counted(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(count) + " " + noun + "s"
+}
+
+// oneLine keeps a file's text from starting a line or steering a terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
+// Text is the report for a terminal; a finding reads as a compiler's does.
+func (r *Report) Text() string {
+	var out strings.Builder
+	if len(r.Agents) > 0 {
+		out.WriteString(aligned(r.inventory()) + "\n")
+	}
+	for _, f := range r.Findings {
+		out.WriteString(oneLine(fmt.Sprintf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Severity, f.Message, f.Code)) + "\n")
+	}
+	if len(r.Findings) > 0 {
+		out.WriteString("\n")
+	}
+	for _, change := range r.Changes {
+		out.WriteString(oneLine(change.label()+", "+change.File) + "\n")
+		for _, detail := range change.Details {
+			out.WriteString("  " + oneLine(detail) + "\n")
+		}
+		out.WriteString("\n")
+	}
+	return out.String() + r.summary() + "\n"
+}
+
+func aligned(rows [][]string) string {
+	var padded, out strings.Builder
+	table := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	for i, row := range rows {
+		line := strings.Join(mapped(row, oneLine), "\t")
+		if i == 0 {
+			line = strings.ToUpper(line)
+		}
+		fmt.Fprintln(table, line)
+	}
+	_ = table.Flush() // a Builder does not fail
+	for line := range strings.Lines(padded.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return out.String()
+}
+
+func mapped(cells []string, f func(string) string) []string {
+	result := make([]string, len(cells))
+	for i, cell := range cells {
+		result[i] = f(cell)
+	}
+	return result
+}
+
+// Markdown is the report for a pull request, the changes first.
+func (r *Report) Markdown() string {
+	changes := [][]string{{"Agent", "Change", "File"}}
+	for _, change := range r.Changes {
+		for _, detail := range change.Details {
+			changes = append(changes, []string{change.label(), detail, change.File})
+		}
+	}
+	findings := [][]string{{"Severity", "Code", "Where", "Finding"}}
+	for _, f := range r.Findings {
+		findings = append(findings, []string{string(f.Severity), f.Code, f.File + ":" + strconv.Itoa(f.Line), f.Message})
+	}
+	return r.summary() + "\n" + markdownTable("Changes", changes) + markdownTable("Findings", findings) + markdownTable("Agents", r.inventory())
+}
+
+func markdownTable(title string, rows [][]string) string {
+	if len(rows) == 1 {
+		return ""
+	}
+	var out strings.Builder
+	out.WriteString("\n## " + title + "\n\n")
+	for i, row := range rows {
+		out.WriteString("| " + strings.Join(mapped(row, markdownText), " | ") + " |\n")
+		if i == 0 {
+			out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	return out.String()
+}
+
+func markdownText(text string) string {
+	var out strings.Builder
+	for _, r := range oneLine(text) {
+		if strings.ContainsRune("\\`*_[]<>|&~$", r) {
+			out.WriteByte('\\')
+		}
+		out.WriteRune(r)
+	}
+	return out.String()
+}
+
+// Annotations is the findings and changes as workflow commands of GitHub Actions.
+func (r *Report) Annotations() string {
+	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	var out strings.Builder
+	annotate := func(level, file string, line int, title, text string) {
+		fmt.Fprintf(&out, "::%s file=%s,line=%d,title=%s::%s\n", level, property.Replace(file), line, property.Replace(title), message.Replace(text))
+	}
+	for _, f := range r.Findings {
+		annotate(string(f.Severity), f.File, f.Line, f.Code, f.Message)
+	}
+	for _, change := range r.Changes {
+		annotate("notice", change.File, change.agent.line, change.label(), strings.Join(change.Details, "\n"))
+	}
+	return out.String() + r.summary() + "\n"
+}
