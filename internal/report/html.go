@@ -1,0 +1,178 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"html"
+	"strings"
+)
+
+// mostPageRows keeps a page of a million tasks small enough to open.
+const mostPageRows = 500
+
+//go:embed page.css
+var pageCSS string
+
+// page writes HTML. It stands in for html/template, whose use of reflection
+// would keep every method of every package in the binary.
+type page struct{ out *strings.Builder }
+
+func (p page) raw(markup string) { p.out.WriteString(markup) }
+
+// tag is Printf that escapes every string among its values.
+func (p page) tag(markup string, values ...any) {
+	for i, value := range values {
+		if text, ok := value.(string); ok {
+			values[i] = html.EscapeString(printable(text))
+		}
+	}
+	fmt.Fprintf(p.out, markup, values...)
+}
+
+func (r *Report) writeHTML(out *strings.Builder) error {
+	p := page{out}
+	p.raw(`<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Usage report</title>
+<style>` + pageCSS + "</style></head><body><main>\n")
+	p.tag("<header><h1>Usage report</h1><p>%s</p></header>\n", r.summary())
+	if r.total.runs > 0 {
+		r.pageTiles(p)
+		r.pageSpend(p)
+		if r.outcomes != nil {
+			r.pageOutcomes(p)
+		}
+		r.pageFallbacks(p)
+		r.pageRows(p)
+	}
+	if notes := r.notes(); len(notes) > 0 {
+		p.raw(`<section id="notes"><h2>Notes</h2><ul>`)
+		for _, note := range notes {
+			p.tag("<li>%s</li>", note)
+		}
+		p.raw("</ul></section>\n")
+	}
+	p.raw("</main></body></html>\n")
+	return nil
+}
+
+func (r *Report) pageTiles(p page) {
+	t := &r.total
+	tile := func(name, value, detail string) {
+		p.tag("<div><dt>%s</dt><dd><b>%s</b>%s</dd></div>", name, value, detail)
+	}
+	perRun := "no run is priced"
+	if t.pricedRuns > 0 {
+		perRun = dollars(*per(t.pricedCost, t.pricedRuns)) + " per priced run"
+	}
+	p.raw(`<dl class="tiles">`)
+	tile("At list price", t.shownCost(), perRun)
+	tile("Metered", dollars(t.metered), "billed by the token")
+	tile("Subscription", dollars(t.subscription), "covered by plans")
+	if t.unknownBilling > 0 {
+		tile("Unknown billing", dollars(t.unknownBilling), "payer not known")
+	}
+	tile("Failed attempts", dollars(t.failedTries), percent(t.failedTries.Float()/max(t.cost, 1).Float())+" of spend")
+	tile("Runs", grouped(t.runs), percent(float64(t.completed)/float64(t.runs))+" completed")
+	p.raw("</dl>\n")
+	if leftOut := r.input.leftOut(); t.unpriced || t.inexactRuns > 0 || leftOut > 0 {
+		var caveats []string
+		add := func(n int64, noun, what string) {
+			if n > 0 {
+				caveats = append(caveats, plural(n, noun)+what)
+			}
+		}
+		add(t.runs-t.pricedRuns, "unpriced run", "")
+		add(t.inexactRuns, "inexact run", "")
+		add(leftOut, "line", " of input left out")
+		p.tag(`<p class="caveat">Spend may be higher than shown: %s. See the <a href="#notes">notes</a>.</p>`, strings.Join(caveats, ", "))
+	}
+}
+
+func (p page) section(id string, c caption, body func()) {
+	p.tag(`<section id="%s"><h2>%s</h2><p class="scope">%s</p>`, id, c.title, c.scope)
+	body()
+	p.tag("<pre><code>%s</code></pre></section>\n", c.command)
+}
+
+// legend names the colours in order. symbols is markup for further items.
+func (p page) legend(names []string, symbols string) {
+	p.raw(`<ul class="legend">`)
+	for i, name := range names {
+		if name != "" {
+			p.tag(`<li><i class="s%d"></i>%s</li>`, i, shorten(name, 60))
+		}
+	}
+	p.raw(symbols + "</ul>")
+}
+
+func (r *Report) pageSpend(p page) {
+	p.section("spend", r.spendCaption(), func() {
+		chart := r.dailySpend()
+		if r.total.cost == 0 {
+			p.raw(`<p class="empty">No priced spend.</p>`)
+		} else {
+			p.legend(chart.models, "")
+			chart.draw(p)
+		}
+		if len(chart.days) > 7 {
+			p.tag("<details><summary>The numbers, for %s</summary>", plural(int64(len(chart.days)), "day"))
+			defer p.raw("</details>")
+		}
+		chart.table(r.total.spend).writeHTML(p)
+	})
+}
+
+func (r *Report) pageFallbacks(p page) {
+	p.section("fallbacks", r.fallbackCaption(), func() {
+		rows := r.fallbackReasons()
+		if len(rows) == 0 {
+			p.raw(`<p class="empty">No run fell back.</p>`)
+			return
+		}
+		p.raw(`<div class="scroll" tabindex="0"><table><thead><tr><th class="label">reason</th><th class="bar"></th><th>runs</th><th>share</th><th>done</th><th>cost</th><th>failed attempts</th></tr></thead><tbody>`)
+		for _, row := range rows {
+			p.tag(`<tr><td class="label">%s</td><td class="bar"><i style="width:%.1f%%"></i></td><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>`,
+				r.byReason.keys[0].show(row.values[0]), 100*float64(row.runs)/float64(rows[0].runs), grouped(row.runs),
+				percent(float64(row.runs)/float64(r.total.fallbacks)), grouped(row.completed), row.shownCost(), dollars(row.failedTries))
+		}
+		p.raw("</tbody></table></div>")
+	})
+}
+
+func (r *Report) pageOutcomes(p page) {
+	j := r.outcomes
+	p.section("outcomes", r.outcomesCaption(), func() {
+		if len(j.cells) == 0 {
+			p.raw(`<p class="empty">No row of the outcomes matches a run.</p>`)
+			return
+		}
+		cells, others := j.plottable(mostPoints)
+		if len(cells) > 0 {
+			j.draw(p, cells, r.dailySpend().models)
+		}
+		if others.count > 0 {
+			p.tag(`<p class="hint">Not plotted, for want of a priced success or of room: %s.</p>`, others.String())
+		}
+		j.table(mostPageRows).writeHTML(p)
+		p.tag(`<p class="hint">%s%s</p>`, outcomesLegend(), cutOff(len(j.cells)))
+	})
+}
+
+func (r *Report) pageRows(p page) {
+	by := namesOf(r.rows.keys)
+	heading := caption{"Usage by " + strings.Join(by, ", "), r.dates() + " · " + plural(r.total.runs, "run"), r.command("--by", strings.Join(by, ","))}
+	p.section("rows", heading, func() {
+		r.usageTable(mostPageRows).writeHTML(p)
+		p.tag(`<p class="hint">%s%s</p>`, r.usageLegend(), cutOff(len(r.rows.rows)))
+	})
+}
+
+func cutOff(rows int) string {
+	if rows <= mostPageRows {
+		return ""
+	}
+	return fmt.Sprintf(" These are the first %d of %s; --output csv has them all.", mostPageRows, plural(int64(rows), "row"))
+}

@@ -1,0 +1,263 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rig.internal/launcher/internal/savedtext"
+)
+
+const maxOutcomesBytes = 32 << 20
+
+// workID names a piece of work in exactly one way: a run, a task, or an issue.
+type workID struct {
+	run, task, repo string
+	issue           int
+}
+
+func (id workID) String() string {
+	switch {
+	case id.run != "":
+		return "run " + id.run
+	case id.task != "":
+		return "task " + id.task
+	}
+	return id.repo + "#" + strconv.Itoa(id.issue)
+}
+
+// outcome is one row of an outcomes file. A missing value is NaN.
+type outcome struct {
+	id       workID
+	line     int
+	success  float64
+	measures []float64
+}
+
+// outcomes is a whole file of results.
+type outcomes struct {
+	rows     []outcome
+	success  string // the column's name; "" if there is none
+	measures []string
+
+	ignored mentions // columns of text
+	unnamed mentions // rows that name no work
+	repeats int64
+}
+
+func loadOutcomes(path, success string) (*outcomes, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the outcomes: %w", err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxOutcomesBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the outcomes: %w", err)
+	}
+	loaded, err := parseOutcomes(data, success)
+	if err != nil {
+		return nil, fmt.Errorf("outcomes file %s: %w", path, err)
+	}
+	return loaded, nil
+}
+
+func parseOutcomes(data []byte, success string) (*outcomes, error) {
+	if len(data) > maxOutcomesBytes {
+		return nil, errors.New("it is over the limit of 32 MiB; keep only the rows and columns that you need")
+	}
+	text := savedtext.Decode(data)
+	if strings.HasPrefix(text, "PK\x03\x04") || strings.Contains(text, "\x00") {
+		return nil, errors.New("it is not text; save the sheet as CSV in UTF-8")
+	}
+	s, err := readSheet(text)
+	if err != nil {
+		return nil, err
+	}
+	o, keys := &outcomes{}, findKeyColumns(s.header)
+	if !keys.usable() {
+		return nil, errNoKeyColumn
+	}
+	ids, err := o.nameRows(s, keys)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := readResults(s, keys)
+	if err != nil {
+		return nil, err
+	}
+	verdicts, err := successColumn(s, columns, success)
+	if err != nil {
+		return nil, err
+	}
+	o.success = verdicts.name
+	return o, o.addRows(s, ids, verdicts, o.pickMeasures(columns))
+}
+
+// keyColumns are the indexes of the columns that name work; -1 for each that is absent.
+type keyColumns struct{ run, task, repo, issue int }
+
+func findKeyColumns(header []string) keyColumns {
+	find := func(names ...string) int {
+		for _, name := range names {
+			if i := slices.IndexFunc(header, func(cell string) bool { return fold(cell) == name }); i >= 0 {
+				return i
+			}
+		}
+		return -1
+	}
+	return keyColumns{
+		run: find("runid", "run"), task: find("task", "taskkey", "taskid"),
+		repo: find("repo", "repository"), issue: find("issuenumber", "issue", "issueno"),
+	}
+}
+
+func (k keyColumns) usable() bool { return k.run >= 0 || k.task >= 0 || k.repo >= 0 && k.issue >= 0 }
+
+// idOf takes the narrowest name that a row gives.
+func (k keyColumns) idOf(row sheetRow) (workID, error) {
+	switch repo, issue := row.cell(k.repo), row.cell(k.issue); {
+	case row.cell(k.run) != "":
+		return workID{run: row.cell(k.run)}, nil
+	case row.cell(k.task) != "":
+		return workID{task: row.cell(k.task)}, nil
+	case repo == "" || issue == "":
+		return workID{}, nil
+	default:
+		// A spreadsheet may have dressed the number as 42.0 or 1,042.
+		digits := strings.TrimPrefix(bareNumber(issue), "#")
+		mark, ambiguous := decimalMark(digits)
+		if ambiguous {
+			digits = strings.NewReplacer(",", "", ".", "").Replace(digits)
+		}
+		number, ok := parseNumber(digits, cmp.Or(mark, '.'))
+		if !ok || number < 1 || number != math.Trunc(number) {
+			return workID{}, fmt.Errorf("line %d: issue %q is not an issue number", row.line, shorten(issue, 30))
+		}
+		return workID{repo: strings.ToLower(repo), issue: int(number)}, nil
+	}
+}
+
+// nameRows returns each row's id, and drops the rows that have none, such as a sum line.
+func (o *outcomes) nameRows(s *sheet, keys keyColumns) ([]workID, error) {
+	var ids []workID
+	var named []sheetRow
+	for i, row := range s.rows {
+		id, err := keys.idOf(row)
+		isSumLine := i == len(s.rows)-1 && slices.Contains([]string{"total", "totals", "sum", "grandtotal"}, fold(row.cell(0)))
+		switch {
+		case isSumLine, err == nil && id == workID{}:
+			o.unnamed.add(strconv.Itoa(row.line))
+		case err != nil:
+			return nil, err
+		default:
+			ids, named = append(ids, id), append(named, row)
+		}
+	}
+	s.rows = named
+	return ids, nil
+}
+
+func readResults(s *sheet, keys keyColumns) ([]column, error) {
+	var columns []column
+	for i, name := range s.header {
+		if name == "" {
+			continue
+		}
+		if slices.ContainsFunc(s.header[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
+			return nil, fmt.Errorf("two columns are named %q; rename one", name)
+		}
+		if slices.Contains([]int{keys.run, keys.task, keys.repo, keys.issue}, i) {
+			continue
+		}
+		c, err := s.readColumn(i)
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, c)
+	}
+	return columns, nil
+}
+
+// successColumn is the one that is named, else "success", else "merged", else
+// the only one of yes and no. It has no name if there is none.
+func successColumn(s *sheet, columns []column, named string) (column, error) {
+	var all, worded []string
+	for _, c := range columns {
+		if all = append(all, c.name); c.worded {
+			worded = append(worded, c.name)
+		}
+	}
+	candidates := []string{named}
+	if named == "" {
+		if candidates = []string{"success", "merged"}; len(worded) == 1 {
+			candidates = append(candidates, worded[0])
+		}
+	}
+	for _, name := range candidates {
+		if i := slices.IndexFunc(columns, func(c column) bool { return fold(c.name) == fold(name) }); i >= 0 {
+			return columns[i], checkVerdicts(s, columns[i])
+		}
+	}
+	switch {
+	case named != "":
+		return column{}, fmt.Errorf("--success %q is no column of results; they are %s", named, strings.Join(all, ", "))
+	case len(worded) > 1:
+		return column{}, fmt.Errorf("any of %s could mean success; choose one with --success", strings.Join(worded, ", "))
+	}
+	return column{}, nil
+}
+
+func checkVerdicts(s *sheet, c column) error {
+	for i, value := range c.values {
+		if c.stray == "" && value != 0 && value != 1 && !math.IsNaN(value) {
+			c.stray = fmt.Sprintf("line %d has %s", s.rows[i].line, decimal(value))
+		}
+	}
+	if c.stray != "" {
+		return fmt.Errorf("column %q decides success, but %s; write yes or no, or leave it empty while undecided", c.name, c.stray)
+	}
+	return nil
+}
+
+func (o *outcomes) pickMeasures(columns []column) []column {
+	var measures []column
+	for _, c := range columns {
+		switch {
+		case c.stray != "":
+			o.ignored.add(c.name + " (" + c.stray + ")")
+		case c.name != o.success:
+			measures, o.measures = append(measures, c), append(o.measures, c.name)
+		}
+	}
+	return measures
+}
+
+func (o *outcomes) addRows(s *sheet, ids []workID, verdicts column, measures []column) error {
+	known := make(map[workID]int, len(ids))
+	for i, id := range ids {
+		row := outcome{id: id, line: s.rows[i].line, success: math.NaN()}
+		if verdicts.name != "" {
+			row.success = verdicts.values[i]
+		}
+		for _, c := range measures {
+			row.measures = append(row.measures, c.values[i])
+		}
+		first, repeated := known[id]
+		switch {
+		case !repeated:
+			known[id], o.rows = len(o.rows), append(o.rows, row)
+		case cmp.Compare(o.rows[first].success, row.success) == 0 && slices.Compare(o.rows[first].measures, row.measures) == 0:
+			o.repeats++
+		default:
+			return fmt.Errorf("lines %d and %d give different results for %s; keep one, or name each run in a runId column", o.rows[first].line, row.line, id)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+// Package report answers "what did it cost, and was it worth it": it merges
+// events from ledgers and logs, groups them, joins them to outcomes, and
+// renders the result. It also renders the price table.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/usage"
+)
+
+// Options says what to read and how to report it.
+type Options struct {
+	Files  []string // "-" is Stdin
+	Stdin  io.Reader
+	Ledger string // read when there are no Files; it need not exist
+
+	By           []string
+	Since, Until string
+	Now          time.Time      // what "7d" counts back from
+	Reprice      *pricing.Table // nil keeps the recorded costs
+
+	OutcomesFile string
+	Success      string // the outcomes column that says yes or no
+
+	Format string
+}
+
+// Report is the finished figures.
+type Report struct {
+	options Options
+	format  format
+	window  window
+
+	rows     *grouping
+	total    row
+	byDay    *grouping // these two feed the charts
+	byReason *grouping
+	outcomes *join // nil without an outcomes file
+
+	input       inputTally
+	first, last time.Time
+	versions    map[string]bool
+	unpriced    map[string]bool
+	recorded    pricing.USD
+}
+
+type format struct {
+	write  func(*Report, *strings.Builder) error
+	charts bool
+	// bare formats have no place for notes.
+	bare bool
+}
+
+func formatNamed(name string) (format, error) {
+	switch strings.ToLower(name) {
+	case "", "text", "table":
+		return format{write: (*Report).writeText}, nil
+	case "json":
+		return format{write: (*Report).writeJSON}, nil
+	case "csv":
+		return format{write: (*Report).writeCSV, bare: true}, nil
+	case "markdown", "md":
+		return format{write: (*Report).writeMarkdown}, nil
+	case "html":
+		return format{write: (*Report).writeHTML, charts: true}, nil
+	case "mermaid":
+		return format{write: (*Report).writeMermaid, charts: true}, nil
+	}
+	return format{}, fmt.Errorf("--output %q is unknown; use text, json, csv, markdown, html or mermaid", name)
+}
+
+// Build reads every input once. Its errors are all about the options or the files.
+func Build(options Options) (*Report, error) {
+	r, err := newReport(options)
+	if err != nil {
+		return nil, err
+	}
+	if r.input, err = readEvents(options, r.add); err != nil {
+		return nil, err
+	}
+	if r.total.overflowed {
+		return nil, errors.New("the totals are too large to add up; check the events for absurd counts")
+	}
+	r.rows.sort()
+	if r.format.charts {
+		r.byDay.sort()
+		r.byReason.sort()
+	}
+	if r.outcomes != nil {
+		r.outcomes.finish(r.window)
+	}
+	return r, nil
+}
+
+func newReport(options Options) (r *Report, err error) {
+	r = &Report{options: options, versions: map[string]bool{}, unpriced: map[string]bool{}}
+	if r.format, err = formatNamed(options.Format); err != nil {
+		return nil, err
+	}
+	if r.window, err = parseWindow(options.Since, options.Until, options.Now); err != nil {
+		return nil, err
+	}
+	keys, err := parseKeys(options.By)
+	if err != nil {
+		return nil, err
+	}
+	r.rows = newGrouping(keys)
+	r.byDay = newGrouping([]key{keyNamed("day"), keyNamed(spentModel)})
+	r.byReason = newGrouping([]key{keyNamed("fallbackReason")})
+	switch {
+	case options.OutcomesFile != "":
+		r.outcomes, err = newJoin(options.OutcomesFile, options.Success, keys)
+	case options.Success != "":
+		err = errors.New("--success names a column of an outcomes file; add --outcomes FILE")
+	}
+	return r, err
+}
+
+func (r *Report) add(event *usage.Event) {
+	recorded := event.CostUSD
+	if r.options.Reprice != nil {
+		event.Reprice(r.options.Reprice)
+	}
+	spent := spendOf(event, nil)
+	inWindow := r.window.holds(event.Timestamp)
+	if r.outcomes != nil {
+		r.outcomes.add(event, spent, inWindow)
+	}
+	if !inWindow {
+		return
+	}
+	r.total.add(event, spent)
+	r.rows.add(event, spent)
+	if r.format.charts {
+		r.byDay.add(event, spent)
+		if event.Fallback {
+			r.byReason.add(event, spent)
+		}
+	}
+	r.recorded += recorded
+	r.versions[event.PricingVersion] = true
+	if r.first.IsZero() || event.Timestamp.Before(r.first) {
+		r.first = event.Timestamp.UTC()
+	}
+	if event.Timestamp.After(r.last) {
+		r.last = event.Timestamp.UTC()
+	}
+	for _, attempt := range event.Hops {
+		for _, used := range attempt.Usage {
+			if used.Unpriced {
+				r.unpriced[used.Model] = true
+			}
+		}
+	}
+}
+
+// Write renders the report. Notes that the format has no place for go to aside.
+func (r *Report) Write(out, aside io.Writer) error {
+	var text strings.Builder
+	if err := r.format.write(r, &text); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(out, text.String()); err != nil {
+		return err
+	}
+	if r.format.bare {
+		for _, note := range r.notes() {
+			if _, err := fmt.Fprintln(aside, "note:", printable(note)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// notes says everything that qualifies the figures.
+func (r *Report) notes() []string {
+	notes := []string{}
+	if n := r.total.runs - r.total.pricedRuns; n > 0 {
+		notes = append(notes, fmt.Sprintf("Unpriced: %s, left out of averages. Costs are short by the tokens of %s; add rates in LAUNCHER_PRICING_FILE and use --reprice.",
+			plural(n, "run"), someOf(slices.Sorted(maps.Keys(r.unpriced)))))
+	}
+	if n := r.total.inexactRuns; n > 0 {
+		notes = append(notes, fmt.Sprintf("Inexact: %s, where the CLI's records may be short of what was served.", plural(n, "run")))
+	}
+	if r.options.Reprice != nil {
+		notes = append(notes, fmt.Sprintf("Priced again with table %s: %s, recorded as %s.",
+			r.options.Reprice.Version(), dollars(r.total.cost), dollars(r.recorded)))
+	}
+	notes = append(notes, r.input.notes()...)
+	if r.outcomes != nil {
+		notes = append(notes, r.outcomes.notes()...)
+	}
+	return notes
+}
+
+// dates is the span of the runs that were counted.
+func (r *Report) dates() string {
+	first, last := r.first.Format(time.DateOnly), r.last.Format(time.DateOnly)
+	if first == last {
+		return first + " (UTC)"
+	}
+	return first + " to " + last + " (UTC)"
+}
+
+// summary is the line under a report's title.
+func (r *Report) summary() string {
+	if r.total.runs == 0 {
+		return "No runs."
+	}
+	return fmt.Sprintf("%s, %s, prices %s", plural(r.total.runs, "run"), r.dates(), someOf(slices.Sorted(maps.Keys(r.versions))))
+}
