@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // cacheEntry is one fact in a request's cache, which there may not be.
@@ -23,7 +25,7 @@ func (c cacheEntry) holds(value string, age time.Duration) bool {
 	if err != nil || time.Since(info.ModTime()).Abs() > age {
 		return false
 	}
-	data, _ := readSmallFile(c.path())
+	data, _ := intake.ReadFile(c.path())
 	return string(data) == value
 }
 

@@ -1,21 +1,25 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/release"
 )
 
 const probeTimeout = 20 * time.Second
 
 func (cli) Check(ctx context.Context, request provider.Request) provider.Readiness {
 	host := inspect(request)
-	path, err := proc.LookPath(binary(request), host.env.List())
 	login := host.findLogin(ctx, request)
 	credential := host.chooseCredential(login)
+	env := host.env.List()
+	path, err := proc.LookPath(binary(request), env)
 	ready := provider.Readiness{
 		Obstacle: credential.missing, Binary: path,
 		Credential: credential.source, Billing: credential.billing, Account: credential.account(),
@@ -30,8 +34,12 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 	if sandboxed && ready.Obstacle == nil {
 		probes.Go(func() { ready.Obstacle = host.checkSandbox(ctx, request, path) })
 	}
-	ready.CLIVersion = host.version(ctx, request)
+	ready.CLIVersion, err = release.Version(ctx, request, path, env)
 	probes.Wait()
+	if err != nil {
+		ready.Notes = append(ready.Notes, "the version is unknown: "+err.Error())
+	}
+	ready.Obstacle = cmp.Or(ready.Obstacle, release.TooOld(request, pricing.OpenAI, "Codex", ready.CLIVersion))
 
 	if sandboxed && !request.Settings.AllowGitAndNetwork {
 		ready.Notes = append(ready.Notes, "in its sandbox this hop cannot commit or push; allowGitAndNetwork lets it")
@@ -40,14 +48,6 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 		ready.Notes = append(ready.Notes, "this login could not be refreshed when last used; `launcher login` replaces it")
 	}
 	return ready
-}
-
-// version is empty if Codex will not say, which is no reason not to try it.
-func (h host) version(ctx context.Context, request provider.Request) string {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	version, _ := proc.Version(ctx, proc.Spec{Argv: []string{binary(request)}, Env: h.env.List()}, request.Cache)
-	return version
 }
 
 func probe(ctx context.Context, spec proc.Spec) (proc.Exit, error) {

@@ -9,6 +9,7 @@ import (
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 const bypassFlag = "--dangerously-bypass-approvals-and-sandbox"
@@ -91,7 +92,7 @@ func gitDirs(workdir string) []string {
 
 // gitPointer returns the git directory that a file names, if it is one.
 func gitPointer(file, prefix string) string {
-	data, err := readSmallFile(file)
+	data, err := intake.ReadFile(file)
 	target, found := strings.CutPrefix(string(data), prefix)
 	if err != nil || !found {
 		return ""

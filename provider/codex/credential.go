@@ -12,6 +12,7 @@ import (
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
 )
 
@@ -37,7 +38,7 @@ type storedLogin struct {
 
 func readLogin(home string) storedLogin {
 	path := filepath.Join(home, loginFile)
-	data, err := readSmallFile(path)
+	data, err := intake.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return storedLogin{where: path}
 	}
@@ -55,8 +56,8 @@ func parseLogin(data []byte) storedLogin {
 			Refresh string `json:"refresh_token"`
 		} `json:"tokens"`
 	}
-	switch err := decode(data, &file); {
-	case err != nil:
+	switch {
+	case !intake.DecodeAll(data, &file):
 	case file.Key != "" && (file.Mode == "" || file.Mode == "apikey"):
 		return storedLogin{kind: keyLogin, identity: file.Key}
 	case file.Tokens != nil && file.Mode != "apikey":

@@ -1,10 +1,7 @@
 package codex
 
 import (
-	"bytes"
 	"cmp"
-	"io"
-	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -14,6 +11,7 @@ import (
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 const (
@@ -100,7 +98,7 @@ type userConfig struct {
 
 func readUserConfig(home string) userConfig {
 	var config userConfig
-	if data, err := readSmallFile(filepath.Join(home, configFile)); err == nil {
+	if data, err := intake.ReadFile(filepath.Join(home, configFile)); err == nil {
 		_ = toml.Unmarshal(data, &config) // Codex reports a broken file better
 	}
 	return config
@@ -115,17 +113,4 @@ func toolVariables(env *environ.Env) []string {
 		}
 	}
 	return names
-}
-
-// maxSmallFile bounds the configuration and login files that are read whole.
-const maxSmallFile = 4 << 20
-
-func readSmallFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxSmallFile))
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }

@@ -109,7 +109,7 @@ func sessionOf(path string) (session string, written bool) {
 	}
 	defer func() { _ = file.Close() }()
 	line, err := lines.NewReader(file, maxRolloutLine).Next()
-	meta, _ := payload[sessionMeta](line.Text)
+	meta := payload[sessionMeta](line.Text)
 	return meta.Session, err == nil && !line.Unended
 }
 

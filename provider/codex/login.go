@@ -20,6 +20,7 @@ import (
 	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 const (
@@ -128,7 +129,7 @@ func (l deviceLogin) lead(ctx context.Context, show func(provider.DeviceCode)) e
 func (l deviceLogin) boardFile() string { return filepath.Join(l.dir, "board.json") }
 
 func (l deviceLogin) readBoard() (board loginBoard) {
-	data, _ := readSmallFile(l.boardFile())
+	data, _ := intake.ReadFile(l.boardFile())
 	if json.Unmarshal(data, &board) != nil || board.Version != loginVersion {
 		return loginBoard{}
 	}
@@ -154,7 +155,7 @@ func (l deviceLogin) runStaged(ctx context.Context, show func(provider.DeviceCod
 	if err := cmp.Or(os.RemoveAll(stage), os.Mkdir(stage, 0o700)); err != nil {
 		return err
 	}
-	if config, err := readSmallFile(filepath.Join(l.home, configFile)); err == nil {
+	if config, err := intake.ReadFile(filepath.Join(l.home, configFile)); err == nil {
 		if err := os.WriteFile(filepath.Join(stage, configFile), config, 0o600); err != nil {
 			return err
 		}
@@ -164,7 +165,7 @@ func (l deviceLogin) runStaged(ctx context.Context, show func(provider.DeviceCod
 		return err
 	}
 
-	data, err := readSmallFile(filepath.Join(stage, loginFile))
+	data, err := intake.ReadFile(filepath.Join(stage, loginFile))
 	if errors.Is(err, fs.ErrNotExist) || parseLogin(data).kind != chatGPTLogin {
 		return errors.New("`codex login` ended without leaving a login")
 	}

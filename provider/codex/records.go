@@ -10,18 +10,21 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 const shellTool = "exec_command"
 
 // payload returns a rollout line's payload, as far as it reads: the start of an
 // overlong line still has its ids.
-func payload[T any](line []byte) (value T, whole bool) {
-	var record struct {
-		Payload T `json:"payload"`
-	}
-	err := decode(line, &record)
-	return record.Payload, err == nil
+func payload[T any](line []byte) T {
+	var record rolloutLine[T]
+	intake.Decode(line, &record)
+	return record.Payload
+}
+
+type rolloutLine[T any] struct {
+	Payload T `json:"payload"`
 }
 
 // tokenUsage is OpenAI's count, whose input includes the cache's reads and writes.
@@ -78,13 +81,13 @@ type turnError struct {
 }
 
 func (e turnError) code() (code string, status int) {
-	if decode(e.Info, &code) == nil {
+	if intake.DecodeAll(e.Info, &code) {
 		return code, 0
 	}
 	var detailed map[string]struct {
 		Status int `json:"http_status_code"`
 	}
-	_ = decode(e.Info, &detailed) // with no code, the message decides
+	intake.Decode(e.Info, &detailed) // with no code, the message decides
 	for code, detail := range detailed {
 		return code, detail.Status
 	}
@@ -109,7 +112,7 @@ func (t toolItem) describe() provider.ToolCall {
 	var shell struct {
 		Command string `json:"cmd"`
 	}
-	if t.Name == shellTool && decode([]byte(arguments), &shell) == nil {
+	if t.Name == shellTool && intake.DecodeAll([]byte(arguments), &shell) {
 		arguments = shell.Command
 	}
 	name := t.Name

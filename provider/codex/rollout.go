@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
 )
 
@@ -72,13 +73,13 @@ func (t *tally) read(th *thread, line []byte, earlier bool) {
 	kind, subkind := t.classifier.classify(line, "payload", hasSubkind)
 	switch {
 	case string(kind) == "turn_context":
-		context, _ := payload[turnContext](line)
+		context := payload[turnContext](line)
 		th.model = context.Model
 		if th == &t.main && th.inRun {
 			t.applied = context
 		}
 	case string(subkind) == "thread_settings_applied":
-		applied, _ := payload[settingsApplied](line)
+		applied := payload[settingsApplied](line)
 		th.tier = applied.Settings.ServiceTier
 	case earlier:
 	case string(subkind) == "task_started":
@@ -98,7 +99,7 @@ func (t *tally) read(th *thread, line []byte, earlier bool) {
 // startTurn takes the main thread's first turn as the run's, with those that
 // Codex then starts by itself. A later `exec` is another run.
 func (t *tally) startTurn(th *thread, line []byte) {
-	started, _ := payload[taskStarted](line)
+	started := payload[taskStarted](line)
 	inRun := slices.Contains(t.roots, started.RootTurn)
 	if th == &t.main {
 		trigger := started.Attribution.Trigger
@@ -110,11 +111,12 @@ func (t *tally) startTurn(th *thread, line []byte) {
 }
 
 func (t *tally) count(th *thread, line []byte) {
-	record, whole := payload[usageRecord](line)
-	if !whole {
+	var parsed rolloutLine[usageRecord]
+	if !intake.DecodeAll(line, &parsed) {
 		t.damaged = true
 		return
 	}
+	record := parsed.Payload
 	if !slices.Contains(t.roots, record.RootTurn) {
 		return
 	}
@@ -132,7 +134,7 @@ func (t *tally) count(th *thread, line []byte) {
 }
 
 func (t *tally) compact(th *thread, line []byte) {
-	if compaction, _ := payload[compacted](line); compaction.Response == th.response && th.response != "" {
+	if compaction := payload[compacted](line); compaction.Response == th.response && th.response != "" {
 		if th == &t.main {
 			t.turns--
 		}
@@ -148,11 +150,11 @@ func (t *tally) readItem(th *thread, kind string, line []byte) {
 		type message struct {
 			Role string `json:"role"`
 		}
-		if m, _ := payload[message](line); m.Role == "assistant" {
+		if m := payload[message](line); m.Role == "assistant" {
 			th.answering, th.spoke = true, true
 		}
 	case "function_call", "custom_tool_call", "tool_search_call":
-		item, _ := payload[toolItem](line)
+		item := payload[toolItem](line)
 		call := item.describe()
 		th.answering, th.called, th.commandRan, th.pending[item.CallID] = true, true, false, call
 		t.usedTools, t.delegated = true, t.delegated || item.delegates()
@@ -169,7 +171,7 @@ func (t *tally) endTool(th *thread, line []byte) {
 	if bytes.Contains(head, []byte("aborted by user")) && !th.commandRan {
 		return // Codex is stopping, and will send the output to no model
 	}
-	item, _ := payload[toolItem](head)
+	item := payload[toolItem](head)
 	call, known := th.pending[item.CallID]
 	delete(th.pending, item.CallID)
 	if known && t.sandboxed && !th.commandRan && denied(call.Name, string(head)) {
@@ -189,7 +191,7 @@ func (t *tally) readEvent(th *thread, kind string, line []byte) {
 	case "item_completed":
 		th.commandRan = th.commandRan || bytes.Contains(line[:min(len(line), 1<<10)], []byte(`"CommandExecution"`))
 	case "token_count":
-		count, _ := payload[tokenCount](line)
+		count := payload[tokenCount](line)
 		full, _ := count.Limits.exhausted()
 		t.overage = t.overage || th.served && full && count.Limits.Credits.Available
 		th.served, th.compacting = false, count.nearlyFull()
@@ -198,7 +200,7 @@ func (t *tally) readEvent(th *thread, kind string, line []byte) {
 		}
 	case "task_complete":
 		th.running = false
-		if complete, _ := payload[taskComplete](line); th == &t.main {
+		if complete := payload[taskComplete](line); th == &t.main {
 			t.failure = complete.Error
 		}
 	case "turn_aborted":

@@ -12,6 +12,7 @@ import (
 	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/release"
 )
 
 const (
@@ -43,7 +44,7 @@ func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
 	a := newAttempt(request, host, credential)
 	a.rollouts.ProfileLink, a.rollouts.warnings = command.profile.link(host.home), command.profile.warnings
 	if request.Cache != "" { // where Check has left it
-		a.rollouts.CLIVersion = host.version(ctx, request)
+		a.rollouts.CLIVersion, _ = release.Version(ctx, request, binary(request), host.env.List())
 	}
 	a.rollouts.report(request.Observer)
 	defer removeProfile(a.rollouts.ProfileLink)

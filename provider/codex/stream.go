@@ -8,6 +8,7 @@ import (
 
 	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // stream is what `codex exec --json` has said so far.
@@ -66,8 +67,8 @@ type streamEvent struct {
 
 func decodeStreamEvent(line []byte) (streamEvent, bool) {
 	var event streamEvent
-	err := decode(line, &event)
-	return event, err == nil
+	whole := intake.Decode(line, &event)
+	return event, whole
 }
 
 func isItemEvent(kind []byte) bool {

@@ -5,13 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/provider/internal/intake"
 )
-
-var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
-func decode(data []byte, into any) error { return json.Unmarshal(data, into, tolerant) }
 
 // classifier reads what kind a JSON line is, and no further: most lines are
 // bulky and of no interest. The zero value is ready to use.
@@ -26,7 +23,7 @@ type classifier struct {
 // descend wants that. Both are valid until the next call.
 func (c *classifier) classify(line []byte, inner string, descend func(kind []byte) bool) (kind, subkind []byte) {
 	c.input = *bytes.NewBuffer(line)
-	c.decoder.Reset(&c.input, tolerant)
+	c.decoder.Reset(&c.input, intake.Tolerant())
 	c.kind, c.subkind = c.kind[:0], c.subkind[:0]
 	c.members(func(name []byte) (more bool) {
 		switch string(name) {
