@@ -92,6 +92,7 @@ func (b messagesBody) request(header http.Header) Request {
 		Role:       b.role(header),
 		Model:      b.Model,
 		Effort:     b.Output.Effort,
+		Tools:      b.toolNames(),
 		Fast:       b.Speed == "fast",
 		Credential: cmp.Or(header.Get("X-Api-Key"), strings.TrimPrefix(header.Get("Authorization"), "Bearer ")),
 	}
@@ -105,10 +106,15 @@ func (b messagesBody) request(header http.Header) Request {
 		}
 	}
 	request.System = strings.Join(system, "\n")
-	for _, tool := range b.Tools {
-		request.Tools = append(request.Tools, tool.Name)
-	}
 	return request
+}
+
+func (b messagesBody) toolNames() []string {
+	var names []string
+	for _, tool := range b.Tools {
+		names = append(names, tool.Name)
+	}
+	return names
 }
 
 func (b messagesBody) role(header http.Header) Role {

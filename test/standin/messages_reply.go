@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"rig.internal/launcher/pricing"
@@ -37,7 +38,7 @@ func newMessagesReply(e exchange, body messagesBody) messagesReply {
 	if step.Text != "" {
 		reply.blocks = append(reply.blocks, messagesText(step.Text))
 	}
-	for _, call := range messagesToolCalls(step) {
+	for _, call := range messagesToolCalls(step, body.toolNames()) {
 		reply.blocks, reply.stopReason = append(reply.blocks, messagesToolUse(call)), "tool_use"
 	}
 	switch {
@@ -50,13 +51,17 @@ func newMessagesReply(e exchange, body messagesBody) messagesReply {
 }
 
 // messagesToolCalls names a step's tools as Claude Code does.
-func messagesToolCalls(step Step) []ToolCall {
+func messagesToolCalls(step Step, offered []string) []ToolCall {
 	var calls []ToolCall
 	add := func(name string, input messagesObject) {
 		encoded, _ := json.Marshal(input)
 		calls = append(calls, ToolCall{Name: name, Input: string(encoded)})
 	}
-	if step.Shell != "" {
+	switch shell := mcpShellCall(step, offered); {
+	case shell == nil:
+	case slices.Contains(offered, shell.Name) && !slices.Contains(offered, "Bash"):
+		calls = append(calls, *shell)
+	default:
 		add("Bash", messagesObject{"command": step.Shell})
 	}
 	if sub := step.Subagent; sub != nil {

@@ -1,0 +1,97 @@
+// Package claude runs attempts on the Claude Code CLI, in print mode or in its
+// interactive mode with nobody at the terminal. The two share argv, environment,
+// credentials and the way usage is counted, so a session can pass between them.
+package claude
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/google/uuid"
+
+	"rig.internal/launcher/provider"
+)
+
+// Print returns the provider "claude-cli". It is a provider.SessionKeeper.
+func Print() provider.Provider { return cli{} }
+
+// Interactive returns the provider "claude-tmux", which runs Claude Code under
+// tmux or on a bare pty. It is a provider.SessionKeeper.
+func Interactive() provider.Provider { return cli{interactive: true} }
+
+type cli struct{ interactive bool }
+
+var _ provider.SessionKeeper = cli{}
+
+const vendor = "anthropic"
+
+func (c cli) Traits() provider.Traits {
+	traits := provider.Traits{
+		Name:     "claude-cli",
+		Family:   "claude",
+		Vendor:   vendor,
+		Defaults: provider.Settings{PermissionMode: bypassPermissions, SystemPromptMode: "replace"},
+		Keys: []string{
+			"authMode", "permissionMode", "passMcpToCli", "systemPromptMode",
+			"command", "extraArgs", "env", "settings",
+		},
+		Efforts: []string{"low", "medium", "high", "xhigh", "max"},
+		Routed:  routed,
+		Guarded: guarded,
+	}
+	if c.interactive {
+		traits.Name, traits.Keys = "claude-tmux", append(traits.Keys, "terminal")
+		traits.Defaults.SystemPromptMode, traits.Defaults.Terminal = "append", "auto"
+	}
+	return traits
+}
+
+// exampleSession stands for the id that a real run draws, so that a dry-run is
+// the same every time.
+const exampleSession = "00000000-0000-4000-8000-000000000000"
+
+func (c cli) Describe(request provider.Request) (provider.Invocation, error) {
+	l, err := c.newLaunch(request, exampleSession)
+	if err != nil {
+		return provider.Invocation{}, err
+	}
+	set, unset := l.env.Changes()
+	return provider.Invocation{Argv: l.argv, Env: set, UnsetEnv: unset}, nil
+}
+
+func (c cli) Run(ctx context.Context, request provider.Request) provider.Result {
+	if request.Resume != "" && !isSessionID(request.Resume) {
+		return provider.Result{Failure: provider.Failf(provider.SessionLost, "%q is not the id of a Claude Code session", request.Resume)}
+	}
+	l, err := c.newLaunch(request, uuid.NewString())
+	if err != nil {
+		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	a, err := begin(l, stop)
+	if err != nil {
+		return provider.Result{Failure: provider.Failf(provider.Unavailable, "cannot prepare Claude Code's files: %v", err)}
+	}
+	if c.interactive {
+		return a.runInteractive(ctx)
+	}
+	return a.runPrint(ctx)
+}
+
+func (cli) HasSession(request provider.Request, id string) bool {
+	return findTranscript(homeOf(request).configDir, request.Workdir, id) != ""
+}
+
+func (cli) Recover(saved json.RawMessage) provider.Result {
+	var from checkpoint
+	if !decode(saved, &from) || from.Version != checkpointVersion {
+		return provider.Result{Inexact: true, Warnings: []string{"the attempt's checkpoint is damaged or from another release, so its usage is unknown"}}
+	}
+	records := openTranscript(from)
+	records.refresh()
+	result := records.result(nil)
+	// Nobody saw whether a response was cut off, and no file would show it.
+	result.Inexact = true
+	return result
+}

@@ -1,0 +1,156 @@
+package claude
+
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// credential is what an attempt will spend. Its source is empty if none was found.
+type credential struct {
+	source   string // a variable, a setting or a file
+	billing  usage.Billing
+	identity string // the same for one account; may be a secret
+	helper   string // the apiKeyHelper command, if that is the source
+	// renewable says that the CLI may get a new token after one is refused.
+	renewable bool
+}
+
+// stateFile is what the launcher reads of .claude.json.
+type stateFile struct {
+	ConsoleKey string `json:"primaryApiKey"`
+	Account    struct {
+		ID           string `json:"accountUuid"`
+		Organization string `json:"organizationUuid"`
+	} `json:"oauthAccount"`
+}
+
+// chooseCredential applies authMode, and takes every other credential out of the
+// environment: left to itself, the CLI prefers any key to a subscription.
+func (l *launch) chooseCredential() credential {
+	for _, name := range cloudSwitches {
+		if value := l.env.Get(name); value != "" && value != "0" && value != "false" {
+			return credential{source: name, billing: usage.Metered, identity: name, renewable: true}
+		}
+	}
+	// The CLI would send a subscription token that it found here as a key, in vain.
+	if token := l.env.Get(envAPIKey); strings.HasPrefix(token, "sk-ant-oat") {
+		l.env.Unset(envAPIKey)
+		l.env.Set(envOAuthToken, cmp.Or(l.env.Get(envOAuthToken), token))
+	}
+	mode := cmp.Or(l.Settings.AuthMode, provider.AuthAuto)
+	if mode == provider.AuthAuto {
+		if key, stated := l.findKey(); stated && !configured(l.Settings, envOAuthToken) {
+			return l.spendKey(key)
+		}
+	}
+	if mode != provider.AuthAPIKey {
+		if login := l.findLogin(); login.source != "" || mode != provider.AuthAuto {
+			l.env.Unset(envAPIKey, envAuthToken)
+			return login
+		}
+	}
+	key, _ := l.findKey()
+	if key.source == "" {
+		key = l.findConsoleKey()
+	}
+	return l.spendKey(key)
+}
+
+func (l *launch) spendKey(key credential) credential {
+	for _, name := range []string{envAPIKey, envAuthToken, envOAuthToken} {
+		if name != key.source {
+			l.env.Unset(name)
+		}
+	}
+	return key
+}
+
+// findKey prefers a key that the config states, such as a gateway's, and says so.
+func (l *launch) findKey() (key credential, stated bool) {
+	statedHelper, _ := l.Settings.CLISettings["apiKeyHelper"].(string)
+	var keys []credential
+	for _, name := range []string{envAuthToken, envAPIKey} {
+		if secret := l.env.Get(name); secret != "" {
+			key := credential{source: name, billing: usage.Metered, identity: secret}
+			if configured(l.Settings, name) {
+				return key, true
+			}
+			keys = append(keys, key)
+		}
+	}
+	if helper := cmp.Or(statedHelper, l.userSettings().APIKeyHelper); statedHelper != "" || helper != "" && len(keys) == 0 {
+		return credential{source: "apiKeyHelper", billing: usage.Metered, identity: helper, helper: helper, renewable: true}, statedHelper != ""
+	}
+	return cmp.Or(keys...), false
+}
+
+// findConsoleKey finds the key that a login to the Anthropic Console leaves.
+func (l *launch) findConsoleKey() credential {
+	var state stateFile
+	if readJSON(l.home.stateFile, &state); state.ConsoleKey == "" {
+		return credential{}
+	}
+	return credential{source: l.home.stateFile, billing: usage.Metered, identity: state.ConsoleKey}
+}
+
+func (l *launch) loginFile() string { return filepath.Join(l.home.configDir, ".credentials.json") }
+
+func (l *launch) findLogin() credential {
+	if token := l.env.Get(envOAuthToken); token != "" {
+		return credential{source: envOAuthToken, billing: usage.Subscription, identity: token}
+	}
+	var state stateFile
+	var file struct {
+		Login struct {
+			AccessToken string `json:"accessToken"`
+		} `json:"claudeAiOauth"`
+	}
+	readJSON(l.home.stateFile, &state)
+	readJSON(l.loginFile(), &file)
+	// Both of a login's tokens change at a refresh, so neither can name the account.
+	identity := cmp.Or(state.Account.ID+state.Account.Organization, l.loginFile())
+	login := credential{billing: usage.Subscription, identity: identity, renewable: true}
+	switch {
+	case file.Login.AccessToken != "":
+		login.source = l.loginFile()
+	case runtime.GOOS == "darwin" && state.Account.ID != "":
+		login.source = "the Keychain"
+	default:
+		return credential{}
+	}
+	return login
+}
+
+// missingCredential is the obstacle when no credential was found, unless the CLI
+// may have one where the launcher cannot look.
+func (l *launch) missingCredential() *provider.Failure {
+	mode := l.Settings.AuthMode
+	switch {
+	case l.credential.source != "":
+		return nil
+	case mode == provider.AuthAPIKey:
+		return provider.Failf(provider.NoCredential, "authMode is api-key and there is no key: set %s", envAPIKey)
+	case runtime.GOOS == "darwin":
+		return nil // the Keychain
+	case mode == provider.AuthSubscription || mode == provider.AuthDevice:
+		return provider.Failf(provider.NoCredential, "authMode is %s and Claude Code has no login: set %s, or run `claude auth login`", mode, envOAuthToken)
+	case l.env.Get(envHeaders) != "" || l.env.Get("ANTHROPIC_FEDERATION_RULE_ID") != "" || l.env.Get("ANTHROPIC_PROFILE") != "":
+		return nil
+	}
+	return provider.Failf(provider.NoCredential, "Claude Code has no credential: set %s or %s, or run `claude auth login`", envOAuthToken, envAPIKey)
+}
+
+// refusedCredential is the failure once a credential has been refused often enough:
+// the CLI would go on offering a key. One that can be renewed gets the time for that.
+func (l *launch) refusedCredential(refusals int) *provider.Failure {
+	const whileRenewing = 2
+	if refusals == 0 || l.credential.renewable && refusals <= whileRenewing {
+		return nil
+	}
+	return provider.Failf(provider.Auth, "the API refused the credential (%s): replace it", cmp.Or(l.credential.source, "Claude Code's own"))
+}

@@ -1,0 +1,168 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/environ"
+)
+
+const (
+	envAPIKey     = "ANTHROPIC_API_KEY"       //nolint:gosec // a variable's name
+	envAuthToken  = "ANTHROPIC_AUTH_TOKEN"    //nolint:gosec // a variable's name
+	envOAuthToken = "CLAUDE_CODE_OAUTH_TOKEN" //nolint:gosec // a variable's name
+	envBaseURL    = "ANTHROPIC_BASE_URL"
+	envHeaders    = "ANTHROPIC_CUSTOM_HEADERS"
+	envConfigDir  = "CLAUDE_CONFIG_DIR"
+	envEffort     = "CLAUDE_CODE_EFFORT_LEVEL"
+	envExtraBody  = "CLAUDE_CODE_EXTRA_BODY"
+	envMaxRetries = "CLAUDE_CODE_MAX_RETRIES"
+	envNoExtras   = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"
+)
+
+// accessVariables say where requests go and whose they are.
+var accessVariables = []string{envAPIKey, envAuthToken, envOAuthToken, envBaseURL, envHeaders}
+
+// cloudSwitches each send requests to a cloud that has credentials of its own.
+var cloudSwitches = []string{
+	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
+	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_GATEWAY",
+}
+
+// withheld says whether a variable would act behind the config's back.
+func withheld(name string) bool {
+	switch name {
+	case "ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", envEffort, envExtraBody, "MAX_THINKING_TOKENS",
+		"CLAUDE_CODE_DISABLE_THINKING", "CLAUDE_CODE_DISABLE_1M_CONTEXT", envMaxRetries, "CLAUDE_CODE_MAX_TURNS",
+		// These turn off the login, the hooks or the transcript.
+		"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
+		// These say that the launcher was itself started by Claude Code.
+		"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT":
+		return true
+	}
+	return slices.Contains(cloudSwitches, name) || hasAnyPrefix(name,
+		"ANTHROPIC_DEFAULT_", "CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_SUBAGENT_EFFORT", "CLAUDE_CODE_RETRY_WATCHDOG")
+}
+
+// guarded says whether only the operator may set a variable: neither a run's
+// caller nor the workspace.
+func guarded(name string) bool {
+	switch strings.ToUpper(name) {
+	case "HOME", envConfigDir, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NODE_EXTRA_CA_CERTS", "NODE_TLS_REJECT_UNAUTHORIZED",
+		"CLAUDE_CODE_HTTP_PROXY", "CLAUDE_CODE_HTTPS_PROXY", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP":
+		return true
+	}
+	return withheld(name) || hasAnyPrefix(name, "ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_")
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// configured says whether the config itself gives a variable a value.
+func configured(s provider.Settings, name string) bool {
+	return s.Env[name] != nil && *s.Env[name] != "" || settingsEnv(s)[name] != ""
+}
+
+// settingsEnv is the "env" of the config's Claude settings, as text.
+func settingsEnv(s provider.Settings) map[string]string {
+	stated, _ := s.CLISettings["env"].(map[string]any)
+	return asText(stated)
+}
+
+func asText(values map[string]any) map[string]string {
+	texts := make(map[string]string, len(values))
+	for name, value := range values {
+		switch value := value.(type) {
+		case nil:
+			texts[name] = ""
+		case float64:
+			texts[name] = strconv.FormatFloat(value, 'f', -1, 64)
+		default:
+			texts[name] = fmt.Sprint(value)
+		}
+	}
+	return texts
+}
+
+func routed(s provider.Settings) bool {
+	return configured(s, envBaseURL) || slices.ContainsFunc(cloudSwitches, func(name string) bool { return configured(s, name) })
+}
+
+// configuredEnvironment is the launcher's environment with the config's edits.
+func configuredEnvironment(request provider.Request) *environ.Env {
+	env := environ.For(request, withheld)
+	for name, value := range settingsEnv(request.Settings) {
+		env.Set(name, env.Expand(value))
+	}
+	return env
+}
+
+// ownVariables are what the launcher sets, unless the config does.
+func (l *launch) ownVariables() map[string]string {
+	own := map[string]string{
+		envMaxRetries:                            strconv.Itoa(l.Settings.MaxRetries),
+		"CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
+	}
+	if l.interactive {
+		// Each would make a model call that the task does not need; the quota probe
+		// is in none of the CLI's records.
+		own[envNoExtras] = "1"
+		own["CLAUDE_CODE_DISABLE_TERMINAL_TITLE"] = "1"
+		own["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "0"
+	}
+	return own
+}
+
+func (l *launch) environment() *environ.Env {
+	env := configuredEnvironment(l.Request)
+	stated := func(name string) bool {
+		_, inEnv := l.Settings.Env[name]
+		return inEnv || configured(l.Settings, name)
+	}
+	for name, value := range l.ownVariables() {
+		if !stated(name) {
+			env.Set(name, value)
+		}
+	}
+	// The pins would erase a route or credential that the user keeps in its own settings.
+	users := asText(l.userSettings().Env)
+	for _, name := range accessVariables {
+		if users[name] != "" && env.Get(name) == "" && !stated(name) {
+			env.Set(name, users[name])
+		}
+	}
+	if l.interactive {
+		env.Unset("TMUX", "TMUX_PANE")
+	}
+	return env
+}
+
+// home is where the CLI keeps its files.
+type home struct {
+	configDir string
+	stateFile string // .claude.json
+}
+
+func homeOf(request provider.Request) home {
+	env := configuredEnvironment(request)
+	moved, dir := env.Get(envConfigDir), env.Get("HOME")
+	if moved != "" && !filepath.IsAbs(moved) {
+		moved = filepath.Join(request.Workdir, moved)
+	}
+	if dir == "" {
+		if account, err := user.Current(); err == nil {
+			dir = account.HomeDir
+		}
+	}
+	return home{
+		configDir: cmp.Or(moved, filepath.Join(dir, ".claude")),
+		stateFile: filepath.Join(cmp.Or(moved, dir), ".claude.json"),
+	}
+}

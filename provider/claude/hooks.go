@@ -1,0 +1,172 @@
+package claude
+
+import (
+	"bufio"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// hookScript hands its input to the launcher and waits for the answer. While it
+// waits, the CLI makes no further model call, which is how a limit binds exactly.
+// It opens its answer pipe before it rings, so that answering never blocks.
+const hookScript = `dir=${0%/*}
+command -p cat >"$dir/$$.json" && command -p mkfifo "$dir/$$.answer" || exit 0
+exec 3<>"$dir/$$.answer"
+echo $$ >"$dir/bell"
+read -r answer <&3
+printf '%s' "$answer"
+`
+
+const (
+	hookDir  = "hooks"
+	hookFile = "hook.sh"
+)
+
+// The answers to a hook.
+const (
+	goOn    = ""
+	halt    = `{"continue":false}`
+	decline = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"deny","message":"Nobody is here to answer. Go on without it."}}}`
+)
+
+// hook is the input of a hook, or of the status line if Event is empty.
+type hook struct {
+	Event   string `json:"hook_event_name"`
+	AgentID string `json:"agent_id"` // empty in the main loop
+	Effort  struct {
+		Level string `json:"level"`
+	} `json:"effort"`
+
+	ToolName  string         `json:"tool_name"`
+	ToolInput jsontext.Value `json:"tool_input"`
+	ToolCalls []struct {
+		ID string `json:"tool_use_id"`
+	} `json:"tool_calls"`
+
+	Reply         string     `json:"last_assistant_message"`
+	AfterStopHook bool       `json:"stop_hook_active"`
+	Tasks         []hookTask `json:"background_tasks"`
+	Error         string     `json:"error"`
+	ErrorDetails  string     `json:"error_details"`
+
+	Limits map[string]struct {
+		UsedPercent float64 `json:"used_percentage"`
+		ResetsAt    float64 `json:"resets_at"`
+	} `json:"rate_limits"`
+}
+
+type hookTask struct {
+	Type        string `json:"type"`
+	Description string `json:"description"`
+}
+
+// hookEvents lists the hooks that the attempt needs. A plain run in print mode
+// needs none.
+func (l *launch) hookEvents() []string {
+	gates := []string{"UserPromptSubmit", "PostToolBatch", "Stop"}
+	switch {
+	case l.interactive:
+		return append(gates, "SessionStart", "PreToolUse", "PermissionRequest", "StopFailure",
+			"SubagentStart", "SubagentStop", "PreCompact", "PostCompact")
+	case l.Settings.MaxTurns > 0 || l.OverBudget != nil:
+		return gates
+	case len(l.Settings.CLISettings) > 0:
+		return gates[:1] // only to learn whether the CLI accepted the settings
+	}
+	return nil
+}
+
+func (l *launch) hookCommand() map[string]any {
+	return map[string]any{"type": "command", "command": "exec /bin/sh " + shellescape.Quote(filepath.Join(l.path(hookDir), hookFile))}
+}
+
+// hooksWith returns the config's own hooks, with the launcher's beside them.
+func (l *launch) hooksWith(events []string) map[string]any {
+	hooks := map[string]any{}
+	stated, _ := l.Settings.CLISettings["hooks"].(map[string]any)
+	maps.Copy(hooks, stated)
+	for _, event := range events {
+		others, _ := hooks[event].([]any)
+		hooks[event] = append(slices.Clone(others), map[string]any{"hooks": []any{l.hookCommand()}})
+	}
+	return hooks
+}
+
+// switchboard takes the calls of hookScript.
+type switchboard struct {
+	dir   string
+	bell  *os.File
+	calls chan hookCall // closed by close
+}
+
+// hookCall is a hook that waits for its answer.
+type hookCall struct {
+	hook
+	pipe string
+}
+
+func openSwitchboard(dir string) (*switchboard, error) {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, hookFile), []byte(hookScript), 0o600); err != nil {
+		return nil, err
+	}
+	bell, err := openPipe(filepath.Join(dir, "bell"))
+	if err != nil {
+		return nil, err
+	}
+	s := &switchboard{dir: dir, bell: bell, calls: make(chan hookCall)}
+	go s.listen()
+	return s, nil
+}
+
+// openPipe makes a named pipe and holds both its ends.
+func openPipe(path string) (*os.File, error) {
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		return nil, &os.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	return os.OpenFile(path, os.O_RDWR, 0)
+}
+
+const hangUp = "hang up"
+
+func (s *switchboard) listen() {
+	defer close(s.calls)
+	for rings := bufio.NewScanner(s.bell); rings.Scan() && rings.Text() != hangUp; {
+		if _, err := strconv.Atoi(rings.Text()); err != nil {
+			continue
+		}
+		caller := filepath.Join(s.dir, rings.Text())
+		call := hookCall{pipe: caller + ".answer"}
+		readJSON(caller+".json", &call.hook)
+		_ = os.Remove(caller + ".json")
+		s.calls <- call
+	}
+}
+
+// close ends calls, and turns away any that are left.
+func (s *switchboard) close() {
+	// On macOS, closing a named pipe does not wake its reader.
+	_, _ = s.bell.WriteString("\n" + hangUp + "\n")
+	for call := range s.calls {
+		call.answer(halt)
+	}
+	_ = s.bell.Close()
+}
+
+func (c hookCall) answer(text string) {
+	pipe, err := os.OpenFile(c.pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	_ = os.Remove(c.pipe)
+	if err == nil { // else the hook has been killed
+		_, _ = pipe.WriteString(text + "\n")
+		_ = pipe.Close()
+	}
+}

@@ -1,0 +1,269 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+const (
+	watchInterval = 50 * time.Millisecond
+	// quietWait is how long the CLI must rest after a Stop for that to be the last.
+	quietWait = 500 * time.Millisecond
+	// A start-up dialog shows as silence before the first hook; a later one as a status.
+	startSilence = 15 * time.Second
+	maxStart     = time.Minute
+	dialogWait   = 5 * time.Second
+	// The CLI gives an MCP server 30 s to connect, and then asks for its tools.
+	maxServerWait = 35 * time.Second
+	toolListWait  = 500 * time.Millisecond
+)
+
+// interactiveRun is an attempt in interactive mode. The CLI never exits by
+// itself: the run follows its hooks and its files, and decides when it is over.
+type interactiveRun struct {
+	*attempt
+	terminal terminal
+	talk     *conversation
+	gate     gate
+	log      debugLog
+
+	logOffset  int64
+	statusFile string
+	heldStart  *hookCall // SessionStart, until the MCP servers are ready
+	resting    bool      // the CLI has replied, and is not busy
+	shown      string
+
+	began, lastLogged, lastActive, lastUnblocked, lastConnecting time.Time
+}
+
+func (a *attempt) runInteractive(ctx context.Context) provider.Result {
+	r := &interactiveRun{attempt: a, talk: newConversation(a.Observer), gate: gate{attempt: a}, log: debugLog{servers: map[string]serverState{}}}
+	if a.passesMCP() {
+		for name := range a.Agent.MCPServers {
+			r.log.servers[name] = serverStarting
+		}
+	}
+	err := a.consent().record(ctx, a.home.stateFile)
+	if err == nil {
+		r.terminal, err = a.openTerminal(ctx)
+	}
+	if err != nil {
+		a.hooks.close()
+		return a.notStarted(ctx, err)
+	}
+	r.watch(ctx)
+	if !r.talk.prompted && r.shown == "" {
+		r.shown = showing(r.terminal)
+	}
+	return r.finish(ctx, r.close())
+}
+
+// watch returns when ctx has ended, which is also how the run ends itself.
+func (r *interactiveRun) watch(ctx context.Context) {
+	r.began = time.Now()
+	r.lastLogged, r.lastUnblocked = r.began, r.began
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		select {
+		case call := <-r.hooks.calls:
+			r.answer(call)
+		case <-ticker.C:
+			r.look(time.Now())
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (r *interactiveRun) answer(call hookCall) {
+	first := !r.talk.started
+	r.talk.read(&call.hook)
+	switch {
+	case call.Event == "": // the status line is no sign of life
+		call.answer(goOn)
+		return
+	case call.Event == "SessionStart" && first:
+		r.heldStart = &call
+		r.readLog(time.Now())
+		r.releaseStart(time.Now())
+	case call.Event == "PermissionRequest":
+		call.answer(decline)
+	default:
+		call.answer(r.gate.answer(&call.hook))
+	}
+	r.lastActive, r.resting = time.Now(), false
+	r.Observer.Alive(r.talk.busy() || r.talk.replied)
+	r.records.refresh()
+	r.Observer.Progress(r.gate.turns, cmp.Or(r.records.words, r.talk.reply))
+	if r.talk.failure != nil {
+		// A signal that comes sooner can cost the record that says why.
+		r.awaitTranscript(func() bool { return r.records.failure != nil })
+		r.stop(cmp.Or(r.records.failure, r.talk.failure).failure(r.credential.source != ""))
+	}
+}
+
+// look checks all that sends no hook.
+func (r *interactiveRun) look(now time.Time) {
+	r.readLog(now)
+	r.releaseStart(now)
+	status := r.status()
+	if status != "waiting" {
+		r.lastUnblocked = now
+	}
+	if r.resting = r.talk.settled() && status != "busy"; !r.resting {
+		r.lastActive = now
+	}
+	wait := quietWait
+	if len(r.talk.tasks) > 0 {
+		wait += r.shellWait()
+	}
+	switch {
+	case r.resting && now.Sub(r.lastActive) >= wait:
+		r.stop(errFinished)
+	case !r.terminal.running():
+		r.stop(r.exited())
+	case !r.talk.started && (now.Sub(r.lastLogged) > startSilence || now.Sub(r.began) > maxStart):
+		r.shown = showing(r.terminal)
+		r.stop(provider.Failf(provider.Stalled, "Claude Code did not take the prompt, and may be waiting at a dialog"))
+	case now.Sub(r.lastUnblocked) > dialogWait:
+		r.shown = showing(r.terminal)
+		r.stop(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog"))
+	}
+}
+
+// exited explains a CLI that ended unasked.
+func (r *interactiveRun) exited() error {
+	if r.talk.settled() {
+		r.resting = true
+		return errFinished
+	}
+	r.shown = showing(r.terminal)
+	if r.Resume != "" && !r.talk.prompted && (r.records.Sizes == nil || strings.Contains(r.shown, noConversation)) {
+		return provider.Failf(provider.SessionLost, "Claude Code cannot resume the session %s", r.Resume)
+	}
+	return provider.Failf(provider.Crashed, "Claude Code ended without a reply")
+}
+
+func (r *interactiveRun) readLog(now time.Time) {
+	offset, requests := r.logOffset, r.log.requests
+	if r.logOffset = readLines(r.path(debugFile), offset, r.log.read); r.logOffset > offset {
+		r.lastLogged = now
+	}
+	if r.log.requests > requests {
+		// Even after a reply: another Stop hook has sent the agent back to work.
+		r.Observer.Alive(r.talk.busy() || r.resting)
+	}
+	if failure := r.refusedCredential(r.log.refusals); failure != nil {
+		r.stop(failure)
+	}
+}
+
+// releaseStart lets the first request go, which would not wait for MCP servers by itself.
+func (r *interactiveRun) releaseStart(now time.Time) {
+	if len(r.log.serversIn(serverStarting)) > 0 || r.lastConnecting.IsZero() && len(r.log.servers) > 0 {
+		r.lastConnecting = now
+	}
+	if r.heldStart != nil && (now.Sub(r.lastConnecting) > toolListWait || now.Sub(r.began) > maxServerWait) {
+		r.heldStart.answer(goOn)
+		r.heldStart = nil
+	}
+}
+
+// status is the CLI's own word for what it is doing, or "" if it gives none.
+func (r *interactiveRun) status() string {
+	var file struct {
+		Pid     int    `json:"pid"`
+		Session string `json:"sessionId"`
+		Status  string `json:"status"`
+	}
+	if r.statusFile != "" {
+		readJSON(r.statusFile, &file)
+		return cmp.Or(file.Status, "idle")
+	}
+	dir := filepath.Join(r.home.configDir, "sessions")
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err != nil || info.ModTime().Before(r.began.Add(-time.Second)) {
+			continue
+		}
+		file.Session = ""
+		if readJSON(filepath.Join(dir, entry.Name()), &file); file.Session != r.session {
+			continue
+		}
+		if _, alive := proc.Find(file.Pid); alive { // a killed run of the session leaves its file
+			r.statusFile = filepath.Join(dir, entry.Name())
+			return file.Status
+		}
+	}
+	return ""
+}
+
+// close stops the CLI, and meanwhile refuses whatever it asks to begin.
+func (r *interactiveRun) close() proc.Exit {
+	if r.heldStart != nil {
+		r.heldStart.answer(halt)
+	}
+	closed := make(chan proc.Exit, 1)
+	go func() { closed <- r.terminal.close() }()
+	for {
+		select {
+		case call := <-r.hooks.calls:
+			if call.Event == "" {
+				r.talk.read(&call.hook)
+			}
+			call.answer(halt)
+		case exit := <-closed:
+			r.hooks.close()
+			return exit
+		}
+	}
+}
+
+func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
+	talk := r.talk
+	r.records.refresh()
+	r.records.Effort = cmp.Or(talk.effort, r.records.Effort)
+	result := r.records.result(nil)
+	result.Text = talk.reply
+	if failure := cutShort(ctx, r.resting); failure != nil {
+		result.Failure = &provider.Failure{Reason: failure.Reason, Message: failure.Message + r.shown, ResetAt: failure.ResetAt, ModelOnly: failure.ModelOnly}
+	}
+	limited := result.Failure != nil && result.Failure.Reason == provider.Quota
+	if talk.quotaUsedUp() && !limited && result.Turns > 0 {
+		result.Billing = usage.Metered // only paid overage serves a window that is used up
+	}
+	r.reportQuota()
+	// A response that the signal cut off is in none of the CLI's records.
+	betweenCalls := r.resting || talk.inTool || talk.failure != nil || r.gate.refused
+	result.Inexact = talk.prompted && (result.Inexact || !betweenCalls || len(talk.agents) > 0) || r.env.Get(envNoExtras) == ""
+	for _, name := range append(r.log.serversIn(serverDead), r.log.serversIn(serverStarting)...) {
+		if talk.prompted {
+			talk.warnings.deadServer(name)
+		}
+	}
+	for _, task := range talk.tasks {
+		if talk.replied {
+			talk.warnings.stopped(task.Description)
+		}
+	}
+	result.Warnings = talk.warnings
+	return r.conclude(result, exit)
+}
+
+// reportQuota reports a limit that struck before the status line could show it.
+func (r *interactiveRun) reportQuota() {
+	if r.records.failure == nil || r.talk.quotaUsedUp() {
+		return
+	}
+	if windows := r.records.failure.limit.windows(); len(windows) > 0 {
+		r.Observer.Quota(windows)
+	}
+}

@@ -1,0 +1,140 @@
+package claude
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// ambientSettings is what the launcher must know of a settings file that the CLI
+// finds by itself.
+type ambientSettings struct {
+	path        string
+	inWorkspace bool
+	ambientKeys
+}
+
+type ambientKeys struct {
+	Env             map[string]any `json:"env"`
+	APIKeyHelper    string         `json:"apiKeyHelper"`
+	AvailableModels []string       `json:"availableModels"`
+	ModelOverrides  map[string]any `json:"modelOverrides"`
+	ModelSettings   jsontext.Value `json:"modelSettings"`
+	EffortLevel     string         `json:"effortLevel"`
+	MaxEffortLevel  string         `json:"maxEffortLevel"`
+}
+
+// readAmbientSettings returns the user's settings, then the workspace's.
+func readAmbientSettings(h home, workdir string) []ambientSettings {
+	files := []ambientSettings{{path: filepath.Join(h.configDir, "settings.json")}}
+	for _, dir := range slices.Compact([]string{workdir, repositoryRoot(workdir)}) {
+		for _, name := range []string{"settings.json", "settings.local.json"} {
+			files = append(files, ambientSettings{path: filepath.Join(dir, ".claude", name), inWorkspace: true})
+		}
+	}
+	for i := range files {
+		readJSON(files[i].path, &files[i].ambientKeys)
+	}
+	return files
+}
+
+// repositoryRoot is the top of dir's git checkout, or dir if it is in none.
+func repositoryRoot(dir string) string {
+	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at
+		}
+	}
+	return dir
+}
+
+func (l *launch) userSettings() ambientSettings { return l.ambient[0] }
+
+// settings is the content of --settings, which wins over every ambient file key
+// by key: the launcher's pins, with the config's own settings over them.
+func (l *launch) settings() map[string]any {
+	settings := map[string]any{"fallbackModel": []string{}, "fastMode": false}
+	if slices.ContainsFunc(l.ambient, func(file ambientSettings) bool { return file.AvailableModels != nil }) {
+		// Lists are merged. Alone, this one would deny sub-agents every other model.
+		settings["availableModels"] = []string{l.Settings.Model}
+	}
+	if l.interactive {
+		settings["skipDangerousModePermissionPrompt"] = true
+		settings["enableAllProjectMcpServers"] = true // as print mode does
+		settings["statusLine"] = l.hookCommand()
+	}
+	maps.Copy(settings, l.Settings.CLISettings)
+
+	settings["apiKeyHelper"] = l.credential.helper
+	settings["env"] = l.pinnedEnvironment()
+	if overrides := l.pinnedModels(); len(overrides) > 0 {
+		settings["modelOverrides"] = overrides
+	}
+	if events := l.hookEvents(); len(events) > 0 {
+		settings["hooks"], settings["disableAllHooks"] = l.hooksWith(events), false
+	}
+	return settings
+}
+
+// pinnedEnvironment repeats the child's own value, or none, for each variable that
+// a settings file could turn against the config: there, "env" beats the process's.
+func (l *launch) pinnedEnvironment() map[string]string {
+	pins := map[string]string{}
+	pin := func(names ...string) {
+		for _, name := range names {
+			pins[name] = l.env.Get(name)
+		}
+	}
+	// Pinned even if no file has them yet, since the CLI reloads a file that the agent writes.
+	pin(accessVariables...)
+	pin(cloudSwitches...)
+	pin(envEffort, envExtraBody)
+	pin(slices.Collect(maps.Keys(l.ownVariables()))...)
+	pin(slices.Collect(maps.Keys(settingsEnv(l.Settings)))...)
+	for _, file := range l.ambient {
+		for name := range file.Env {
+			if withheld(name) || file.inWorkspace && guarded(name) {
+				pin(name)
+			}
+		}
+		if file.inWorkspace && l.Settings.Effort == "" && (file.EffortLevel != "" || file.ModelSettings != nil) {
+			pins[envEffort] = cmp.Or(pins[envEffort], l.defaultEffort(), "auto")
+		}
+	}
+	return pins
+}
+
+// pinnedModels maps each model that an ambient file overrides back to itself.
+func (l *launch) pinnedModels() map[string]any {
+	pins := map[string]any{}
+	for _, file := range l.ambient {
+		for model := range file.ModelOverrides {
+			pins[model] = model
+		}
+	}
+	stated, _ := l.Settings.CLISettings["modelOverrides"].(map[string]any)
+	maps.Copy(pins, stated)
+	return pins
+}
+
+func (l *launch) defaultEffort() string {
+	model, _ := l.knownModel()
+	return model.DefaultEffort
+}
+
+// effortCap names the file whose maxEffortLevel explains the applied effort, if any.
+func (l *launch) effortCap(applied string) string {
+	if applied == "" || applied == cmp.Or(l.Settings.Effort, l.defaultEffort()) {
+		return ""
+	}
+	for _, file := range slices.Backward(l.ambient) {
+		if file.MaxEffortLevel == applied {
+			return file.path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,291 @@
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/provider"
+)
+
+// maxOpen bounds the tools and tasks that are remembered as running.
+const maxOpen = 1000
+
+// streamLine has the fields of every kind of line of print mode's output.
+type streamLine struct {
+	Type    string `json:"type"`
+	Subtype string `json:"subtype"`
+	Parent  string `json:"parent_tool_use_id"` // empty in the main loop
+
+	Message message `json:"message"`
+	Error   string  `json:"error"`
+	Event   *struct {
+		Type    string       `json:"type"`
+		Message message      `json:"message"`
+		Usage   messageUsage `json:"usage"`
+	} `json:"event"`
+	Limit *limitInfo `json:"rate_limit_info"`
+
+	systemLine
+	resultLine
+}
+
+type systemLine struct {
+	Model     string `json:"model"`
+	Version   string `json:"claude_code_version"`
+	KeySource string `json:"apiKeySource"`
+	Servers   []struct {
+		Name   string `json:"name"`
+		Status string `json:"status"`
+	} `json:"mcp_servers"`
+
+	Status      string `json:"status"`
+	TaskID      string `json:"task_id"`
+	TaskType    string `json:"task_type"`
+	Description string `json:"description"`
+	Attempt     int    `json:"attempt"`
+}
+
+type resultLine struct {
+	IsError    bool     `json:"is_error"`
+	Text       string   `json:"result"`
+	Errors     []string `json:"errors"`
+	StopReason string   `json:"stop_reason"`
+	Terminal   string   `json:"terminal_reason"`
+	APICode    string   `json:"api_error"`
+	APIStatus  int      `json:"api_error_status"`
+
+	Totals    totals `json:"modelUsage"`
+	SinceLast totals `json:"model_usage_since_last_result"`
+	Denials   []struct {
+		Tool  string         `json:"tool_name"`
+		Input jsontext.Value `json:"tool_input"`
+	} `json:"permission_denials"`
+}
+
+// stream is what print mode's output has said so far. It touches no file, clock
+// or process.
+type stream struct {
+	observer provider.Observer
+
+	started        bool
+	model, version string
+	metered        bool
+	tally          tally
+	words          string
+	limit          limitInfo
+	errorKind      string // of the main loop's last response
+	refusals       int    // of the credential, for the request under way
+	warnings       warnings
+	receiving      *response // the main loop's response that is not yet whole
+	cut            bool      // some response never ended
+	compacting     bool
+	tools          map[string]bool
+	tasks          map[string]task
+	result         *resultLine // the last one
+	resultKind     string
+	replied        bool       // no turn has begun since the last result
+	thisRun        totals     // nil from versions that give only the session's
+	line           streamLine // reused, to spare an allocation
+}
+
+type task struct {
+	description string
+	shell       bool
+}
+
+func newStream(observer provider.Observer) *stream {
+	return &stream{observer: observer, tools: map[string]bool{}, tasks: map[string]task{}}
+}
+
+// read takes one line, or the start of an overlong one.
+func (s *stream) read(text []byte) {
+	// The bulk of a stream is tool results and fragments of text, which need no decoding.
+	// A quote within a JSON string is escaped, so these searches find only structure.
+	switch {
+	case bytes.HasPrefix(text, []byte(`{"type":"user"`)):
+		s.readToolResult(text)
+		return
+	case bytes.HasPrefix(text, []byte(`{"type":"stream_event"`)) && bytes.Contains(text, []byte(`"type":"content_block_`)):
+		return
+	}
+	s.line = streamLine{}
+	whole := decode(text, &s.line)
+	switch line := &s.line; line.Type {
+	case "assistant":
+		s.readResponse(line)
+	case "user":
+		s.readToolResult(text)
+	case "stream_event":
+		s.readEvent(line)
+	case "system":
+		s.readSystem(line)
+	case "rate_limit_event":
+		s.readLimit(line.Limit)
+	case "result":
+		if whole {
+			s.readResult(line)
+		}
+	}
+}
+
+func (s *stream) readToolResult(text []byte) {
+	if len(s.tools) == 0 {
+		return
+	}
+	_, rest, _ := bytes.Cut(text, []byte(`"tool_use_id":`))
+	id, _, _ := bytes.Cut(bytes.TrimLeft(rest, ` "`), []byte(`"`))
+	delete(s.tools, string(id))
+}
+
+func (s *stream) count(r response) {
+	if s.tally.add(r) && r.main {
+		// A new response means that every tool has ended, seen or not.
+		clear(s.tools)
+		s.replied, s.compacting, s.errorKind, s.refusals = false, false, "", 0
+	}
+}
+
+func (s *stream) readResponse(line *streamLine) {
+	m, main := &line.Message, line.Parent == ""
+	if line.Error != "" || m.synthetic() {
+		if main {
+			s.errorKind = line.Error
+		}
+		return
+	}
+	s.count(responseOf(m, main))
+	for _, b := range m.Content {
+		if b.Type != "tool_use" {
+			continue
+		}
+		if main && len(s.tools) < maxOpen {
+			s.tools[b.ID] = true
+		}
+		s.observer.ToolCalled(toolCall(b.Name, b.Input))
+	}
+	if main {
+		s.words = cmp.Or(m.text(), s.words)
+		s.observer.Progress(s.tally.turns, s.words)
+	}
+}
+
+func (s *stream) readEvent(line *streamLine) {
+	if line.Event == nil || line.Parent != "" {
+		return
+	}
+	switch event := line.Event; {
+	case event.Type == "message_start":
+		opening := responseOf(&event.Message, true)
+		s.cut, s.receiving = s.cut || s.receiving != nil, &opening
+		s.count(opening)
+	case event.Type == "message_delta" && s.receiving != nil:
+		s.receiving.Tokens.Output = max(0, event.Usage.Output)
+		s.count(*s.receiving)
+		s.receiving = nil
+	}
+}
+
+func (s *stream) readSystem(line *streamLine) {
+	switch system := &line.systemLine; line.Subtype {
+	case "init":
+		s.started, s.replied = true, false
+		s.model, s.version = system.Model, system.Version
+		s.metered = s.metered || system.KeySource != "" && system.KeySource != "none"
+		for _, server := range system.Servers {
+			if server.Status == "failed" || server.Status == "needs-auth" {
+				s.warnings.deadServer(server.Name)
+			}
+		}
+	case "status":
+		s.compacting = system.Status == "compacting"
+	case "api_retry":
+		if line.Error == "authentication_failed" {
+			s.refusals = system.Attempt
+		}
+	case "task_started":
+		if len(s.tasks) < maxOpen {
+			s.tasks[system.TaskID] = task{description: clip(system.Description, maxWarning), shell: system.TaskType == "local_bash"}
+		}
+	case "task_notification":
+		if ended, known := s.tasks[system.TaskID]; known && s.replied && system.Status == "stopped" {
+			s.warnings.stopped(ended.description)
+		}
+		delete(s.tasks, system.TaskID)
+	}
+}
+
+func (s *stream) readLimit(limit *limitInfo) {
+	if limit == nil {
+		return
+	}
+	s.limit, s.metered = *limit, s.metered || limit.UsingOverage
+	if windows := limit.windows(); len(windows) > 0 {
+		s.observer.Quota(windows)
+	}
+}
+
+func (s *stream) readResult(line *streamLine) {
+	result := line.resultLine
+	s.result, s.resultKind, s.replied, s.compacting = &result, line.Subtype, true, false
+	clear(s.tools)
+	if result.SinceLast != nil && s.thisRun == nil {
+		s.thisRun = totals{}
+	}
+	for model, added := range result.SinceLast {
+		s.thisRun[model] = s.thisRun[model].plus(1, added)
+	}
+	for _, denial := range result.Denials {
+		s.warnings.denied(toolCall(denial.Tool, denial.Input))
+	}
+}
+
+// hasAgents says whether a sub-agent runs, or any task but a shell.
+func (s *stream) hasAgents() bool {
+	for _, running := range s.tasks {
+		if !running.shell {
+			return true
+		}
+	}
+	return false
+}
+
+// settled says that the agent has replied and only a shell could still wake it.
+func (s *stream) settled() bool { return s.replied && !s.hasAgents() }
+
+func (s *stream) busy() bool { return s.replied || s.compacting || len(s.tools) > 0 || s.hasAgents() }
+
+// end returns the warnings, once there is no more to read.
+func (s *stream) end() warnings {
+	for _, id := range slices.Sorted(maps.Keys(s.tasks)) {
+		if s.replied {
+			s.warnings.stopped(s.tasks[id].description)
+		}
+	}
+	return s.warnings
+}
+
+// failure is what the last result says, or nil if it is a reply.
+func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
+	result := s.result
+	problems := strings.Join(result.Errors, "; ")
+	switch {
+	case s.resultKind == "error_max_turns":
+		return turnLimit(cmp.Or(maxTurns, s.tally.turns))
+	case s.resultKind == "error_max_budget_usd":
+		return budgetSpent()
+	case strings.HasPrefix(problems, noConversation):
+		return provider.Failf(provider.SessionLost, "%s", clip(problems, maxMessage))
+	case !result.IsError && !strings.HasPrefix(s.resultKind, "error") && result.StopReason != "refusal":
+		return nil
+	}
+	failed := apiError{
+		kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
+		stopReason: result.StopReason, message: cmp.Or(result.Text, problems), limit: s.limit,
+	}
+	return failed.failure(hasCredential)
+}
