@@ -1,0 +1,118 @@
+// Provider switching. The runtime calls these without await, so they read the
+// character and a file, and leave the chain's finer rules to the launcher.
+
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+import { call } from './api.js';
+
+/** @import { Character, ProviderStatus } from './types.js' */
+
+const OTHER_NAMES = new Map([
+  ['chatgpt', 'codex'],
+  ['claude-code', 'claude'],
+  ['anthropic-api', 'anthropic'],
+  ['anthropic-sdk', 'anthropic'],
+]);
+
+/**
+ * The character's hops, in the chain's order.
+ * @param {Character} character
+ */
+export function getConfiguredProviders({ llm = {} }) {
+  const listed = [llm.provider || 'anthropic', llm.fallbackProviders ?? [], Object.keys(llm.providers ?? {})].flat();
+  return listed.filter((name, i) => listed.findIndex((other) => sameName(other, name)) === i);
+}
+
+/**
+ * The hop that runs start on.
+ * @param {Character} character
+ */
+export function getActiveProvider(character) {
+  return switchedProvider(character) ?? getConfiguredProviders(character)[0];
+}
+
+/**
+ * The hop that someone has put ahead of the config's first, if any.
+ * @param {Character} character
+ */
+export function switchedProvider(character) {
+  const choice = savedChoice();
+  return getConfiguredProviders(character).slice(1).find((name) => sameName(name, choice));
+}
+
+/**
+ * Puts a hop first from now on, and returns its name. The others stay as its fallbacks.
+ * @param {Character} character
+ * @param {string} name A hop's name, or the start of its provider's: "codex", "claude", "openai".
+ */
+export function setActiveProvider(character, name) {
+  const hops = getConfiguredProviders(character);
+  const typed = String(name ?? '').trim().toLowerCase().replace(/\s+/g, '-');
+  const wanted = OTHER_NAMES.get(typed) ?? typed;
+  const chosen =
+    hops.find((hop) => sameName(hop, typed)) ?? hops.find((hop) => `${providerOf(character, hop)}-`.startsWith(`${wanted}-`));
+  if (!chosen) throw new Error(`There is no provider "${name}". Choose one of: ${hops.join(', ')}.`);
+
+  const file = choiceFile();
+  const draft = `${file}.${process.pid}`;
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(draft, `${chosen}\n`);
+  renameSync(draft, file);
+  return chosen;
+}
+
+/** @param {Character} character */
+export function describeProviderState(character) {
+  return `Active provider: ${getActiveProvider(character)}. Configured providers: ${getConfiguredProviders(character).join(', ')}.`;
+}
+
+/**
+ * Every hop's status as the launcher finds it, in the heartbeat's terms.
+ * @param {Character} character
+ * @returns {Promise<ProviderStatus[]>}
+ */
+export async function getProviderStatuses(character) {
+  /** @type {{providers: ProviderStatus[]}} */
+  const { providers } = await call('GET', '/v1/providers');
+  const switched = switchedProvider(character);
+  return switched ? providers.map((hop) => ({ ...hop, active: sameName(hop.name, switched) })) : providers;
+}
+
+/**
+ * @param {Character} character
+ * @param {string} hop
+ */
+export function providerOf(character, hop) {
+  return (hopConfig(character, hop)?.provider ?? hop).toLowerCase();
+}
+
+/**
+ * @param {Character} character
+ * @param {string} hop
+ */
+export function hopConfig(character, hop) {
+  return Object.entries(character.llm?.providers ?? {}).find(([name]) => sameName(name, hop))?.[1];
+}
+
+/**
+ * @param {string} a
+ * @param {string} b
+ */
+export function sameName(a, b) {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+/** The old layer's file, so that a choice survives the move in both directions. */
+function choiceFile() {
+  const { CODEX_HOME, AUTOMATE_E_STATE_DIR, HOME } = process.env;
+  return join(CODEX_HOME || AUTOMATE_E_STATE_DIR || HOME || '.', 'automate-e-active-provider');
+}
+
+function savedChoice() {
+  try {
+    return readFileSync(choiceFile(), 'utf8').trim();
+  } catch {
+    return '';
+  }
+}

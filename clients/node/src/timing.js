@@ -1,0 +1,13 @@
+/** Every interval of the client, in milliseconds. */
+export const timing = {
+  /** The launcher keeps an answer alive every 15 s, so a longer silence is a dead connection. */
+  silence: 60_000,
+  rejoinPause: 500,
+  rejoinPatience: 60_000,
+  stillWorking: 60_000,
+  /** How long a reply waits for progress lines that are still being posted. */
+  progressDrain: 5_000,
+  loginPoll: 1_000,
+  loginPatience: 10 * 60_000,
+  loginBlock: 5 * 60_000,
+};

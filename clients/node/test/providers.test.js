@@ -1,0 +1,49 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import * as client from '../src/index.js';
+import { isolate, startLauncher, stream } from './launcher.js';
+
+const character = {
+  llm: { provider: 'claude-tmux', fallbackProviders: ['codex-cli', 'claude-tmux'], providers: { local: { provider: 'openai-api' }, 'codex-cli': {} } },
+};
+
+test("the hops are listed once each, in the chain's order", (t) => {
+  isolate(t);
+  assert.equal(client.describeProviderState(character), 'Active provider: claude-tmux. Configured providers: claude-tmux, codex-cli, local.');
+  assert.deepEqual(client.getConfiguredProviders({ llm: { model: 'm' } }), ['anthropic']);
+});
+
+test('a hop is chosen by its name or a short one', (t) => {
+  const home = isolate(t);
+  process.env.CODEX_HOME = join(home, 'not', 'made');
+  for (const [typed, hop] of Object.entries({ ' Codex ': 'codex-cli', 'claude code': 'claude-tmux', LOCAL: 'local', chatgpt: 'codex-cli', openai: 'local' })) {
+    assert.equal(client.setActiveProvider(character, typed), hop);
+    assert.equal(client.getActiveProvider(character), hop);
+  }
+  for (const typed of ['gemini', '', 'c']) {
+    assert.throws(() => client.setActiveProvider(character, typed), /Choose one of: claude-tmux, codex-cli, local/);
+  }
+  assert.equal(readFileSync(join(process.env.CODEX_HOME, 'automate-e-active-provider'), 'utf8'), 'local\n');
+});
+
+test('the saved choice is read as people save it, and a stale one is ignored', (t) => {
+  const file = join(isolate(t), 'automate-e-active-provider');
+  for (const [content, hop] of Object.entries({ '\uFEFFCodex-CLI\r\n': 'codex-cli', 'removed\n': 'claude-tmux', '': 'claude-tmux' })) {
+    writeFileSync(file, content);
+    assert.equal(client.getActiveProvider(character), hop);
+  }
+});
+
+test("only a hop other than the config's first is forced on a run", async (t) => {
+  const providers = [{ name: 'claude-tmux', active: true }, { name: 'codex-cli', active: false }];
+  const launcher = await startLauncher(t, { 'GET /v1/providers': stream({ providers }) });
+  for (const name of ['claude', 'codex']) {
+    client.setActiveProvider(character, name);
+    await client.createAgent(character).process('Go.');
+  }
+  assert.deepEqual(launcher.runs().map((run) => run.provider), [undefined, 'codex-cli']);
+  assert.deepEqual((await client.getProviderStatuses(character)).map((hop) => hop.active), [false, true]);
+});
