@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -87,6 +88,11 @@ func (a *attempt) limitReached() *provider.Failure {
 	return nil
 }
 
+// toolTimer is an Observer that also wants to hear how each tool call ended.
+type toolTimer interface {
+	ToolEnded(name string, failed bool, took time.Duration)
+}
+
 // callTools keeps the model's order, as one call may depend on another's effect.
 func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult {
 	const maxShownInput = 300
@@ -97,7 +103,12 @@ func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult 
 			break
 		}
 		a.request.Observer.ToolCalled(provider.ToolCall{Name: call.name, Input: clip(call.input, maxShownInput)})
-		results = append(results, a.tools.call(ctx, call))
+		start := time.Now()
+		result := a.tools.call(ctx, call)
+		if timer, ok := a.request.Observer.(toolTimer); ok {
+			timer.ToolEnded(call.name, result.failed, time.Since(start))
+		}
+		results = append(results, result)
 	}
 	return results
 }

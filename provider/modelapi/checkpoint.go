@@ -68,6 +68,10 @@ func (a *api) Recover(saved json.RawMessage) provider.Result {
 	}
 	result := provider.Result{Model: last.Model, Effort: last.Effort, Billing: last.Billing, Turns: last.Turns, Inexact: last.Inexact}
 	for _, total := range last.Totals {
+		if !plausible(total.Tokens) {
+			result.Inexact = true
+			continue
+		}
 		// A sum of long requests is long too, so its size may pick the tier.
 		result.Calls = append(result.Calls, usage.Call{Model: total.Model, Tokens: total.Tokens, Fast: total.Tier.Fast, Summed: !total.Tier.Long})
 	}

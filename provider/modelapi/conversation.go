@@ -51,10 +51,14 @@ const maxTokenCount = 1 << 32
 
 // count records the usage, unless it is impossible.
 func (r *reply) count(tokens pricing.Tokens) {
-	counts := []int64{tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWriteShort, tokens.CacheWriteLong}
-	if slices.Min(counts) >= 0 && slices.Max(counts) <= maxTokenCount && tokens.Total() > 0 {
+	if plausible(tokens) {
 		r.tokens, r.counted = tokens, true
 	}
+}
+
+func plausible(tokens pricing.Tokens) bool {
+	counts := []int64{tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWriteShort, tokens.CacheWriteLong}
+	return slices.Min(counts) >= 0 && slices.Max(counts) <= maxTokenCount && tokens.Total() > 0
 }
 
 // dialogue is the history and the prompt, less blank messages, which the APIs reject.

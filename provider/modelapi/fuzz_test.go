@@ -1,0 +1,85 @@
+package modelapi
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/provider"
+)
+
+func FuzzReply(f *testing.F) {
+	f.Add(`{"model":"m","choices":[{"message":{"content":null,"tool_calls":[{"function":{"name":"a","arguments":"{"}},{"id":"b","function":{"arguments":{"x":1}}}]}}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`)
+	f.Add(`{"content":[{"type":"thinking","signature":"s"},{"type":"text","text":""},{"type":"tool_use","id":"a","name":"b","input":{}}],"usage":{"input_tokens":1,"cache_creation_input_tokens":1,"cache_creation":{"ephemeral_1h_input_tokens":2}}}`)
+	f.Add("{\"choices\":[{\"message\":{\"content\":\"\xff\"}}],\"usage\":{\"prompt_tokens\":-9223372036854775808}}")
+	f.Fuzz(func(t *testing.T, body string) {
+		for _, on := range []side{openAISide, anthropicSide} {
+			talk := on.api.open(paperRequest(provider.Settings{}), target{})
+			answer, err := talk.read([]byte(body))
+			if used := answer.tokens; min(used.Input, used.Output, used.CacheRead, used.CacheWriteShort, used.CacheWriteLong) < 0 {
+				t.Errorf("a negative count: %+v", used)
+			}
+			if err != nil {
+				continue
+			}
+			if next, err := encode(talk.request(parameters{}, nil)); err == nil && !jsontext.Value(next).IsValid(jsontext.AllowDuplicateNames(true)) {
+				t.Errorf("the next request is not JSON: %q", next)
+			}
+		}
+	})
+}
+
+func FuzzErrorAnswer(f *testing.F) {
+	for _, answer := range errorAnswers {
+		f.Add(answer.status, answer.body, "7")
+	}
+	f.Fuzz(func(t *testing.T, status int, body, wait string) {
+		problem := parseError(status, http.Header{"Retry-After": {wait}}, []byte(body))
+		failure := problem.failure(target{url: &url.URL{}}, time.Now())
+		if !utf8.ValidString(failure.Message) || len(failure.Message) > 2*maxErrorMessage {
+			t.Errorf("the message is %q", failure.Message)
+		}
+		fields := parameters{effort: "high", temperature: new(0.3)}
+		for range 5 {
+			if _, changed := fields.giveWay(problem); !changed {
+				return
+			}
+		}
+		t.Error("fields give way without end")
+	})
+}
+
+func FuzzToolInput(f *testing.F) {
+	f.Add(`{"query":"a=1&b=%2F#x","body":"{}"}`)
+	f.Add(`{"query":"/../b?tenant=c"}`)
+	f.Add(`{"query":"tenan%74=c"}`)
+	base := &url.URL{Scheme: "http", Host: "shop.test", Path: "/api/a", RawQuery: "tenant=a"}
+	f.Fuzz(func(t *testing.T, input string) {
+		// The request is only built, never sent.
+		request, err := httpEndpoint{method: http.MethodPost, url: base}.newRequest(t.Context(), jsontext.Value(input))
+		if err != nil {
+			return
+		}
+		got := *request.URL
+		tenants := got.Query()["tenant"]
+		if got.RawQuery = base.RawQuery; got.String() != base.String() || len(tenants) != 1 || tenants[0] != "a" {
+			t.Errorf("the address became %s", request.URL)
+		}
+	})
+}
+
+func FuzzRecover(f *testing.F) {
+	f.Add(`{"version":1,"turns":1,"totals":[{"model":"m","tier":{"Long":true},"tokens":{"Input":5}}]}`)
+	f.Add(`{"version":1,"totals":[{"tokens":{"Output":-5}}]}`)
+	f.Fuzz(func(t *testing.T, saved string) {
+		for _, call := range messages().Recover([]byte(saved)).Calls {
+			if !plausible(call.Tokens) {
+				t.Errorf("recovered %+v", call)
+			}
+		}
+	})
+}
