@@ -29,9 +29,9 @@ func (w *walk) admit(ctx context.Context, hop Hop) (Launch, *provider.Failure) {
 		return launch, launch.Readiness.Obstacle
 	}
 
-	now := time.Now()
-	if cooldowns := w.host.Cooldowns(); !hop.Forced && cooldowns.bar(launch.Readiness.Account, hop.Settings.Model, now) {
-		return launch, coolingDown(cooldowns, launch, now)
+	account, model, now := launch.Readiness.Account, hop.Settings.Model, time.Now()
+	if cooldowns := w.host.Cooldowns(); !hop.Forced && cooldowns.bar(account, model, now) {
+		return launch, CoolingDown(cooldowns.Until(account, model, now))
 	}
 	if hop.Settings.DailyBudgetUSD > 0 {
 		return launch, hop.OverDailyBudget(w.host.SpentToday(hop.Name)+w.spentOn(hop.Name), now)
@@ -57,7 +57,7 @@ func (w *walk) claimProbe(launch Launch) (obstacle *provider.Failure) {
 	}
 	w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns {
 		if all.bar(account, model, now) {
-			obstacle = coolingDown(all, launch, now)
+			obstacle = CoolingDown(all.Until(account, model, now))
 			return all
 		}
 		return all.probed(account, model, now)
@@ -65,8 +65,8 @@ func (w *walk) claimProbe(launch Launch) (obstacle *provider.Failure) {
 	return obstacle
 }
 
-func coolingDown(all Cooldowns, launch Launch, now time.Time) *provider.Failure {
-	until := all.Until(launch.Readiness.Account, launch.Hop.Settings.Model, now)
+// CoolingDown is the obstacle of a hop whose cooldown ends then.
+func CoolingDown(until time.Time) *provider.Failure {
 	failure := provider.Failf(provider.Cooldown, "its account is out of quota until %s; `launcher cooldown clear` lifts that", until.Format(time.RFC3339))
 	failure.ResetAt = until
 	return failure

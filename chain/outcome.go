@@ -20,7 +20,9 @@ type Outcome struct {
 	Event usage.Event
 	Text  string
 	Error string
-	// Retryable says that the chain ran out, and some hop is only out for now.
+	// Exhausted says that the chain ran out of hops to try.
+	Exhausted bool
+	// Retryable says that it did, and some hop is only out for now.
 	Retryable bool
 	RetryAt   time.Time // the earliest known reset, or zero
 	Warnings  []string
@@ -28,13 +30,16 @@ type Outcome struct {
 	Work Work
 }
 
+func (w *walk) exhausted() bool {
+	return w.ending == nil && !w.held && len(w.setbacks) > 0 && !endsRun(w.setbacks[len(w.setbacks)-1].Reason)
+}
+
 func (w *walk) retryable() bool {
-	return w.ending == nil && !w.held && slices.ContainsFunc(w.setbacks, setback.passes) &&
-		!endsRun(w.setbacks[len(w.setbacks)-1].Reason)
+	return w.exhausted() && slices.ContainsFunc(w.setbacks, setback.passes)
 }
 
 func (w *walk) conclude(requested Requested) Outcome {
-	outcome := Outcome{Event: requested.Event(w.attempts), Error: w.explain(), Retryable: w.retryable(), Work: w.job.Work}
+	outcome := Outcome{Event: requested.Event(w.attempts), Error: w.explain(), Exhausted: w.exhausted(), Retryable: w.retryable(), Work: w.job.Work}
 	event, cause := &outcome.Event, w.cause()
 	event.Outcome, event.Reason = outcomeOf(cause)
 	event.SessionID, event.Resumed = w.last.Session, w.last.resumed

@@ -60,10 +60,10 @@ type Requested struct {
 func (p *Plan) Requested() Requested {
 	first := p.Hops[0]
 	return Requested{
-		Hop:       first.Name,
-		Provider:  first.Settings.Provider,
-		Model:     usage.ModelID(first.Settings.Model),
-		Effort:    first.RequestedEffort,
+		Hop:      first.Name,
+		Provider: first.Settings.Provider,
+		Model:    usage.ModelID(first.Settings.Model),
+		Effort:   first.RequestedEffort,
 	}
 }
 

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"slices"
+	"time"
 
 	"rig.internal/launcher/provider"
 )
@@ -26,8 +27,9 @@ func (p *Plan) route(job Job) []Hop {
 
 // Step is a hop as a job would begin it.
 type Step struct {
-	Hop     Hop // Skip also covers a hop that this job gives nothing to start from
-	Opening Opening
+	Hop      Hop // Skip also covers a hop that this job gives nothing to start from
+	Opening  Opening
+	Warnings []string
 }
 
 // Preview returns a job's steps as far as they are known before any has run.
@@ -43,7 +45,7 @@ func (p *Plan) Preview(job Job) []Step {
 		if isLast && hop.Skip == nil {
 			hop, isLast = hop.asLast(), false
 		}
-		steps[i] = Step{Hop: hop, Opening: opening}
+		steps[i] = Step{Hop: hop, Opening: opening, Warnings: p.hopWarnings(hop, hop.Settings.Billing, time.Now())}
 	}
 	return steps
 }

@@ -94,6 +94,12 @@ type Observer interface {
 	Notice(message string)
 }
 
+// ToolObserver is an Observer that also hears how each tool call ended, from
+// the providers that run tools themselves.
+type ToolObserver interface {
+	ToolEnded(name string, failed bool, took time.Duration)
+}
+
 // ToolCall is a tool's name and a short form of its input.
 type ToolCall struct {
 	Name  string `json:"name"`

@@ -76,11 +76,17 @@ var shapes = []shape{
 	newShape(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`, "private key"),
 }
 
-// Text returns text with its secrets masked.
-func (r *Redactor) Text(text string) string {
+// Known masks only the values that the Redactor was told of.
+func (r *Redactor) Known(text string) string {
 	for _, value := range r.values {
 		text = strings.ReplaceAll(text, value, Mask)
 	}
+	return text
+}
+
+// Text returns text with its secrets masked.
+func (r *Redactor) Text(text string) string {
+	text = r.Known(text)
 	lower := strings.ToLower(text)
 	for _, s := range shapes {
 		if slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"golang.org/x/term"
+
+	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/internal/runner"
+)
+
+// app is what the commands share.
+type app struct {
+	stdin  *os.File
+	stdout io.Writer
+	log    *zap.Logger
+	// console is set when a person reads stderr; the log then goes through it.
+	console *console
+}
+
+func newApp() *app {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		a.console = newConsole(os.Stderr)
+		a.log = zap.New(a.console)
+		return a
+	}
+	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{
+		LevelKey: "level", TimeKey: "ts", MessageKey: "msg",
+		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeDuration: zapcore.StringDurationEncoder,
+		EncodeTime: func(t time.Time, field zapcore.PrimitiveArrayEncoder) {
+			field.AppendString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
+		},
+	})
+	a.log = zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+	return a
+}
+
+func (a *app) newRunner() (*runner.Runner, error) { return runner.New(os.Environ(), a.log) }
+
+// load returns a runner and the character that a --config flag selects.
+func (a *app) load(configFlag string) (*runner.Runner, *config.Character, error) {
+	r, err := a.newRunner()
+	if err != nil {
+		return nil, nil, err
+	}
+	character, err := r.LoadCharacter(configFlag)
+	return r, character, err
+}
+
+func addConfigFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVarP(path, "config", "c", "", "the character `FILE` (default $CHARACTER_FILE, else /config/character.json)")
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/runner"
+)
+
+func newCooldownCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cooldown",
+		Short: "List or clear the cooldowns of accounts that are out of quota",
+		Long: `After a quota, no hop on that account is tried until the limit resets, but for one
+probe every 30 minutes. List those cooldowns, or clear them.`,
+		Example: `  launcher cooldown
+  launcher cooldown clear claude-cli`,
+		Args: cobra.NoArgs,
+	}
+	output := addOutputFlag(cmd, "text", "json")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		r, err := app.newRunner()
+		if err != nil {
+			return err
+		}
+		if output.format == "json" {
+			return failed(writeJSON(app.stdout, map[string]any{"cooldowns": r.ActiveCooldowns()}))
+		}
+		return failed(writeCooldowns(app.stdout, r.ActiveCooldowns()))
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:     "clear [HOP]",
+		Short:   "Lift the cooldowns on a hop's account, or all of them",
+		Example: "  launcher cooldown clear\n  launcher cooldown clear claude-cli",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			r, err := app.newRunner()
+			if err != nil {
+				return err
+			}
+			cleared, err := r.ClearCooldowns(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(app.stdout, "cooldowns cleared: %d\n", cleared)
+			return failed(err)
+		},
+	})
+	return cmd
+}
+
+func writeCooldowns(out io.Writer, cooldowns []runner.ActiveCooldown) error {
+	if len(cooldowns) == 0 {
+		_, err := io.WriteString(out, "No hop is cooling down.\n")
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "HOPS\tMODEL\tUNTIL\tNEXT PROBE")
+	for _, c := range cooldowns {
+		probe := "-"
+		if c.NextProbe.Before(c.Until) {
+			probe = c.NextProbe.Format(time.RFC3339)
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", strings.Join(c.Hops, ", "), cmp.Or(c.Model, "all"), c.Until.Format(time.RFC3339), probe)
+	}
+	return table.Flush()
+}

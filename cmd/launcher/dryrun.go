@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"rig.internal/launcher/internal/runner"
+)
+
+func (a *app) showDryRun(run *runner.Run, format string) error {
+	dry, err := run.DryRun()
+	if err != nil {
+		return err
+	}
+	for _, warning := range dry.Warnings {
+		a.log.Warn(warning)
+	}
+	if format != "text" {
+		return failed(writeJSON(a.stdout, dry))
+	}
+	blocks := make([]string, len(dry.Hops))
+	for i, hop := range dry.Hops {
+		blocks[i] = dryRunText(i+1, hop)
+	}
+	_, err = io.WriteString(a.stdout, strings.Join(blocks, "\n"))
+	return failed(err)
+}
+
+// dryRunText is a hop as a shell would read it: comments, then its command.
+func dryRunText(position int, hop runner.DryRunHop) string {
+	title := fmt.Sprintf("%d. %s", position, hop.Name)
+	if hop.Name != hop.Provider {
+		title += " (" + hop.Provider + ")"
+	}
+	title += fmt.Sprintf(": model %s (from %s)", hop.Model, hop.Sources["model"])
+	if hop.Effort != "" {
+		title += fmt.Sprintf(", effort %s (from %s)", hop.Effort, hop.Sources["effort"])
+	}
+	comments := []string{title}
+	if hop.Skip != "" {
+		comments = append(comments, "skipped as "+hop.Skip+": "+hop.SkipMessage)
+	}
+	for _, name := range slices.Sorted(maps.Keys(hop.Details)) {
+		comments = append(comments, name+": "+hop.Details[name])
+	}
+
+	var text strings.Builder
+	for _, comment := range append(comments, estimateText(hop.Estimate)) {
+		text.WriteString("# " + strings.Join(strings.Fields(comment), " ") + "\n")
+	}
+	if len(hop.Argv) == 0 {
+		return text.String()
+	}
+	command := []string{"env"}
+	for _, name := range hop.UnsetEnv {
+		command = append(command, "-u", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(hop.Env)) {
+		command = append(command, name+"="+hop.Env[name])
+	}
+	if len(command) == 1 {
+		command = nil
+	}
+	return text.String() + shellescape.QuoteCommand(append(command, hop.Argv...)) + "\n"
+}
+
+func estimateText(e runner.Estimate) string {
+	if e.Runs == 0 {
+		return "estimate: none, as the ledger has no like runs"
+	}
+	cost := "no price"
+	if e.CostUSD != nil {
+		cost = fmt.Sprintf("%s / %s (%d priced)", e.CostUSD.Median, e.CostUSD.P90, e.PricedRuns)
+	}
+	return fmt.Sprintf("estimate (like runs: %d; median / 90th percentile): %s, %d / %d tokens, %.1fs / %.1fs",
+		e.Runs, cost, e.Tokens.Median, e.Tokens.P90, float64(e.DurationMs.Median)/1000, float64(e.DurationMs.P90)/1000)
+}

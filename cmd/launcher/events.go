@@ -1,0 +1,49 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/usage"
+)
+
+func newEventsCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "Print the ledger's events as JSON Lines",
+		Long:  "Print every event of the ledger, oldest first. A damaged line is left out, with a warning.",
+		Example: `  launcher events | tail -n 1
+  launcher events > agent.jsonl`,
+		Args: cobra.NoArgs,
+	}
+	output := addOutputFlag(cmd, "jsonl", "json")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		r, err := app.newRunner()
+		if err != nil {
+			return err
+		}
+		// A bufio.Writer keeps its first error for Flush.
+		out, ledger := bufio.NewWriter(app.stdout), r.State.Ledger()
+		before, between, after := "", "", ""
+		if output.format == "json" {
+			before, between, after = "[\n", ",", "]\n"
+		}
+		_, _ = out.WriteString(before)
+		separator := ""
+		_, err = ledger.ReadFrom(0, func(entry usage.Entry) error {
+			if _, err := entry.Decode(); err != nil && !errors.Is(err, usage.ErrNewerEvent) {
+				app.log.Warn(ledger.Path + ": left out a damaged line: " + err.Error())
+				return nil
+			}
+			_, _ = out.WriteString(separator)
+			_, _ = out.Write(entry.Line)
+			separator = between
+			return out.WriteByte('\n')
+		})
+		_, _ = out.WriteString(after)
+		return failed(errors.Join(err, out.Flush()))
+	}
+	return cmd
+}

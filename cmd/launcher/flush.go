@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/conductor"
+	"rig.internal/launcher/internal/runner"
+)
+
+type flushReport struct {
+	runner.Flushed
+	Refused []conductor.Refused `json:"refused"`
+}
+
+func newFlushCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "flush",
+		Short: "Close the runs of dead launchers, and deliver pending events",
+		Long: `Close each run whose launcher died as "interrupted", end its processes, and send
+the conductor every pending event. Exits 75 if some remain.
+
+An event that the conductor refuses for good is set aside, and listed with the cause.`,
+		Example: `  launcher flush
+  launcher flush --requeue`,
+		Args: cobra.NoArgs,
+	}
+	requeue := cmd.Flags().Bool("requeue", false, "also send again the events that were set aside")
+	output := addOutputFlag(cmd, "text", "json")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		r, err := app.newRunner()
+		if err != nil {
+			return err
+		}
+		if *requeue {
+			if _, err := r.Conductor.Requeue(); err != nil {
+				return failed(err)
+			}
+		}
+		report := flushReport{Flushed: r.Flush(untilSignal(), true)}
+		if report.Refused, err = r.Conductor.SetAside(); err != nil {
+			return failed(err)
+		}
+		if err := report.write(app.stdout, output.format); err != nil {
+			return failed(err)
+		}
+		if report.Pending+report.Unclosed > 0 {
+			return exitError{code: exitRetryable}
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (f flushReport) write(out io.Writer, format string) error {
+	if format == "json" {
+		return writeJSON(out, f)
+	}
+	text := fmt.Sprintf("runs closed: %d, events pending: %d, set aside: %d\n", f.Closed, f.Pending, f.SetAside)
+	if f.Unclosed > 0 {
+		text += fmt.Sprintf("runs that could not be closed: %d; the log says why\n", f.Unclosed)
+	}
+	for _, refused := range f.Refused {
+		text += fmt.Sprintf("  %s: %s\n", refused.EventID, refused.Cause)
+	}
+	if f.SetAside > 0 {
+		text += "`launcher flush --requeue` sends those again.\n"
+	}
+	_, err := io.WriteString(out, text)
+	return err
+}

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand(app *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "launcher",
+		Short: "Run a coding agent's task on a chain of CLIs and APIs, and report exactly what it cost",
+		Long: `launcher hands a task to the Claude Code CLI, the Codex CLI or a model API, moves
+down a fallback chain when one fails, and ends every run in one TOKEN_USAGE event
+that says what really ran and what it cost.`,
+		Example: `  launcher run --model claude-opus-5-5 --effort high "Fix the failing test"
+  launcher run --config character.json --dry-run
+  launcher doctor
+  launcher usage --by model,effort`,
+		Version:       releaseName(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newRunCommand(app),
+		newEventsCommand(app),
+		newFlushCommand(app),
+		newCooldownCommand(app),
+		newVersionCommand(app),
+	)
+	return root
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/usage"
+)
+
+func newRunCommand(app *app) *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [PROMPT]",
+		Short: "Do one run, and record what it cost",
+		Long: `Do one run: try each hop of the chain until one completes, and record one
+TOKEN_USAGE event. The prompt is the argument, --prompt-file, or standard input.
+
+Exit codes: 0 completed, 1 failed, 2 bad input (nothing ran), 3 stopped by a limit
+(the session can be resumed), 75 every hop is out for now, 128+n signal n.`,
+		Example: `  launcher run --model claude-opus-5-5 --effort high "Fix the failing test"
+  launcher run --config character.json --task acme/shop#42 --prompt-file task.md
+  launcher run --resume SESSION --output json "Now add a test"
+  launcher run --config character.json --dry-run`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return fmt.Errorf("the prompt is one argument, and there are %d; put it in quotes", len(args))
+			}
+			return nil
+		},
+	}
+	flags.register(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		r, character, err := app.load(flags.config)
+		if err != nil {
+			return err
+		}
+		request, err := flags.complete(args, app.stdin)
+		if err != nil {
+			return err
+		}
+		run, err := r.Prepare(character, request)
+		if err != nil {
+			return err
+		}
+		if flags.dryRun {
+			return app.showDryRun(run, flags.output.format)
+		}
+		return app.execute(run, flags.output.format)
+	}
+	return cmd
+}
+
+// signalError is the cause of a context that a signal ended.
+type signalError struct{ signal syscall.Signal }
+
+func (e signalError) Error() string { return "by signal: " + e.signal.String() }
+
+// untilSignal returns a context that ends with the first signal to stop. Later
+// ones do nothing: a stop has its own time limit, and must get to record the run.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	for _, stop := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+		if stop != syscall.SIGHUP || !signal.Ignored(stop) { // as under nohup
+			signal.Notify(signals, stop)
+		}
+	}
+	go func() {
+		received, _ := (<-signals).(syscall.Signal)
+		cancel(signalError{received})
+	}()
+	return ctx
+}
+
+// Stdout is written through a queue, so that a reader who stalls cannot stall the run.
+const (
+	outputQueue = 1024
+	// lastWords is how long a run that was told to stop waits for such a reader.
+	lastWords = 2 * time.Second
+)
+
+func (a *app) execute(run *runner.Run, format string) error {
+	ctx := untilSignal()
+	live, written := make(chan runner.LiveEvent, outputQueue), make(chan error, 1)
+	var result runner.Result
+	go func() {
+		for event := range live {
+			_ = writeJSON(a.stdout, event) // the result's own write reports a closed stdout
+		}
+		written <- writeResult(a.stdout, result, format)
+	}()
+
+	result, err := run.Execute(ctx, func(event runner.LiveEvent) {
+		if format != "jsonl" && a.console != nil {
+			a.console.showLive(event)
+		}
+		if format == "jsonl" && len(live) < cap(live) {
+			live <- event
+		}
+	})
+	if err != nil {
+		return err
+	}
+	a.report(result)
+	close(live)
+
+	select {
+	case err = <-written:
+	case <-ctx.Done():
+		select {
+		case err = <-written:
+		case <-time.After(lastWords):
+		}
+	}
+	if err != nil {
+		a.log.Warn("cannot write the result, though the run is recorded: " + err.Error())
+	}
+	if code := exitCodeOf(ctx, result); code != 0 {
+		return exitError{code: code}
+	}
+	return nil
+}
+
+// report says on stderr how the run ended.
+func (a *app) report(result runner.Result) {
+	if a.console == nil {
+		if result.Error != "" {
+			a.log.Error(result.Error)
+		}
+		return
+	}
+	if result.RetryAt != nil {
+		a.console.draw("every hop is out for now; try again at "+result.RetryAt.Local().Format(time.DateTime)+", or pass --wait", false)
+	}
+	a.console.showCost(result.Event)
+}
+
+func writeResult(out io.Writer, result runner.Result, format string) error {
+	if format != "text" {
+		return writeJSON(out, result)
+	}
+	if result.Text == "" {
+		return nil
+	}
+	_, err := io.WriteString(out, strings.TrimSuffix(result.Text, "\n")+"\n")
+	return err
+}
+
+func exitCodeOf(ctx context.Context, result runner.Result) int {
+	signaled, _ := context.Cause(ctx).(signalError) //nolint:errorlint // untilSignal does not wrap it
+	switch outcome := result.Event.Outcome; {
+	case outcome == usage.Completed:
+		return 0
+	case outcome == usage.Stopped:
+		return exitStopped
+	case outcome == usage.Canceled:
+		return exitSignal + int(signaled.signal)
+	case result.Retryable:
+		return exitRetryable
+	}
+	return exitFailed
+}

@@ -1,0 +1,129 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/provider"
+)
+
+const (
+	maxProgressText = 300
+	// maxRedacted is how much of a long text is searched for secrets before it is
+	// cut; it is well beyond what is kept, so that no secret is cut in two first.
+	maxRedacted = 8 << 10
+	// progressBurst is how many CLI_PROGRESS a second may have.
+	progressBurst = 20
+)
+
+// observer takes one attempt's news to the journal, the state directory and the
+// live events.
+type observer struct {
+	*execution
+	ctx    context.Context //nolint:containedctx // it lives no longer than the attempt
+	launch chain.Launch
+
+	mu      sync.Mutex
+	synced  bool
+	session string
+	turns   int
+	tools   chain.ToolLog
+	windows []provider.QuotaWindow
+	second  time.Time // of the latest progress
+	inBurst int
+}
+
+func (o *observer) Alive(busy bool) { o.launch.Alive(busy) }
+
+func (o *observer) Notice(message string) {
+	o.log.Info(o.secrets.Text(message), zap.String("hop", o.launch.Hop.Name))
+}
+
+func (o *observer) Checkpoint(session string, data json.RawMessage) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.tolerate(o.journal.Add(entry{Checkpoint: &checkpoint{Session: session, Data: data}}))
+	// The first comes before the CLI starts; the second may be what names the session.
+	if !o.synced || session != o.session {
+		o.synced = true
+		o.tolerate(o.journal.Sync())
+	}
+	if session != "" && session != o.session && session != o.launch.Opening.Resume {
+		o.holdSession(o.ctx, session)
+		record := sessionRecord{Family: o.launch.Hop.Provider.Traits().Family, Overrides: o.Plan.Overrides}
+		o.tolerate(o.runner.session(session).Put(record))
+	}
+	o.session = session
+}
+
+func (o *observer) Progress(turns int, text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.turns = turns; !o.mayReport() {
+		return
+	}
+	if text = o.redacted(text); len(text) > maxProgressText {
+		text = strings.ToValidUTF8(text[:maxProgressText], "") + "…"
+	}
+	o.report(text, "")
+}
+
+func (o *observer) ToolCalled(call provider.ToolCall) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	call = o.tools.Add(provider.ToolCall{Name: call.Name, Input: o.redacted(call.Input)})
+	if o.request.Task != "" {
+		o.tolerate(o.journal.Add(entry{Tool: &call}))
+	}
+	if o.mayReport() {
+		o.report("", call.Name)
+	}
+}
+
+// ToolEnded implements provider.ToolObserver.
+func (o *observer) ToolEnded(name string, failed bool, took time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	event := liveEvent(CLIProgress, o.launch.Record)
+	event.Turns, event.ToolResult = o.turns, &ToolResult{Name: name, OK: !failed, DurationMs: took.Milliseconds()}
+	o.emit(event)
+}
+
+func (o *observer) Quota(windows []provider.QuotaWindow) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(windows) == 0 || slices.Equal(windows, o.windows) {
+		return
+	}
+	o.windows = slices.Clone(windows)
+	o.tolerate(o.runner.noteWindows(o.launch.Readiness.Account, o.windows))
+	event := liveEvent(AgentQuotaReported, o.launch.Record)
+	event.Windows = o.windows
+	o.emit(event)
+}
+
+func (o *observer) redacted(text string) string {
+	return o.secrets.Text(text[:min(len(text), maxRedacted)])
+}
+
+// mayReport keeps a flood of output from becoming a flood of events.
+func (o *observer) mayReport() bool {
+	if now := time.Now(); now.Sub(o.second) >= time.Second {
+		o.second, o.inBurst = now, 0
+	}
+	o.inBurst++
+	return o.inBurst <= progressBurst
+}
+
+func (o *observer) report(text, tool string) {
+	event := liveEvent(CLIProgress, o.launch.Record)
+	event.SessionID, event.Turns, event.Text, event.Tool = o.session, o.turns, text, tool
+	o.emit(event)
+}

@@ -1,0 +1,58 @@
+package state
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	cacheDir       = "cache"
+	expiryInterval = time.Hour
+)
+
+// Expire removes what has outlived its use. It looks at most once an hour,
+// however many launchers ask. What it cannot remove is left for the next time.
+func (d Dir) Expire() {
+	stamp := d.join("expired")
+	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < expiryInterval {
+		return
+	}
+	if replaceFile(stamp, nil, false) != nil {
+		return
+	}
+	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, {folder: cacheDir, lifetime: 7 * day}} {
+		eachOlder(d.join(kind.folder), kind.lifetime, func(path string) { _ = os.Remove(path) })
+	}
+	for _, folder := range []string{"", runsDir, Results.folder, Tasks.folder, Sessions.folder, Limits.folder} {
+		eachOlder(d.join(folder), expiryInterval, func(path string) {
+			if strings.HasPrefix(filepath.Base(path), partialPrefix) {
+				_ = os.Remove(path)
+			}
+		})
+	}
+	eachOlder(d.join(locksDir), expiryInterval, removeIfFree)
+}
+
+func eachOlder(dir string, age time.Duration, visit func(path string)) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
+			visit(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// removeIfFree removes the lock file that a dead launcher left.
+func removeIfFree(path string) {
+	file, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	if locked, _ := tryLock(file, syscall.LOCK_EX); locked && isAt(file, path) {
+		_ = os.Remove(path)
+	}
+	_ = file.Close()
+}

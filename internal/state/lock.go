@@ -1,0 +1,57 @@
+package state
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	locksDir = "locks"
+	// flock cannot be interrupted, so waiting for one is polling.
+	longestPoll = 100 * time.Millisecond
+	// briefly bounds the wait for a lock that is only ever held for one write.
+	briefly = 10 * time.Second
+)
+
+// Lock takes the lock of that name, which is freed by release or by this
+// process's death. If another run holds it, Lock calls waiting, if set, and waits.
+func (d Dir) Lock(ctx context.Context, name string, waiting func()) (release func(), err error) {
+	path := d.lockPath(name)
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPoll) {
+		file, err := inDir(d.join(locksDir), func() (*os.File, error) { return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) })
+		if err != nil {
+			return nil, err
+		}
+		locked, err := tryLock(file, syscall.LOCK_EX)
+		// A holder removes the file, so one that was opened before that locks nothing.
+		if locked && isAt(file, path) {
+			return func() { _, _ = os.Remove(path), file.Close() }, nil
+		}
+		_ = file.Close()
+		if err != nil {
+			return nil, err
+		}
+		if waiting != nil && !locked {
+			waiting()
+			waiting = nil
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// IsLocked says whether some run holds the lock of that name.
+func (d Dir) IsLocked(name string) bool { return isHeld(d.lockPath(name)) }
+
+func (d Dir) lockBriefly(name string) (release func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), briefly)
+	defer cancel()
+	return d.Lock(ctx, name, nil)
+}
+
+func (d Dir) lockPath(name string) string { return d.join(locksDir, fileName(name)) }
