@@ -30,8 +30,9 @@ make_image() {
 	root=$(buildah mount "$container")
 	cp -a "$work/debian/." "$root"
 	cp -a "$2/." "$root$3"
-	buildah config --env "PATH=$3/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" --env GOPATH=/go \
-		--env SSL_CERT_FILE=/etc/host-certificates.crt --env NODE_EXTRA_CA_CERTS=/etc/host-certificates.crt "$container"
+	# OPENSSL_CONF: conda's Node would look for that file where it was installed.
+	buildah config --env OPENSSL_CONF=/dev/null --env "PATH=$3/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" \
+		--env GOPATH=/go --env SSL_CERT_FILE=/etc/host-certificates.crt --env NODE_EXTRA_CA_CERTS=/etc/host-certificates.crt "$container"
 	buildah commit --quiet --rm "$container" "$1" >/dev/null
 }
 
