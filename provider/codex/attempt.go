@@ -149,6 +149,7 @@ func (a *attempt) noteDeadServers(stderr string) {
 // catchUp reads the rollouts, acts on them, and says whether they had grown.
 // Until Codex has opened the thread, what is added to it is another process's.
 func (a *attempt) catchUp(thorough bool) (grew bool) {
+	a.rollouts.delegated = a.rollouts.delegated || a.stream.delegated
 	if a.stream.threadID != "" && a.rollouts.poll(thorough) {
 		grew = true
 		a.enforceLimits()

@@ -81,7 +81,7 @@ func (f *follower) findMain() {
 func (f *follower) findSubagents() {
 	since := f.Started.Add(-clockSlack)
 	from := since
-	if born, dated := bornAt(f.Session); dated && (f.delegated || born.After(since)) {
+	if born, dated := bornAt(f.Session); dated && (f.delegated || f.Offset == 0) {
 		from = born
 	}
 	eachRollout(f.Home, from, time.Now(), func(dir, name, id string) {

@@ -24,6 +24,8 @@ type stream struct {
 
 	running int  // tools that started and have not ended
 	busy    bool // one of them started since the agent last spoke
+	// delegated says that the agent has called on a sub-agent.
+	delegated bool
 
 	replies   int
 	replyLine []byte // decoded only when asked for
@@ -81,7 +83,7 @@ func (s *stream) read(line lines.Line) news {
 	case "item.started":
 		if isTool(itemKind) {
 			s.running++
-			s.busy = true
+			s.busy, s.delegated = true, s.delegated || string(itemKind) == "collab_tool_call"
 			return toolStarted
 		}
 	case "item.completed":
