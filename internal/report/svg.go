@@ -90,7 +90,7 @@ func (p page) chart(height float64, description string, body func()) {
 }
 
 func (p page) gridLine(y float64, label string) {
-	p.tag(`<line class="grid" x1="%.0f" x2="%.0f" y1="%.1f" y2="%[3].1f"/>`, plotLeft, plotRight, y)
+	p.tag(`<line class="grid" x1="%.0f" x2="%.0f" y1="%.1f" y2="%.1f"/>`, plotLeft, plotRight, y, y)
 	p.tag(`<text class="tick end" x="%.0f" y="%.1f">%s</text>`, plotLeft-8, y+4, label)
 }
 

@@ -67,7 +67,7 @@ func compact(n int64) string {
 	return fmt.Sprintf("%.1f%c", value, units[0])
 }
 
-// dollars rounds to cents from a dollar up, and to four decimals below. What
+// dollars rounds to cents from ten cents up, and to four decimals below. What
 // was spent is never shown as nothing.
 func dollars(amount pricing.USD) string {
 	const cent, step = pricing.Dollar / 100, pricing.Dollar / 10_000
@@ -76,7 +76,7 @@ func dollars(amount pricing.USD) string {
 		return "$0"
 	case amount < step/2:
 		return "<$0.0001"
-	case amount < pricing.Dollar-step/2:
+	case amount < 10*cent-step/2:
 		return fmt.Sprintf("$0.%04d", int64(*per(amount, int64(step))))
 	}
 	cents := int64(*per(amount, int64(cent)))
