@@ -28,7 +28,7 @@ const (
 	maxRetryAfter  = time.Hour
 )
 
-// Client is safe for concurrent use. With no URL it sends and stores nothing.
+// Client is safe for concurrent use. With no URL it sends nothing.
 type Client struct {
 	config Config
 	outbox outbox
@@ -50,6 +50,9 @@ func New(config Config, outboxDir string, log *zap.Logger) *Client {
 	}
 }
 
+// Configured says whether there is a conductor.
+func (c *Client) Configured() bool { return c.config.URL != "" }
+
 // keepPosting refuses a redirect to a GET, whose 200 would pass for delivery.
 func keepPosting(next *http.Request, earlier []*http.Request) error {
 	if next.Method != http.MethodPost || len(earlier) > maxRedirects {
@@ -60,7 +63,7 @@ func keepPosting(next *http.Request, earlier []*http.Request) error {
 
 // Post sends an event once, for when the outbox cannot be written.
 func (c *Client) Post(ctx context.Context, event *usage.Event) error {
-	if c.config.URL == "" {
+	if !c.Configured() {
 		return nil
 	}
 	body, err := json.Marshal(event)

@@ -23,7 +23,7 @@ type liveQueue struct {
 
 // Live sends an event if its type is listed. It never blocks or tries twice.
 func (c *Client) Live(eventType string, event any) {
-	if c.config.URL == "" || !slices.Contains(c.config.LiveEvents, eventType) {
+	if !c.Configured() || !slices.Contains(c.config.LiveEvents, eventType) {
 		return
 	}
 	body, err := json.Marshal(event)

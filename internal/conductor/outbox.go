@@ -41,12 +41,17 @@ type Backlog struct {
 	SetAside int `json:"setAside"`
 }
 
-// Enqueue makes an event pending, durably. An event that is already pending
-// or set aside is left as it is.
+// Enqueue is Keep, if there is a conductor.
 func (c *Client) Enqueue(event *usage.Event) error {
-	if c.config.URL == "" {
+	if !c.Configured() {
 		return nil
 	}
+	return c.Keep(event)
+}
+
+// Keep makes an event pending, durably, even if only another launcher knows the
+// conductor's address. An event that is already pending or set aside is left as it is.
+func (c *Client) Keep(event *usage.Event) error {
 	if c.outbox.dir == "" {
 		return errors.New("there is no outbox")
 	}
