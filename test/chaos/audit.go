@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"rig.internal/launcher/usage"
+)
+
+// fakeCallInput is the input tokens of one call of the fake CLI.
+const fakeCallInput = 100
+
+// records is everything that the audit compares.
+type records struct {
+	ledger    map[string][]usage.Event // by run
+	receipts  map[string][]receipt     // by run, in order of arrival
+	launchers map[string]*launcher
+}
+
+func (c *campaign) audit(runs []*run, lastFlush *launcher) report {
+	all := records{ledger: c.readLedger(), receipts: map[string][]receipt{}, launchers: c.launchers}
+	for _, got := range c.conductor.taken() {
+		all.receipts[got.event.RunID] = append(all.receipts[got.event.RunID], got)
+	}
+	result := report{counts: map[measure]int{}}
+	for _, r := range runs {
+		result.describe(r, all)
+		result.checkKept(r, all)
+		result.checkSingle(r, all)
+		result.checkRepeats(r, all)
+		result.checkTokens(r, all)
+	}
+	for name, l := range c.launchers {
+		if log := l.log.String(); l.hung || l.code == 2 || strings.Contains(log, "DATA RACE") {
+			result.defect(broken, "%s hung, panicked or refused its input:\n%s", name, log)
+		}
+	}
+	if lastFlush.code != 0 {
+		result.defect(broken, "the last flush exited %d:\n%s", lastFlush.code, &lastFlush.log)
+	}
+	for pid, command := range c.world.Strays() {
+		result.defect(processesLeft, "%d: %s", pid, command)
+	}
+	return result
+}
+
+// readLedger reads the file itself, since a reader that merges by id would
+// hide a doubled line. A full disk may have torn some.
+func (c *campaign) readLedger() map[string][]usage.Event {
+	text, err := os.ReadFile(c.ledgerFile())
+	if err != nil {
+		c.world.T.Errorf("read the ledger: %v", err)
+	}
+	byRun := map[string][]usage.Event{}
+	for line := range bytes.Lines(text) {
+		var event usage.Event
+		if json.Unmarshal(line, &event) == nil {
+			byRun[event.RunID] = append(byRun[event.RunID], event)
+		}
+	}
+	return byRun
+}
+
+// events returns every copy of a run's event.
+func (all records) events(r *run) []usage.Event {
+	events := append([]usage.Event(nil), all.ledger[r.id]...)
+	for _, got := range all.receipts[r.id] {
+		events = append(events, got.event)
+	}
+	return events
+}
+
+func (rep *report) describe(r *run, all records) {
+	events := all.events(r)
+	rep.count(planned, true)
+	rep.count(started, r.started())
+	rep.count(onRealCLIs, r.real)
+	rep.count(launchersSignalled, r.signalled && !r.atCLI)
+	rep.count(clisSignalled, r.signalled && r.atCLI)
+	rep.count(metBadConductor, r.metBadConductor)
+	rep.count(metFullDisk, r.metFullDisk)
+	rep.count(inLedger, len(all.ledger[r.id]) > 0)
+	rep.count(atConductor, len(all.receipts[r.id]) > 0)
+	rep.count(completed, len(events) > 0 && events[0].Outcome == usage.Completed)
+	rep.count(recovered, len(events) > 0 && events[0].Outcome == usage.Interrupted)
+	if !r.signalled && r.code != 0 {
+		rep.defect(broken, "%s exited %d, though nothing signalled it:\n%s", r.plan, r.code, &r.log)
+	}
+}
+
+func (rep *report) checkKept(r *run, all records) {
+	stored, posted := len(all.ledger[r.id]) > 0, len(all.receipts[r.id]) > 0
+	switch {
+	case stored && posted, !r.started() && !stored && !posted:
+	case r.metFullDisk && posted:
+		rep.count(conductorOnly, true)
+	case r.metFullDisk && r.metBadConductor && strings.Contains(r.log.String(), `"`+usage.EventType+`"`):
+		rep.count(logOnly, true)
+	case r.metFullDisk && r.killed:
+		rep.count(killedWithoutDisk, true)
+	default:
+		rep.defect(lost, "%s; in the ledger: %t, at the conductor: %t\n%s", r.plan, stored, posted, &r.log)
+	}
+}
+
+func (rep *report) checkSingle(r *run, all records) {
+	if lines := len(all.ledger[r.id]); lines > 1 {
+		rep.defect(doubled, "%s has %d lines", r.plan, lines)
+	}
+	events := all.events(r)
+	for _, event := range events {
+		if summary(event) != summary(events[0]) {
+			rep.defect(conflicting, "%s is both %s and %s", r.plan, summary(events[0]), summary(event))
+			return
+		}
+	}
+}
+
+func summary(e usage.Event) string {
+	return fmt.Sprint(e.EventID, " ", e.Outcome, " ", e.InputTokens, e.OutputTokens, e.CacheReadTokens, e.CacheCreationTokens, e.CostUSD)
+}
+
+// checkRepeats allows an event to come again only if its last sender cannot
+// have recorded a 2xx.
+func (rep *report) checkRepeats(r *run, all records) {
+	receipts := all.receipts[r.id]
+	for i, got := range receipts {
+		sender := all.launchers[got.sender]
+		switch {
+		case got.key != got.event.EventID:
+			rep.defect(conflicting, "%s was posted with the key %q", r.plan, got.key)
+		case i == len(receipts)-1:
+		case !got.answered || sender.killed || sender.metFullDisk && r.metFullDisk || sender.gaveUp():
+			rep.count(repeatedUnanswered, true)
+		default:
+			rep.defect(repeated, "%s: %s had a 2xx, yet %s posted it again", r.plan, got.sender, receipts[i+1].sender)
+		}
+	}
+}
+
+// gaveUp says that the launcher's wait for some answer ran out, as can happen
+// on a loaded machine even when the answer is prompt.
+func (l *launcher) gaveUp() bool {
+	return strings.Contains(l.log.String(), "no answer from the conductor: context")
+}
+
+// checkTokens holds an event to the fake CLI's own count. Only a CLI that is
+// killed outright can be one call short, and then the event must say so.
+func (rep *report) checkTokens(r *run, all records) {
+	events := all.events(r)
+	if r.real || len(events) == 0 {
+		return
+	}
+	short := int64(r.calls())*fakeCallInput - events[0].InputTokens
+	mayBeShort := r.atCLI && r.signalled || r.metFullDisk && r.killed
+	if short < 0 || short > 0 && (events[0].Exact || !mayBeShort) {
+		rep.defect(miscounted, "%s made %d calls; its event has %d input tokens, exact: %t", r.plan, r.calls(), events[0].InputTokens, events[0].Exact)
+	}
+}

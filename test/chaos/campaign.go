@@ -1,0 +1,179 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+)
+
+const diskMegabytes = 64
+
+// campaign is one world, and all that is known to have happened in it.
+type campaign struct {
+	world     *harness.World
+	conductor *conductor
+	disk      *harness.Disk
+	binary    string
+
+	// steadyDisk is read-locked by runs that need the disk to stay as it is.
+	steadyDisk sync.RWMutex
+
+	mu        sync.Mutex
+	outage    outage
+	launchers map[string]*launcher // by name, runs and flushes alike
+	realCalls map[string]int       // by run
+}
+
+// launcher is one launcher process, and what it went through.
+type launcher struct {
+	pid  int
+	send func(os.Signal) error
+	done chan struct{}
+
+	// Set under the campaign's lock while it runs.
+	metFullDisk, metBadConductor bool
+	// Set before done is closed.
+	log    bytes.Buffer
+	code   int
+	killed bool // by a signal that it did not handle
+	hung   bool
+}
+
+func runCampaign(t harness.T, o options) report {
+	c := &campaign{
+		world: harness.New(t), conductor: newConductor(), binary: cmp.Or(o.launcher, "launcher"),
+		launchers: map[string]*launcher{}, realCalls: map[string]int{},
+	}
+	t.Cleanup(c.conductor.server.Close)
+	if o.fullDisk {
+		c.disk = c.world.SmallDisk(diskMegabytes + o.runs/16)
+	}
+	c.world.Link("fake-claude", harness.Program(t, "test/fakecli"))
+	c.world.Link("fake-codex", harness.Program(t, "test/fakecli"))
+	c.world.API.Decide(c.answer)
+
+	plans := makePlans(o)
+	runs := make([]*run, len(plans))
+	slots := make(chan struct{}, o.parallel)
+	var running sync.WaitGroup
+	for i, p := range plans {
+		slots <- struct{}{}
+		c.setOutage(p.outage)
+		runs[i] = c.startRun(p)
+		running.Go(func() {
+			runs[i].see()
+			<-slots
+		})
+		if p.flush {
+			flush := c.start("flush-beside-"+p.id, nil, "flush")
+			running.Go(func() { flush.killAfter(p.flushLife) })
+		}
+	}
+	running.Wait()
+
+	c.setOutage(outage{})
+	last := c.start("last-flush", nil, "flush")
+	last.wait()
+	return c.audit(runs, last)
+}
+
+func (c *campaign) setOutage(to outage) {
+	if to.diskFull != c.outage.diskFull {
+		c.steadyDisk.Lock()
+		defer c.steadyDisk.Unlock()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case to.diskFull:
+		c.disk.Fill() // again and again, as ended runs give space back
+	case c.outage.diskFull:
+		c.disk.Free()
+	}
+	c.outage = to
+	c.conductor.setMood(to.conductor)
+	for _, l := range c.launchers {
+		if !l.ended() {
+			l.meet(to)
+		}
+	}
+}
+
+func (l *launcher) meet(o outage) {
+	l.metFullDisk = l.metFullDisk || o.diskFull
+	l.metBadConductor = l.metBadConductor || o.conductor != healthy
+}
+
+func (c *campaign) start(name string, env []string, args ...string) *launcher {
+	l := &launcher{done: make(chan struct{})}
+	cmd := c.world.Command(c.binary, args...)
+	cmd.Env = slices.Concat(cmd.Env, env, []string{"CONDUCTOR_BASE_URL=" + c.conductor.address(name)})
+	cmd.Stderr = &l.log
+	if err := cmd.Start(); err != nil {
+		c.world.T.Fatalf("start %s: %v", name, err)
+	}
+	l.pid, l.send = cmd.Process.Pid, cmd.Process.Signal
+	go func() {
+		_ = cmd.Wait() // the status is in ProcessState
+		l.code, l.killed = cmd.ProcessState.ExitCode(), !cmd.ProcessState.Exited()
+		close(l.done)
+	}()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.meet(c.outage)
+	c.launchers[name] = l
+	return l
+}
+
+func (l *launcher) ended() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (l *launcher) wait() {
+	select {
+	case <-l.done:
+	case <-time.After(harness.Patience):
+		l.hung = true
+		_ = l.send(syscall.SIGQUIT) // a Go program answers with its stacks
+		<-l.done
+	}
+}
+
+func (l *launcher) killAfter(life time.Duration) {
+	if life > 0 {
+		time.Sleep(life)
+		_ = l.send(syscall.SIGKILL)
+	}
+	l.wait()
+}
+
+// answer gives each run on a real CLI, known by its prompt, a tool call and a reply.
+func (c *campaign) answer(request standin.Request) (standin.Step, bool) {
+	_, rest, found := bytes.Cut(request.Body, []byte(promptPrefix))
+	id, _, _ := bytes.Cut(rest, []byte("."))
+	if !found || request.Role != standin.Main {
+		return standin.Step{}, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.realCalls[string(id)]++
+	if c.realCalls[string(id)] == 1 {
+		return standin.Shell("sleep 0.3"), true
+	}
+	return standin.Reply("Done."), true
+}
+
+func (c *campaign) ledgerFile() string { return filepath.Join(c.world.State, "ledger.jsonl") }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// measure is one line of the report.
+type measure string
+
+// What happened.
+const (
+	planned            measure = "runs"
+	started            measure = "started"
+	onRealCLIs         measure = "on the real CLIs"
+	launchersSignalled measure = "launchers signalled"
+	clisSignalled      measure = "CLIs signalled"
+	metBadConductor    measure = "met a bad conductor"
+	metFullDisk        measure = "met a full disk"
+	inLedger           measure = "in the ledger"
+	atConductor        measure = "at the conductor"
+	completed          measure = "completed"
+	recovered          measure = "closed by a later launcher"
+	repeatedUnanswered measure = "posted again, with no 2xx recorded"
+)
+
+// What a full disk excuses.
+const (
+	conductorOnly     measure = "posted directly, and not in the ledger"
+	logOnly           measure = "reached neither disk nor conductor; event in the log"
+	killedWithoutDisk measure = "killed before anything could be written"
+)
+
+// What must be zero.
+const (
+	lost          measure = "lost"
+	doubled       measure = "doubled in the ledger"
+	repeated      measure = "repeated after a recorded 2xx"
+	processesLeft measure = "processes left"
+	conflicting   measure = "with two different events"
+	miscounted    measure = "with the wrong tokens"
+	broken        measure = "launchers that failed by themselves"
+)
+
+type report struct {
+	counts  map[measure]int
+	defects []string
+}
+
+func (rep *report) count(what measure, happened bool) {
+	if happened {
+		rep.counts[what]++
+	}
+}
+
+func (rep *report) defect(what measure, format string, args ...any) {
+	rep.counts[what]++
+	rep.defects = append(rep.defects, string(what)+": "+fmt.Sprintf(format, args...))
+}
+
+func (rep report) String() string {
+	var text strings.Builder
+	section := func(title string, measures ...measure) {
+		fmt.Fprintf(&text, "\n%s\n", title)
+		for _, what := range measures {
+			fmt.Fprintf(&text, "%6d %s\n", rep.counts[what], what)
+		}
+	}
+	section("Campaign", planned, started, onRealCLIs, launchersSignalled, clisSignalled, metBadConductor, metFullDisk)
+	section("Events", inLedger, atConductor, completed, recovered, repeatedUnanswered)
+	section("Counted apart: runs on a full disk", conductorOnly, logOnly, killedWithoutDisk)
+	section("Defects", lost, doubled, repeated, processesLeft, conflicting, miscounted, broken)
+	return text.String()
+}

@@ -1,0 +1,125 @@
+package e2e
+
+import (
+	"io/fs"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+	"rig.internal/launcher/usage"
+)
+
+func TestFaultsRunsSucceedWithTheConductorDownAndFlushDeliversLater(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Env["CONDUCTOR_BASE_URL"] = "http://" + harness.FreeAddress(t)
+	w.Run("Refused.").Exits(0)
+	w.Env["CONDUCTOR_BASE_URL"] = w.Conductor.URL
+	for _, answer := range []standin.Answer{{Down: true}, {Status: 503}, {Status: 503, Hold: make(chan struct{})}} {
+		w.Conductor.Always(answer)
+		w.Run("Work.").Exits(0)
+	}
+	w.Conductor.Always(standin.Answer{Down: true})
+	w.Launcher("flush").Exits(75)
+	if metrics := w.Launcher("metrics").Exits(0).Stdout(); !strings.Contains(metrics, `launcher_outbox_pending{agent="`+harness.AgentID+`"} 4`) {
+		t.Errorf("the metric does not count four events")
+	}
+
+	w.Conductor.Always(standin.Answer{})
+	w.Launcher("flush").Exits(0)
+	w.Launcher("flush").Exits(0)
+	times := map[string]int{}
+	for _, event := range w.Delivered() {
+		times[event.EventID]++
+	}
+	ledger := w.Ledger()
+	for _, event := range ledger {
+		if times[event.EventID] != 1 || len(ledger) != 4 {
+			t.Errorf("event %s, one of %d, was delivered %d times", event.EventID, len(ledger), times[event.EventID])
+		}
+	}
+}
+
+func TestFaultsRetryAfterOutlivesTheLauncher(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Conductor.Next(standin.Answer{Status: http.StatusTooManyRequests, RetryAfter: time.Hour})
+	w.Run("One.").Exits(0)
+	w.Run("Two.").Exits(0)
+	if posts := len(w.Conductor.Posts()); posts != 1 {
+		t.Errorf("%d posts, though the conductor asked for an hour's rest", posts)
+	}
+}
+
+func TestFaultsARefusedEventIsSetAsideAndCanBeSentAgain(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Conductor.Next(standin.Answer{Status: http.StatusBadRequest})
+	refused := w.Run("One.").Exits(0).Result().Event.EventID
+	w.Run("Two.").Exits(0)
+	if report := w.Launcher("flush").Exits(0).Stdout(); !strings.Contains(report, refused) || !strings.Contains(report, "400") {
+		t.Errorf("flush does not name the event and its cause")
+	}
+	w.Launcher("flush", "--requeue").Exits(0)
+	if delivered := w.Delivered(); len(delivered) != 2 || delivered[1].EventID != refused {
+		t.Errorf("delivered %+v", delivered)
+	}
+}
+
+func TestFaultsOnlyListedLiveEventsReachTheConductor(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t, "FAKE_TURNS=5", "LAUNCHER_CONDUCTOR_EVENTS=CLI_STARTED,CLI_PROGRESS")
+	w.Run("Work.").Exits(0)
+	for eventType, want := range map[string][2]int{"CLI_STARTED": {1, 1}, "CLI_PROGRESS": {0, 1}, "CLI_COMPLETED": {0, 0}} {
+		if got := len(w.Conductor.Accepted(eventType)); got < want[0] || got > want[1] {
+			t.Errorf("%d %s events, want %d to %d", got, eventType, want[0], want[1])
+		}
+	}
+}
+
+func TestFaultsTheStateDirectoryIsPrivate(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Conductor.Next(standin.Answer{Status: http.StatusBadRequest}, standin.Answer{Down: true})
+	w.Run("One.", "--run-id", "one", "--task", "task").Exits(0)
+	w.Run("Two.").Exits(0)
+	faultsStartBusy(w)
+	err := filepath.WalkDir(w.State, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if info, gone := entry.Info(); gone == nil && info.Mode().Perm()&0o077 != 0 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestFaultsAStateDirectoryThatCannotExistIsAWarning(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Env["LAUNCHER_STATE_DIR"] = w.Write("a-file", "") + "/state"
+	faultsAssertRunsWithoutState(w)
+}
+
+// faultsAssertRunsWithoutState checks that a run completes, warns and posts.
+func faultsAssertRunsWithoutState(w *harness.World) usage.Event {
+	w.T.Helper()
+	before := len(w.Delivered())
+	result := w.Run("Work.").Exits(0).Result()
+	if !strings.Contains(strings.Join(result.Warnings, "\n"), "state directory") || result.Text == "" {
+		w.T.Errorf("want a reply and a warning about the state directory; got %+v", result)
+	}
+	if delivered := w.Delivered()[before:]; len(delivered) != 1 || delivered[0].EventID != result.Event.EventID {
+		w.T.Errorf("delivered %+v", delivered)
+	}
+	w.AssertNothingLeft()
+	return result.Event
+}

@@ -1,0 +1,246 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+	"rig.internal/launcher/usage"
+)
+
+// faultsCallInput is the input tokens of one call of the fake CLI.
+const faultsCallInput = 100
+
+// faultsWorld has one hop: the fake CLI as Claude, scripted by NAME=value pairs.
+func faultsWorld(t *testing.T, script ...string) *harness.World {
+	t.Helper()
+	w := harness.New(t)
+	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "command": harness.Program(t, "test/fakecli")})
+	w.Env["FAKE_LOG"] = w.Write("fake.log", "")
+	for _, setting := range script {
+		name, value, _ := strings.Cut(setting, "=")
+		w.Env[name] = value
+	}
+	return w
+}
+
+// faultsStartBusy starts a run on the fake CLI and returns once it is in its
+// tool, which lasts until the file "gate" is written.
+func faultsStartBusy(w *harness.World, flags ...string) *harness.Process {
+	w.T.Helper()
+	tools := func() int { return strings.Count(w.Read("fake.log"), "tool ") }
+	before := tools()
+	w.Env["FAKE_TURNS"], w.Env["FAKE_GATE"] = "2", w.Path("gate")
+	run := w.StartRun("Work.", flags...)
+	delete(w.Env, "FAKE_TURNS")
+	run.Await("the tool", func() bool { return tools() > before })
+	return run
+}
+
+// faultsAwaitProcess waits for a tool to write a pid into a file of the workdir.
+func faultsAwaitProcess(w *harness.World, run *harness.Process, name string) proc.Process {
+	w.T.Helper()
+	run.Await(name, func() bool { return w.Exists("work/"+name) && strings.HasSuffix(w.Read("work/"+name), "\n") })
+	pid, _ := strconv.Atoi(strings.TrimSpace(w.Read("work/" + name)))
+	process, ok := proc.Find(pid)
+	if !ok {
+		w.T.Fatalf("%s names no running process", name)
+	}
+	return process
+}
+
+// faultsOneEvent checks that ledger and conductor hold one and the same event.
+func faultsOneEvent(w *harness.World, outcome usage.Outcome) usage.Event {
+	w.T.Helper()
+	ledger, delivered := w.Ledger(), w.Delivered()
+	if len(ledger) != 1 || len(delivered) != 1 || ledger[0].EventID != delivered[0].EventID || ledger[0].Outcome != outcome {
+		w.T.Fatalf("want one %s event in both\nledger: %+v\nconductor: %+v", outcome, ledger, delivered)
+	}
+	return ledger[0]
+}
+
+// faultsDetach leaves a sleeper in a session of its own that ignores SIGTERM.
+func faultsDetach(pidFile string) string {
+	return `(setsid sh -c 'trap "" TERM HUP INT; echo $$ >` + pidFile + `; exec sleep 600' >/dev/null 2>&1 &)`
+}
+
+func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
+	t.Parallel()
+	opus := func(provider string) harness.Map {
+		return harness.Map{"provider": provider, "model": "claude-opus-5-5"}
+	}
+	for name, test := range map[string]struct {
+		llm     harness.Map
+		vendor  standin.Vendor
+		claude  harness.CLI
+		wrapped bool
+	}{
+		"claude-cli":              {opus("claude-cli"), standin.Anthropic, harness.Claude, false},
+		"old claude-cli, wrapped": {opus("claude-cli"), standin.Anthropic, harness.ClaudeFleet, true},
+		"claude-tmux":             {opus("claude-tmux"), standin.Anthropic, harness.Claude, false},
+		"codex-cli": {
+			harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "dangerouslyBypassApprovalsAndSandbox": true},
+			standin.OpenAI, harness.Claude, false,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := harness.New(t)
+			w.UseClaude(test.claude)
+			if test.wrapped {
+				test.llm["command"] = w.Write("wrapper", "#!/bin/sh\nclaude \"$@\"\nexit $?\n")
+			}
+			w.LLM(test.llm)
+			w.API.Script(test.vendor, standin.Shell("true"), standin.Shell(faultsDetach("sleeper")+"; exec sleep 600"))
+			run := w.StartRun("Work.", "--run-id", "killed")
+			sleeper := faultsAwaitProcess(w, run, "sleeper")
+			served := w.API.Requests()
+
+			run.Signal(syscall.SIGKILL).Wait()
+			harness.Eventually(t, "the CLI to stop by itself", func() bool {
+				for _, command := range w.Strays() {
+					if strings.Contains(command, "--model") {
+						return false
+					}
+				}
+				return true
+			})
+			w.Launcher("flush").Exits(0)
+
+			event := faultsOneEvent(w, usage.Interrupted)
+			w.AssertTokens(event, served)
+			if want := w.ListPrice(event, served); event.CostUSD != want {
+				t.Errorf("cost is %s, want %s", event.CostUSD, want)
+			}
+			w.AssertNothingLeft()
+			if calls := len(w.API.Requests()); calls != len(served) || sleeper.Running() || event.RunID != "killed" || event.Turns != 2 {
+				t.Errorf("%d calls after the kill; sleeper alive: %t; event %+v", calls-len(served), sleeper.Running(), event)
+			}
+
+			resumed := w.Run("Go on.", "--resume", event.SessionID).Exits(0).Result().Event
+			w.AssertExact(resumed, w.API.Requests()[len(served):])
+			if !resumed.Resumed || resumed.SessionID != event.SessionID {
+				t.Errorf("the session was not resumed: %+v", resumed)
+			}
+		})
+	}
+}
+
+func TestFaultsRacingLaunchersCloseADeadRunOnce(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t, "FAKE_IGNORE_SIGNALS=1")
+	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	var racers []*harness.Process
+	for range 6 {
+		racers = append(racers, w.Start("flush"))
+	}
+	for _, racer := range racers {
+		if code := racer.Code(); code != 0 && code != 75 {
+			t.Errorf("a flush exited %d", code)
+		}
+	}
+	if event := faultsOneEvent(w, usage.Interrupted); event.InputTokens != faultsCallInput || event.Exact {
+		t.Errorf("a CLI that had to be killed wrote no totals; got %+v", event)
+	}
+	w.AssertNothingLeft()
+}
+
+func TestFaultsRunAndServeAlsoCloseDeadRuns(t *testing.T) {
+	t.Parallel()
+	for name, next := range map[string]func(*harness.World){
+		"run":   func(w *harness.World) { w.Run("Next.").Exits(0) },
+		"serve": func(w *harness.World) { w.Serve() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := faultsWorld(t)
+			faultsStartBusy(w, "--run-id", "dead").Signal(syscall.SIGKILL).Wait()
+			next(w)
+			harness.Eventually(t, "the dead run's event", func() bool {
+				return slices.ContainsFunc(w.Delivered(), func(event usage.Event) bool {
+					return event.RunID == "dead" && event.Outcome == usage.Interrupted && event.InputTokens == faultsCallInput
+				})
+			})
+		})
+	}
+}
+
+func TestFaultsAFlushWithNoConductorKeepsTheEventForOne(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	delete(w.Env, "CONDUCTOR_BASE_URL")
+	w.Launcher("flush").Exits(75)
+	w.Env["CONDUCTOR_BASE_URL"] = w.Conductor.URL
+	w.Launcher("flush").Exits(0)
+	faultsOneEvent(w, usage.Interrupted)
+}
+
+func TestFaultsALiveRunIsNeverTakenForDead(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	run := faultsStartBusy(w).Signal(syscall.SIGSTOP) // frozen, as a throttled pod is
+	w.Launcher("flush").Exits(0)
+	run.Signal(syscall.SIGCONT)
+	w.Write("gate", "")
+	run.Exits(0)
+	faultsOneEvent(w, usage.Completed)
+}
+
+func TestFaultsAKilledFallbackKeepsTheFirstHopsTokens(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	fake := harness.Program(t, "test/fakecli")
+	w.LLM(harness.Map{
+		"provider": "claude-cli", "model": "claude-opus-5-5", "fallbackProviders": []string{"codex-cli"},
+		"providers": harness.Map{
+			"claude-cli": harness.Map{"command": fake, "env": harness.Map{"FAKE_END": "quota", "FAKE_GATE": "", "FAKE_LOG": ""}},
+			"codex-cli":  harness.Map{"command": fake, "model": "gpt-6.1-sol", "env": harness.Map{"FAKE_CLI": "codex"}},
+		},
+	})
+	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	w.Launcher("flush").Exits(0)
+	event := faultsOneEvent(w, usage.Interrupted)
+	if len(event.Hops) != 2 || event.InputTokens != 2*faultsCallInput || event.Hop != "codex-cli" || event.FallbackReason != "quota" {
+		t.Errorf("got %+v", event)
+	}
+}
+
+func TestFaultsALauncherKilledWhilePostingRepeatsTheSameEvent(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Conductor.Next(standin.Answer{Hold: make(chan struct{})})
+	run := w.StartRun("Work.")
+	w.Conductor.Await(t.Context(), 1)
+	_ = syscall.Kill(run.Pid(), syscall.SIGKILL) // it may have given up waiting
+	run.Wait()
+	w.Launcher("flush").Exits(0)
+	posts, ledger := w.Conductor.Posts(), w.Ledger()
+	if len(posts) != 2 || string(posts[0].Body) != string(posts[1].Body) || len(ledger) != 1 || ledger[0].Outcome != usage.Completed {
+		t.Errorf("%d posts; ledger %+v", len(posts), ledger)
+	}
+}
+
+func TestFaultsATornLedgerLineCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	w := faultsWorld(t)
+	w.Run("One.").Exits(0)
+	ledger, err := os.OpenFile(w.State+"/ledger.jsonl", os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ledger.Close()
+	if _, err := ledger.WriteString(`{"type":"TOKEN_USAGE","eventId":"to`); err != nil {
+		t.Fatal(err)
+	}
+	w.Run("Two.").Exits(0)
+	if events := w.Launcher("events"); strings.Count(events.Stdout(), "\n") != 2 || !strings.Contains(events.Stderr(), "damaged") {
+		t.Errorf("want two events and a report of the torn line")
+	}
+}
