@@ -45,7 +45,7 @@ func (p *Plan) Preview(job Job) []Step {
 		if isLast && hop.Skip == nil {
 			hop, isLast = hop.asLast(), false
 		}
-		steps[i] = Step{Hop: hop, Opening: opening, Warnings: p.hopWarnings(hop, hop.Settings.Billing, time.Now())}
+		steps[i] = Step{Hop: hop, Opening: opening, Warnings: p.HopWarnings(hop, hop.Settings.Billing, time.Now())}
 	}
 	return steps
 }

@@ -133,7 +133,7 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	family := hop.Provider.Traits().Family
 	w.attempts = append(w.attempts, record)
 	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
-	w.warnings = slices.Concat(w.warnings, w.plan.hopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
+	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
 	w.job.Work = w.job.Work.After(family, Thread{Session: result.Session, Prompt: PromptHash(w.job.Prompt)}, tools)
 
 	failure := w.noteQuota(launch, result, wasCooling)

@@ -9,8 +9,8 @@ import (
 	"rig.internal/launcher/usage"
 )
 
-// hopWarnings says what is amiss with a hop that runs all the same.
-func (p *Plan) hopWarnings(hop Hop, billing usage.Billing, on time.Time) []string {
+// HopWarnings says what is amiss with a hop that runs all the same.
+func (p *Plan) HopWarnings(hop Hop, billing usage.Billing, on time.Time) []string {
 	var warnings []string
 	warn := func(format string, args ...any) {
 		warnings = append(warnings, hop.Name+": "+fmt.Sprintf(format, args...))
