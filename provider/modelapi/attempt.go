@@ -88,11 +88,6 @@ func (a *attempt) limitReached() *provider.Failure {
 	return nil
 }
 
-// toolTimer is an Observer that also wants to hear how each tool call ended.
-type toolTimer interface {
-	ToolEnded(name string, failed bool, took time.Duration)
-}
-
 // callTools keeps the model's order, as one call may depend on another's effect.
 func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult {
 	const maxShownInput = 300
@@ -105,7 +100,7 @@ func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult 
 		a.request.Observer.ToolCalled(provider.ToolCall{Name: call.name, Input: clip(call.input, maxShownInput)})
 		start := time.Now()
 		result := a.tools.call(ctx, call)
-		if timer, ok := a.request.Observer.(toolTimer); ok {
+		if timer, ok := a.request.Observer.(provider.ToolObserver); ok {
 			timer.ToolEnded(call.name, result.failed, time.Since(start))
 		}
 		results = append(results, result)
