@@ -3,7 +3,12 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -84,12 +89,10 @@ func decodeBatch(batch []record) []decoded {
 // decodeEvent reads a bare event, a log line that has an event's fields, or a
 // RESULT that has one inside.
 func decodeEvent(text []byte, options json.Options) (*usage.Event, verdict) {
-	var line struct {
-		usage.Event
-		Inner *usage.Event `json:"event"`
+	event, err := unmarshalEvent(text, options)
+	if _, mistyped := errors.AsType[*json.SemanticError](err); mistyped {
+		event, err = unmarshalEvent(text, asExported())
 	}
-	err := json.Unmarshal(text, &line, options)
-	event := cmp.Or(line.Inner, &line.Event)
 	switch isEvent := event.Type == usage.EventType; {
 	case isEvent && event.SchemaVersion > usage.SchemaVersion:
 		return nil, newerSchema
@@ -107,6 +110,39 @@ func decodeEvent(text []byte, options json.Options) (*usage.Event, verdict) {
 		return nil, damaged
 	}
 	return event, sound
+}
+
+func unmarshalEvent(text []byte, options json.Options) (*usage.Event, error) {
+	var line struct {
+		usage.Event
+		Inner *usage.Event `json:"event"`
+	}
+	err := json.Unmarshal(text, &line, options)
+	return cmp.Or(line.Inner, &line.Event), err
+}
+
+// asExported reads values as log stores and data frames write them back:
+// "42" and 42.0, and times with a space or without the offset's colon.
+var asExported = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(tolerant(), json.WithUnmarshalers(json.JoinUnmarshalers(
+		json.UnmarshalFunc(looseInteger[int]), json.UnmarshalFunc(looseInteger[int64]), json.UnmarshalFunc(looseTime))))
+})
+
+func looseInteger[T int | int64](value []byte, into *T) error {
+	if string(value) == "null" {
+		return nil
+	}
+	n, err := strconv.ParseInt(strings.TrimSuffix(strings.Trim(string(value), `"`), ".0"), 10, 64)
+	*into = T(n)
+	return err
+}
+
+func looseTime(value []byte, into *time.Time) (err error) {
+	text := strings.Replace(strings.Trim(string(value), `"`), " ", "T", 1)
+	if *into, err = time.Parse(time.RFC3339, text); err != nil {
+		*into, err = time.Parse("2006-01-02T15:04:05Z0700", text)
+	}
+	return err
 }
 
 // hopsFromTotals serves an export that kept only an event's top level. Pricing

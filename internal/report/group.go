@@ -79,8 +79,8 @@ func (r *row) add(event *usage.Event, spent spend) {
 		r.pricedRuns++
 		r.pricedCost += spent.cost
 	}
-	r.turns = append(r.turns, sample(int64(event.Turns)))
-	r.durationsMs = append(r.durationsMs, sample(event.DurationMs))
+	r.turns = append(r.turns, clamped(int64(event.Turns)))
+	r.durationsMs = append(r.durationsMs, clamped(event.DurationMs))
 }
 
 func one(counts bool) int64 {
@@ -90,8 +90,8 @@ func one(counts bool) int64 {
 	return 0
 }
 
-// sample halves the memory that medians take; 32 bits of milliseconds are 49 days.
-func sample(n int64) uint32 { return uint32(min(max(n, 0), math.MaxUint32)) }
+// clamped halves the memory that medians take; 32 bits of milliseconds are 49 days.
+func clamped(n int64) uint32 { return uint32(min(max(n, 0), math.MaxUint32)) }
 
 func median(samples []uint32) float64 {
 	n := len(samples)

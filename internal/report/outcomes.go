@@ -76,6 +76,9 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 	if strings.HasPrefix(text, "PK\x03\x04") || strings.Contains(text, "\x00") {
 		return nil, errors.New("it is not text; save the sheet as CSV in UTF-8")
 	}
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("it is empty; it needs a header such as runId,merged and a row for each result")
+	}
 	s, err := readSheet(text)
 	if err != nil {
 		return nil, err
