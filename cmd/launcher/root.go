@@ -26,9 +26,12 @@ that says what really ran and what it cost.`,
 	})
 	root.AddCommand(
 		newRunCommand(app),
+		newCheckCommand(app),
+		newDoctorCommand(app),
 		newEventsCommand(app),
 		newFlushCommand(app),
 		newCooldownCommand(app),
+		newLoginCommand(app),
 		newVersionCommand(app),
 	)
 	return root
