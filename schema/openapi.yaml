@@ -199,6 +199,7 @@ components:
         prompt: { type: string }
         freshPrompt: { type: string, description: The prompt for a hop that cannot resume the session. }
         systemPrompt: { type: string, description: Replaces the one built from the character. }
+        appendSystemPrompt: { type: string, description: Follows the system prompt. }
         history:
           type: array
           items:

@@ -26,12 +26,16 @@ that says what really ran and what it cost.`,
 	})
 	root.AddCommand(
 		newRunCommand(app),
+		newServeCommand(app),
 		newCheckCommand(app),
 		newDoctorCommand(app),
+		newUsageCommand(app),
+		newPricingCommand(app),
 		newEventsCommand(app),
 		newFlushCommand(app),
 		newCooldownCommand(app),
 		newLoginCommand(app),
+		newMetricsCommand(app),
 		newVersionCommand(app),
 	)
 	return root

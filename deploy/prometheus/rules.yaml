@@ -10,7 +10,7 @@ groups:
         expr: |
           group by (ledger) (
             last_over_time(launcher_ledger_start_timestamp_seconds[1d] offset 1h)
-            or last_over_time(launcher_ledger_start_timestamp_seconds[1h]) > time() - 3600
+            or last_over_time(launcher_ledger_start_timestamp_seconds[1h]) > time() - 2 * 3600
           )
       - record: ledger:launcher_runs:increase1h
         expr: |

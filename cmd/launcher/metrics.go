@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/internal/metrics"
+)
+
+func newMetricsCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "metrics",
+		Short: "Print the Prometheus metrics once",
+		Long: `Print the launcher_ metrics that "launcher serve" would, in Prometheus's text
+format. The counters are the ledger's totals; the config's hops start at 0.`,
+		Example: "  launcher metrics | grep cost_usd",
+		Args:    cobra.NoArgs,
+	}
+	var configFlag string
+	addConfigFlag(cmd, &configFlag)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		r, character, err := app.load(configFlag)
+		if err != nil {
+			return err
+		}
+		return failed(metrics.New(r, func() *config.Character { return character }, releaseName()).Write(app.stdout))
+	}
+	return cmd
+}

@@ -1,0 +1,148 @@
+// Package metrics exposes a state directory to Prometheus. The counters are the
+// ledger's totals, so they cover every launcher that writes to it and outlive
+// each of them.
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/internal/runner"
+)
+
+// Collector is a prometheus.Collector. Each collection reads only what is new
+// in the ledger, and starts no process.
+type Collector struct {
+	runner    *runner.Runner
+	character func() *config.Character
+	version   string
+
+	mu       sync.Mutex
+	follower follower
+}
+
+// New returns a Collector. The hops of the current character start at 0.
+func New(r *runner.Runner, character func() *config.Character, version string) *Collector {
+	return &Collector{runner: r, character: character, version: version, follower: follower{ledger: r.State.Ledger()}}
+}
+
+// Write writes the text exposition once.
+func (c *Collector) Write(out io.Writer) error {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(c)
+	families, err := registry.Gather()
+	for _, family := range families {
+		if err == nil {
+			_, err = expfmt.MetricFamilyToText(out, family)
+		}
+	}
+	return err
+}
+
+// Describe describes nothing: the ledger label is not known ahead of Collect.
+func (c *Collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect fails if the ledger cannot be read, rather than report short totals.
+func (c *Collector) Collect(out chan<- prometheus.Metric) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.follower.catchUp(); err != nil {
+		err = fmt.Errorf("cannot read the ledger: %w", err)
+		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+		return
+	}
+	s := scrape{out: out, ledger: c.follower.id, agent: labelValue(c.runner.Getenv("AGENT_ID"))}
+	var hops []chain.Hop
+	if run, err := c.runner.Prepare(c.character(), runner.Request{}); err == nil { // else each request brings its model
+		hops = run.Plan.Hops
+	}
+	shown := newTotals()
+	shown.addZeros(s.agent, hops)
+	shown.overlay(c.follower.totals)
+	s.counters(shown)
+	s.durations(shown)
+	c.collectState(s)
+	c.collectLimits(s, hops)
+}
+
+func (c *Collector) collectState(s scrape) {
+	live, _ := c.runner.State.Runs()
+	backlog := c.runner.Conductor.Backlog()
+	start := cmp.Or(c.follower.start, time.Now())
+	s.gauge("runs_in_flight", "Runs that have started and not ended.", float64(len(live)), nil)
+	s.gauge("outbox_pending", "Events that wait for the conductor.", float64(backlog.Pending), nil)
+	s.gauge("outbox_set_aside", "Events that the conductor refused for good.", float64(backlog.SetAside), nil)
+	s.gauge("ledger_unreadable_lines", "Ledger lines that no counter includes.", float64(c.follower.damaged), nil)
+	s.gauge("ledger_start_timestamp_seconds", "When the ledger's first run ended; now, while it is empty.", float64(start.Unix()), nil)
+	s.gauge("build_info", "The versions in use.", 1, prometheus.Labels{
+		"version": c.version, "pricing_version": c.runner.Catalog.Prices.Version(), "go_version": runtime.Version(),
+	})
+}
+
+func (c *Collector) collectLimits(s scrape, hops []chain.Hop) {
+	cooldowns, quotas := map[string]int64{}, map[[2]string]float64{}
+	for _, hop := range hops {
+		cooldowns[labelValue(hop.Name)] = 0
+	}
+	for _, limits := range c.runner.Limits() {
+		hop := labelValue(limits.Hop)
+		if !limits.CooldownUntil.IsZero() {
+			cooldowns[hop] = limits.CooldownUntil.Unix()
+		}
+		for _, window := range limits.Quota[:min(len(limits.Quota), maxValuesPerLabel)] {
+			quotas[[2]string{hop, labelValue(window.Name)}] = window.UsedRatio
+		}
+	}
+	for hop, until := range cooldowns {
+		s.gauge("cooldown_until_timestamp_seconds", "When a hop's cooldown ends; 0 if it has none.", float64(until), prometheus.Labels{"hop": hop})
+	}
+	for key, used := range quotas {
+		s.gauge("quota_used_ratio", "The used share of a subscription window, as last reported.", used, prometheus.Labels{"hop": key[0], "window": key[1]})
+	}
+}
+
+// scrape sends the metrics of one collection.
+type scrape struct {
+	out           chan<- prometheus.Metric
+	ledger, agent string
+}
+
+func (s scrape) describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("launcher_"+name, help, labels, prometheus.Labels{"ledger": s.ledger})
+}
+
+func (s scrape) gauge(name, help string, value float64, labels prometheus.Labels) {
+	all := prometheus.Labels{"agent": s.agent, "ledger": s.ledger}
+	maps.Copy(all, labels)
+	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc("launcher_"+name, help, nil, all), prometheus.GaugeValue, value)
+}
+
+func (s scrape) counters(t *totals) {
+	for c, sums := range t.sums {
+		desc := s.describe(c.name, c.help, c.labels...)
+		for values, sum := range sums {
+			s.out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, c.value(sum), values[:len(c.labels)]...)
+		}
+	}
+}
+
+func (s scrape) durations(t *totals) {
+	desc := s.describe("run_duration_seconds", "How long runs took, all their hops and waits included.", "agent")
+	for agent, h := range t.durations {
+		buckets := map[float64]uint64{}
+		for i, bound := range durationBounds {
+			buckets[bound] = h.atMost[i]
+		}
+		s.out <- prometheus.MustNewConstHistogram(desc, h.count, float64(h.sumMs)/1000, buckets, agent)
+	}
+}

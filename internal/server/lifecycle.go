@@ -1,0 +1,147 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rig.internal/launcher/internal/proc"
+)
+
+const (
+	upkeepInterval = 5 * time.Second
+	// stuckInterval spaces out the tries at a dead run that cannot be closed.
+	stuckInterval = time.Minute
+	// flushTime and answerTime bound the last steps of a drain.
+	flushTime  = 5 * time.Second
+	answerTime = time.Second
+)
+
+var errShutdown = errors.New("the launcher is shutting down")
+
+func catchSignals() (signals <-chan os.Signal, stop func()) {
+	caught := make(chan os.Signal, 16)
+	signal.Notify(caught, proc.ForwardedSignals()...)
+	return caught, func() { signal.Stop(caught) }
+}
+
+// command is the program that the launcher is the init of. Its zero value is
+// no program: one that never ends and ignores signals.
+type command struct {
+	child *proc.Child
+	ended <-chan struct{}
+}
+
+func (s *Server) startCommand(url string) (command, error) {
+	if len(s.options.Command) == 0 {
+		return command{}, nil
+	}
+	child, err := proc.Start(proc.Spec{
+		Argv: s.options.Command, Wiring: proc.Inherited,
+		Env: append(os.Environ(), "LAUNCHER_URL="+url, "LAUNCHER_API_TOKEN="+s.token),
+	})
+	if err != nil {
+		return command{}, err
+	}
+	return command{child: child, ended: child.Done()}, nil
+}
+
+// await forwards signals until done is closed, or until one says to stop. That
+// one is returned instead.
+func (c command) await(done <-chan struct{}, signals <-chan os.Signal) os.Signal {
+	for {
+		select {
+		case <-done:
+			return nil
+		case received := <-signals:
+			if received == syscall.SIGTERM || received == syscall.SIGINT || received == syscall.SIGQUIT && c.child == nil {
+				return received
+			}
+			if c.child != nil {
+				c.child.Signal(received)
+			}
+		}
+	}
+}
+
+// supervise is the life of a server that is listening. The command hears of a
+// stop only after the drain, so it is still there to take its runs' results.
+func (s *Server) supervise(signals <-chan os.Signal, url string) (status int, err error) {
+	cmd, err := s.startCommand(url)
+	if err != nil {
+		return proc.StartStatus(err), err
+	}
+	stopUpkeep := s.startUpkeep()
+	stop := cmd.await(cmd.ended, signals)
+
+	patience, cancelRuns := context.WithTimeout(context.Background(), s.options.DrainTimeout)
+	defer cancelRuns()
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		s.drain(patience, stopUpkeep)
+	}()
+	for cmd.await(drained, signals) != nil {
+		cancelRuns()
+	}
+
+	if cmd.child == nil {
+		return 0, nil
+	}
+	for ; stop != nil; stop = cmd.await(cmd.ended, signals) {
+		cmd.child.Signal(stop)
+	}
+	return cmd.child.Wait().Code, nil
+}
+
+// drain refuses new work, lets runs finish until patience ends, cancels the
+// rest, and delivers every event that the conductor will take.
+func (s *Server) drain(patience context.Context, stopUpkeep func()) {
+	if count := s.flights.close(); count > 0 {
+		s.log.Info(fmt.Sprintf("waiting up to %v for the runs in flight; a second signal cancels them", s.options.DrainTimeout), zap.Int("runs", count))
+	}
+	s.logins.close()
+	defer context.AfterFunc(patience, func() { s.flights.cancelAll(errShutdown) })()
+	s.flights.running.Wait()
+	stopUpkeep()
+
+	ctx, cancel := context.WithTimeout(context.Background(), flushTime)
+	defer cancel()
+	if flushed := s.runner.Flush(ctx, true); flushed.Pending > 0 {
+		s.log.Warn("events stay in the outbox until the next launcher starts", zap.Int("pending", flushed.Pending))
+	}
+	s.flights.awaitAnswers(answerTime)
+}
+
+// startUpkeep closes the runs of dead launchers and retries the outbox, now and
+// until it is stopped.
+func (s *Server) startUpkeep() (stop func()) {
+	go func() { _ = s.metrics.Write(io.Discard) }() // a long ledger is read before the first scrape; that one reports errors
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var working sync.WaitGroup
+	working.Go(func() {
+		for ctx.Err() == nil {
+			pause := upkeepInterval
+			if s.runner.Flush(ctx, false).Unclosed > 0 {
+				pause = stuckInterval
+			}
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
+			}
+		}
+	})
+	return func() {
+		cancel()
+		working.Wait()
+	}
+}

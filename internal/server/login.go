@@ -1,0 +1,179 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/provider"
+)
+
+var errLoginAborted = errors.New("the login was aborted")
+
+// login is one device login, shared by everyone who asks while it lasts.
+type login struct {
+	abort context.CancelCauseFunc
+	shown chan struct{} // closed once code is set
+	code  provider.DeviceCode
+	done  chan struct{} // closed once err is set
+	err   error
+}
+
+// loginState is what /v1/providers tells of a hop's latest login.
+type loginState struct {
+	inProgress bool
+	failure    error
+}
+
+func (l *login) state() loginState {
+	select {
+	case <-l.done:
+		if errors.Is(l.err, provider.ErrLoggedIn) {
+			return loginState{}
+		}
+		return loginState{failure: l.err}
+	default:
+		return loginState{inProgress: true}
+	}
+}
+
+// stop aborts a login, waits for its end, and says whether it was in progress.
+func (l *login) stop(cause error) bool {
+	inProgress := l.state().inProgress
+	l.abort(cause)
+	<-l.done
+	return inProgress
+}
+
+// logins holds each hop's latest login.
+type logins struct {
+	mu     sync.Mutex
+	byHop  map[string]*login
+	closed bool
+}
+
+func newLogins() *logins { return &logins{byHop: map[string]*login{}} }
+
+// join returns the hop's login in progress, or starts one with logIn.
+func (all *logins) join(hop string, logIn func(context.Context, func(provider.DeviceCode)) error) (*login, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.closed {
+		return nil, explain(errShutdown)
+	}
+	if l := all.byHop[hop]; l != nil && l.state().inProgress {
+		return l, nil
+	}
+	ctx, abort := context.WithCancelCause(context.Background())
+	l := &login{abort: abort, shown: make(chan struct{}), done: make(chan struct{})}
+	all.byHop[hop] = l
+	go func() {
+		defer close(l.done)
+		defer abort(nil)
+		l.err = logIn(ctx, func(code provider.DeviceCode) {
+			l.code = code
+			close(l.shown)
+		})
+		if l.err != nil && ctx.Err() != nil {
+			l.err = context.Cause(ctx)
+		}
+	}()
+	return l, nil
+}
+
+func (all *logins) find(hop string) *login {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.byHop[hop]
+}
+
+func (all *logins) states() map[string]loginState {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	states := map[string]loginState{}
+	for hop, l := range all.byHop {
+		states[hop] = l.state()
+	}
+	return states
+}
+
+// close aborts every login, and refuses new ones.
+func (all *logins) close() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.closed = true
+	for _, l := range all.byHop {
+		l.stop(errShutdown)
+	}
+}
+
+// namedHop returns the chain's own spelling of the hop in a request's path.
+func (s *Server) namedHop(r *http.Request) (run *runner.Run, hop string, err error) {
+	if run, err = s.runner.Prepare(s.character.current(), runner.Request{}); err != nil {
+		return nil, "", refuse(http.StatusNotFound, "there is no chain to find the hop in: %v", err)
+	}
+	var names []string
+	for _, hop := range run.Plan.Hops {
+		if strings.EqualFold(hop.Name, r.PathValue("hop")) {
+			return run, hop.Name, nil
+		}
+		names = append(names, hop.Name)
+	}
+	return nil, "", refuse(http.StatusNotFound, "%.100q is no hop of the chain; name one of %s", r.PathValue("hop"), strings.Join(names, ", "))
+}
+
+func (s *Server) startLogin(w http.ResponseWriter, r *http.Request) error {
+	var request struct {
+		Replace bool `json:"replace"`
+	}
+	if err := readBody(w, r, &request); err != nil {
+		return err
+	}
+	run, hop, err := s.namedHop(r)
+	if err != nil {
+		return err
+	}
+	l, err := s.logins.join(hop, func(ctx context.Context, show func(provider.DeviceCode)) error {
+		err := run.Login(ctx, hop, request.Replace, show)
+		s.log.Info("a device login has ended", zap.String("hop", hop), zap.Error(err))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-l.shown:
+		writeJSON(w, http.StatusOK, map[string]string{"status": statusAuthInProgress, "url": l.code.URL, "code": l.code.Code})
+	case <-l.done:
+		return answerEndedLogin(w, l.err)
+	case <-r.Context().Done():
+	}
+	return nil
+}
+
+func answerEndedLogin(w http.ResponseWriter, err error) error {
+	_, noLogin := errors.AsType[*runner.NoLoginError](err)
+	switch {
+	case err == nil, errors.Is(err, provider.ErrLoggedIn):
+		writeJSON(w, http.StatusOK, map[string]string{"status": statusAuthenticated})
+		return nil
+	case noLogin, errors.Is(err, errShutdown):
+		return explain(err)
+	}
+	return refuse(http.StatusBadGateway, "%v", err)
+}
+
+func (s *Server) abortLogin(w http.ResponseWriter, r *http.Request) error {
+	_, hop, err := s.namedHop(r)
+	if err != nil {
+		return err
+	}
+	l := s.logins.find(hop)
+	writeJSON(w, http.StatusOK, map[string]bool{"aborted": l != nil && l.stop(errLoginAborted)})
+	return nil
+}
