@@ -36,7 +36,7 @@ overlap share one code.`,
 		if err != nil {
 			return err
 		}
-		run, err := r.Prepare(character, runner.Request{})
+		run, err := r.PrepareLogin(character)
 		if err != nil {
 			return err
 		}

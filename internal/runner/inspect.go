@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/config"
 	"rig.internal/launcher/provider"
 )
 
@@ -72,7 +73,19 @@ func (run *Run) Login(ctx context.Context, name string, replace bool, show func(
 	if !logsIn {
 		return &NoLoginError{fmt.Sprintf("%s has no device login; `launcher doctor` says which credential it needs", hop.Name)}
 	}
-	return authenticator.Login(ctx, run.requestFor(hop, chain.Opening{}), replace, show)
+	request := run.requestFor(hop, chain.Opening{})
+	request.Cache = run.runner.State.Cache()
+	return authenticator.Login(ctx, request, replace, show)
+}
+
+// PrepareLogin returns a Run that is only for Login, which needs no config file and no model.
+func (r *Runner) PrepareLogin(character *config.Character) (run *Run, err error) {
+	if character.LLM.File != "" {
+		return r.Prepare(character, Request{})
+	}
+	run = &Run{runner: r, Plan: &chain.Plan{}}
+	run.base, err = r.baseRequest(character, Request{}, run.Plan)
+	return run, err
 }
 
 func (run *Run) findHop(name string) (chain.Hop, bool) {
