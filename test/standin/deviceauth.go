@@ -112,7 +112,7 @@ func ChatGPTToken(account string) string {
 	}
 	claims := responsesObject{
 		"exp":                         year2100,
-		"https://api.openai.com/auth": responsesObject{"chatgpt_plan_type": "pro", "chatgpt_account_id": account},
+		"https://api.openai.com/auth": responsesObject{"chatgpt_plan_type": "pro", "chatgpt_account_id": account, "chatgpt_user_id": "user-" + account},
 	}
 	return encode(responsesObject{"alg": "none"}) + "." + encode(claims) + ".unsigned"
 }

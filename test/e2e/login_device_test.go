@@ -1,0 +1,90 @@
+package e2e
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+)
+
+// loginStart starts a login and waits until it shows the code.
+func loginStart(w *harness.World, code string, flags ...string) *harness.Process {
+	w.T.Helper()
+	login := w.Start(append([]string{"login", "codex-cli"}, flags...)...)
+	login.Await("the code "+code, func() bool { return strings.Contains(login.Stdout(), code) })
+	return login
+}
+
+func loginAssertAccount(w *harness.World, account string) {
+	w.T.Helper()
+	if _, requests := codexExactRun(w); requests[0].Credential != standin.ChatGPTToken(account) {
+		w.T.Errorf("the run did not use the login of %s", account)
+	}
+}
+
+func TestLoginIsSharedUsedAndThenLeftAlone(t *testing.T) {
+	w := codexWorld(t, harness.Map{"authMode": "device-auth"})
+	w.LogOutCodex()
+	first := loginStart(w, "ABCD-00001")
+	second := loginStart(w, "ABCD-00001")
+
+	w.API.Accounts.Approve("new")
+
+	if second.Exits(0); !strings.Contains(first.Exits(0).Stdout(), w.API.URL+"/codex/device\n") {
+		t.Errorf("no address in %q", first.Stdout())
+	}
+	loginAssertAccount(w, "new")
+	again := w.Launcher("login", "codex-cli").Exits(0).Stdout()
+	if counts := w.API.Accounts.Counts(); !strings.Contains(again, "already logged in") || counts != (standin.AccountCounts{Codes: 1, Logins: 1}) {
+		t.Errorf("a later login said %q, after %+v", again, counts)
+	}
+}
+
+func TestLoginKeepsTheOldOneUntilTheNewOneWorks(t *testing.T) {
+	w := codexWorld(t, nil)
+	old := w.Read(w.CodexHome + "/auth.json")
+
+	aborted := loginStart(w, "ABCD-00001", "--force")
+	joined := loginStart(w, "ABCD-00001", "--force")
+	aborted.Signal(syscall.SIGINT).Exits(128 + int(syscall.SIGINT))
+	joined.Exits(1)
+
+	denied := loginStart(w, "ABCD-00002", "--force")
+	w.API.Accounts.Deny()
+	denied.Exits(1)
+
+	if w.Read(w.CodexHome+"/auth.json") != old || w.API.Accounts.Counts().Revocations > 0 {
+		t.Fatalf("the old login was touched: %+v", w.API.Accounts.Counts())
+	}
+	approved := loginStart(w, "ABCD-00003", "--force")
+	w.API.Accounts.Approve("new")
+	approved.Exits(0)
+	loginAssertAccount(w, "new")
+}
+
+func TestLoginReplacesOneThatCannotBeRefreshed(t *testing.T) {
+	w := codexWorld(t, nil)
+	w.API.Accounts.Expire()
+	w.API.Script(standin.OpenAI, standin.Fail(standin.Unauthorized))
+	if reason := w.Run("Work.").Exits(1).Result().Event.Reason; reason != "auth" {
+		t.Fatalf("the run failed with %q", reason)
+	}
+
+	login := loginStart(w, "ABCD-00001")
+	w.API.Accounts.Approve("new")
+
+	login.Exits(0)
+}
+
+func TestLoginNeedsNoConfigButAHopThatHasOne(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Launcher("login", "codex-cli").Exits(0)
+	for hop, want := range map[string]string{"claude-cli": "has no device login", "nope": "neither a hop"} {
+		if said := w.Launcher("login", hop).Exits(2).Stderr(); !strings.Contains(said, want) {
+			t.Errorf("login %s said %q", hop, said)
+		}
+	}
+}
