@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/usage"
+)
+
+// serveFootprint is what a launcher holds on to between runs.
+type serveFootprint struct{ heapBytes, goroutines, files float64 }
+
+// serveLoad makes count runs, four at a time. Every fifth CLI exits with a
+// status of its own, which the result must show.
+func serveLoad(t *testing.T, s *serveClient, silence string, count int) {
+	t.Helper()
+	const lanes = 4
+	var group sync.WaitGroup
+	for lane := range lanes {
+		group.Go(func() {
+			for i := lane; i < count && !t.Failed(); i += lanes {
+				env, outcome, says := harness.Map{"FAKE_REPLY": fmt.Sprint("reply ", i)}, usage.Completed, fmt.Sprint("reply ", i)
+				if i%5 == 0 {
+					status := fmt.Sprint(10 + i%90)
+					env, outcome, says = harness.Map{"FAKE_REPLAY": silence, "FAKE_EXIT": status}, usage.Failed, "status "+status
+				}
+				// A large prompt makes a run that is never let go of show in the heap.
+				request := harness.Map{"prompt": strings.Repeat("Work. ", 4000), "env": env}
+				response, err := harness.Fetch(http.MethodPost, s.URL+"/v1/runs", s.Token, request)
+				var result harness.Result
+				if err != nil || json.Unmarshal([]byte(response.Body), &result) != nil ||
+					result.Event.Outcome != outcome || !strings.Contains(result.Text+result.Error, says) {
+					t.Errorf("run %d, want %s with %q: %s (%v)", i, outcome, says, response.Body, err)
+				}
+			}
+		})
+	}
+	group.Wait()
+}
+
+// footprint is the least of several readings, which leaves out garbage and
+// connections that are closing.
+func (c *serveClient) footprint() serveFootprint {
+	least := serveFootprint{math.Inf(1), math.Inf(1), math.Inf(1)}
+	for range 40 {
+		exposition := c.Metrics()
+		least.heapBytes = min(least.heapBytes, serveMetric(c.t, exposition, "go_memstats_heap_alloc_bytes"))
+		least.goroutines = min(least.goroutines, serveMetric(c.t, exposition, "go_goroutines"))
+		least.files = min(least.files, serveMetric(c.t, exposition, "process_open_fds"))
+	}
+	return least
+}
+
+func TestServeAThousandRunsAmongOrphans(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "command": harness.Program(t, "test/fakecli")})
+	silence := w.Write("silence", "")
+	s := serveStart(t, w, "--", "bash", "-c",
+		`until test -e enough; do (sleep 0.01 &); sleep 0.02; done; sleep 0.1; touch quiet; exec sleep 3600`)
+
+	serveLoad(t, s, silence, 100)
+	before := s.footprint()
+	serveLoad(t, s, silence, 900)
+	after := s.footprint()
+	t.Logf("after 100 runs %+v, after 1,000 %+v", before, after)
+	if after.heapBytes > before.heapBytes+1<<20 || after.goroutines > before.goroutines+2 || after.files > before.files+2 {
+		t.Errorf("the launcher grew from %+v to %+v", before, after)
+	}
+
+	w.Write("work/enough", "")
+	zombie := regexp.MustCompile(fmt.Sprintf(`(?m)^\s*%d\s+Z`, s.Pid()))
+	s.Await("no zombie", func() bool { return w.Exists("work/quiet") && !zombie.MatchString(w.Shell("ps -axo ppid=,stat=")) })
+	if runs := serveMetric(t, s.Metrics(), "launcher_runs_total"); runs != 1000 {
+		t.Errorf("the metrics count %v runs", runs)
+	}
+	s.Signal(syscall.SIGTERM).Exits(128 + int(syscall.SIGTERM))
+	if delivered := len(w.Delivered()); delivered != 1000 {
+		t.Errorf("%d events were delivered", delivered)
+	}
+}
