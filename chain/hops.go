@@ -19,8 +19,12 @@ func (p *planner) listHops() ([]Hop, error) {
 	if err != nil {
 		return nil, err
 	}
+	mentions := append([]mention{primary}, p.fallbacks()...)
+	if p.profile.States("provider") && p.profile.States("fallbackProviders") {
+		mentions[0] = p.profilePrimary()
+	}
 	var hops []Hop
-	for _, named := range append([]mention{primary}, p.fallbacks()...) {
+	for _, named := range mentions {
 		if indexOfHop(hops, named.name) >= 0 {
 			continue
 		}
@@ -50,6 +54,11 @@ func (p *planner) primary() (mention, error) {
 		return mention{}, p.errorAt(Source{}, "cannot tell whose model %q is; add --provider with one of %s", chosen.Model, p.catalog.names())
 	}
 	return mention{name: name, source: Source{Kind: "default"}}, nil
+}
+
+func (p *planner) profilePrimary() mention {
+	source := Source{Kind: "profile", Field: p.profilePath() + ".provider", Line: p.profile.Lines["provider"]}
+	return mention{name: p.profile.Settings.Provider, source: source}
 }
 
 // fallbacks lists the hops after the primary. A profile that lists its own
@@ -101,8 +110,7 @@ func (p *planner) resolve(named mention) (Hop, error) {
 	hop.apply(entryOf(p.config, hop.Name).Layer, "hop", "llm.providers."+hop.Name)
 
 	if p.profile.States("provider") {
-		source := Source{Kind: "profile", Field: p.profilePath() + ".provider", Line: p.profile.Lines["provider"]}
-		if owner, err = p.identify(mention{name: p.profile.Settings.Provider, source: source}); err != nil {
+		if owner, err = p.identify(p.profilePrimary()); err != nil {
 			return Hop{}, err
 		}
 	}

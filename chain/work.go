@@ -20,7 +20,7 @@ const (
 // ToolLog counts tool calls and keeps the latest of them.
 type ToolLog struct {
 	Latest []provider.ToolCall `json:"latest,omitempty"`
-	Total  int                 `json:"total,omitempty"`
+	Total  int                 `json:"total,omitzero"`
 }
 
 // Add logs a call, which must already be redacted, and returns it as kept: cut

@@ -99,7 +99,7 @@ type Attempt struct {
 	Outcome         Outcome      `json:"outcome"`
 	Reason          string       `json:"reason"`
 	Billing         Billing      `json:"billing"`
-	Inexact         bool         `json:"inexact,omitempty"`
+	Inexact         bool         `json:"inexact,omitzero"`
 	Turns           int          `json:"turns"`
 	DurationMs      int64        `json:"durationMs"`
 	Usage           []ModelUsage `json:"usage"`

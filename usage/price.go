@@ -52,7 +52,7 @@ type ModelUsage struct {
 	Counts
 	CostUSD pricing.USD `json:"costUsd"`
 	// Unpriced says that the table lacked a rate, so CostUSD is short.
-	Unpriced bool `json:"unpriced,omitempty"`
+	Unpriced bool `json:"unpriced,omitzero"`
 	// Tiers holds the shares of Counts that were not billed at the base rates,
 	// so that the row can be priced again.
 	Tiers []TierUsage `json:"tiers,omitempty"`
