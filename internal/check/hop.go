@@ -46,10 +46,9 @@ func (c hopCheck) run() {
 		c.report(code, Error, c.hopLine(), "hop %s is always skipped: %s", hop.Name, hop.Skip.Message)
 		return
 	}
-	// Nothing is started or written, so the directories are only names.
 	request := provider.Request{
 		Settings: hop.Settings, Agent: c.agent.character.Agent, Environ: c.agent.pod.environ(),
-		Workdir: "/workspace", Scratch: "/scratch", Prices: c.Catalog.Prices,
+		Workdir: nowhere, Scratch: nowhere, Prices: c.Catalog.Prices,
 	}
 	invocation, err := hop.Provider.Describe(request)
 	if err != nil {

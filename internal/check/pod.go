@@ -74,6 +74,9 @@ func (p pod) overrides() chain.Overrides {
 	}
 }
 
+// nowhere stands for the pod's directories, so that no provider reads this machine's.
+const nowhere = "/dev/null/pod"
+
 // environ stands in for the pod's environment. A hidden value becomes an
 // address that leads nowhere, which passes for a key as well.
 func (p pod) environ() []string {
@@ -85,7 +88,7 @@ func (p pod) environ() []string {
 		}
 		environ = append(environ, name+"="+value)
 	}
-	return environ
+	return append(environ, "HOME="+nowhere, "CODEX_HOME="+nowhere, "CLAUDE_CONFIG_DIR="+nowhere)
 }
 
 // gives says whether a hop's process would have any of these variables.

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"rig.internal/launcher/internal/plaintext"
 )
 
 func (h Hop) String() string {
@@ -75,16 +76,6 @@ func counted(count int, noun string) string {
 	return strconv.Itoa(count) + " " + noun + "s"
 }
 
-// oneLine keeps a file's text from starting a line or steering a terminal.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
-}
-
 // Text is the report for a terminal; a finding reads as a compiler's does.
 func (r *Report) Text() string {
 	var out strings.Builder
@@ -92,15 +83,15 @@ func (r *Report) Text() string {
 		out.WriteString(aligned(r.inventory()) + "\n")
 	}
 	for _, f := range r.Findings {
-		out.WriteString(oneLine(fmt.Sprintf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Severity, f.Message, f.Code)) + "\n")
+		out.WriteString(plaintext.Printable(fmt.Sprintf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Severity, f.Message, f.Code)) + "\n")
 	}
 	if len(r.Findings) > 0 {
 		out.WriteString("\n")
 	}
 	for _, change := range r.Changes {
-		out.WriteString(oneLine(change.label()+", "+change.File) + "\n")
+		out.WriteString(plaintext.Printable(change.label()+", "+change.File) + "\n")
 		for _, detail := range change.Details {
-			out.WriteString("  " + oneLine(detail) + "\n")
+			out.WriteString("  " + plaintext.Printable(detail) + "\n")
 		}
 		out.WriteString("\n")
 	}
@@ -111,7 +102,7 @@ func aligned(rows [][]string) string {
 	var padded, out strings.Builder
 	table := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
 	for i, row := range rows {
-		line := strings.Join(mapped(row, oneLine), "\t")
+		line := strings.Join(mapped(row, plaintext.Printable), "\t")
 		if i == 0 {
 			line = strings.ToUpper(line)
 		}
@@ -154,21 +145,10 @@ func markdownTable(title string, rows [][]string) string {
 	var out strings.Builder
 	out.WriteString("\n## " + title + "\n\n")
 	for i, row := range rows {
-		out.WriteString("| " + strings.Join(mapped(row, markdownText), " | ") + " |\n")
+		out.WriteString("| " + strings.Join(mapped(row, plaintext.Markdown), " | ") + " |\n")
 		if i == 0 {
 			out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 		}
-	}
-	return out.String()
-}
-
-func markdownText(text string) string {
-	var out strings.Builder
-	for _, r := range oneLine(text) {
-		if strings.ContainsRune("\\`*_[]<>|&~$", r) {
-			out.WriteByte('\\')
-		}
-		out.WriteRune(r)
 	}
 	return out.String()
 }

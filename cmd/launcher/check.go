@@ -1,0 +1,63 @@
+package main
+
+import (
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/check"
+	"rig.internal/launcher/internal/runner"
+)
+
+func newCheckCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "List the agents in config files or a GitOps tree, and what is wrong with them",
+		Long: `Print each agent with the chain that it really walks, then every finding with its
+file, line and fix. Credentials are judged by what the chart gives the pod, never by
+this machine. Exit 1 on an error, and with --strict on a warning too.
+
+To accept a finding, put "# launcher-check: ignore CODE" on its line or above it.`,
+		Example: `  launcher check apps/
+  launcher check --strict --output github
+  launcher check --against ../main --output markdown`,
+	}
+	var options check.Options
+	var strict bool
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on a warning too")
+	cmd.Flags().StringVar(&options.Against, "against", "", "show how each chain differs from that in the checkout `DIR`")
+	output := addOutputFlag(cmd, "text", "json", "markdown", "github")
+
+	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
+		options.Paths, options.On = paths, time.Now()
+		if options.Catalog, err = runner.Catalog(strings.TrimSpace(os.Getenv("LAUNCHER_PRICING_FILE"))); err != nil {
+			return err
+		}
+		report, err := check.Run(options)
+		if err != nil {
+			return err
+		}
+		if err = writeCheck(app.stdout, report, output.format); err == nil && report.Failed(strict) {
+			return exitError{code: exitFailed}
+		}
+		return failed(err)
+	}
+	return cmd
+}
+
+func writeCheck(out io.Writer, report *check.Report, format string) error {
+	render := report.Text
+	switch format {
+	case "json":
+		return writeJSON(out, report)
+	case "markdown":
+		render = report.Markdown
+	case "github":
+		render = report.Annotations
+	}
+	_, err := io.WriteString(out, render())
+	return err
+}

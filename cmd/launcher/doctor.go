@@ -1,0 +1,55 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/doctor"
+	"rig.internal/launcher/internal/runner"
+)
+
+func newDoctorCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say whether each hop can run on this machine, and who would be billed",
+		Long: `Check each hop's binary, version, credential, billing, sandbox, quota and cooldown,
+then the state directory and the conductor. With no config and no model, check
+every provider. It spends no tokens and posts no event. Exit 1 if no hop can run.`,
+		Example: `  launcher doctor
+  launcher doctor --config character.json --profile deep
+  launcher doctor --model claude-opus-5-5 --output json`,
+		Args: cobra.NoArgs,
+	}
+	var configFlag string
+	var request runner.Request
+	addConfigFlag(cmd, &configFlag)
+	flags := cmd.Flags()
+	flags.StringVar(&request.Provider, "provider", "", "put this `HOP` or provider first")
+	flags.StringVarP(&request.Model, "model", "m", "", "check with this `MODEL` on the first hop")
+	flags.StringVarP(&request.Effort, "effort", "e", "", "check with this `EFFORT`")
+	flags.StringVar(&request.Profile, "profile", "", "check the chain of llm.profiles.`NAME`")
+	flags.StringVar(&request.Workdir, "workdir", "", "check for runs in `DIR`")
+	output := addOutputFlag(cmd, "text", "json")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		r, character, err := app.load(configFlag)
+		if err != nil {
+			return err
+		}
+		report, err := doctor.Examine(cmd.Context(), r, character, request)
+		if err != nil {
+			return err
+		}
+		if output.format == "json" {
+			err = writeJSON(app.stdout, report)
+		} else {
+			_, err = io.WriteString(app.stdout, report.Text())
+		}
+		if err == nil && !report.OK {
+			return exitError{code: exitFailed}
+		}
+		return failed(err)
+	}
+	return cmd
+}

@@ -1,0 +1,97 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// Hop is one hop as it stands on this machine.
+type Hop struct {
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	Effort   string `json:"effort"`
+
+	Ready   bool            `json:"ready"`
+	Reason  provider.Reason `json:"reason"`  // why a run would skip it
+	Problem string          `json:"problem"` // the cause, and the fix
+	RetryAt *time.Time      `json:"retryAt"` // when a cooldown or a daily budget ends
+
+	Binary     string                 `json:"binary"`
+	CLIVersion string                 `json:"cliVersion"`
+	Credential string                 `json:"credential"` // its name or place, never its value
+	Billing    usage.Billing          `json:"billing"`
+	Quota      []provider.QuotaWindow `json:"quota"`
+
+	Warnings []string `json:"warnings"`
+	Notes    []string `json:"notes"`
+}
+
+// testedVersions are the pins of tools/package.json, by family, oldest first.
+var testedVersions = map[string][]string{
+	"claude": {"2.1.281", "2.1.358"},
+	"codex":  {"0.177.3"},
+}
+
+func describeHop(plan *chain.Plan, status runner.HopStatus) Hop {
+	settings, found := status.Hop.Settings, status.Readiness
+	hop := Hop{
+		Name: status.Hop.Name, Provider: settings.Provider, Model: settings.Model, Effort: settings.Effort,
+		Ready:  found.Obstacle == nil,
+		Binary: found.Binary, CLIVersion: found.CLIVersion, Credential: found.Credential,
+		Billing: cmp.Or(settings.Billing, found.Billing, usage.UnknownBilling), Quota: status.Limits.Quota,
+	}
+	if hop.Model == anyModel {
+		hop.Model = ""
+	}
+	if obstacle := found.Obstacle; obstacle != nil {
+		hop.Reason, hop.Problem = obstacle.Reason, obstacle.Message
+		if !obstacle.ResetAt.IsZero() {
+			hop.RetryAt = &obstacle.ResetAt
+		}
+	}
+	hop.Warnings = append(surprises(status), found.Warnings...)
+	for _, warning := range plan.HopWarnings(status.Hop, hop.Billing, time.Now()) {
+		hop.Warnings = append(hop.Warnings, strings.TrimPrefix(warning, hop.Name+": "))
+	}
+	hop.Notes = append([]string{}, slices.Concat(found.Notes, versionNotes(status.Hop.Provider.Traits().Family, found.CLIVersion))...)
+	return hop
+}
+
+// surprises are what a hop's defaults do that an operator may not expect.
+func surprises(status runner.HopStatus) []string {
+	settings, traits, found := status.Hop.Settings, status.Hop.Provider.Traits(), status.Readiness
+	warnings := []string{}
+	if traits.Reads("authMode") && settings.AuthMode == provider.AuthAuto && found.Billing == usage.Metered && settings.Billing == "" {
+		warnings = append(warnings, fmt.Sprintf(
+			"no subscription is used, so every token is billed to %s; set authMode to api-key if that is meant, or to subscription to rule it out",
+			found.Credential))
+	}
+	if traits.Reads("allowGitAndNetwork") && !settings.AllowGitAndNetwork && !settings.BypassSandbox {
+		warnings = append(warnings, "in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should")
+	}
+	return warnings
+}
+
+func versionNotes(family, version string) []string {
+	tested := testedVersions[family]
+	if len(tested) == 0 {
+		return nil
+	}
+	switch oldest, newest := tested[0], tested[len(tested)-1]; {
+	case pricing.OlderVersion(newest, version):
+		return []string{fmt.Sprintf("%s is newer than %s, the newest tested; it is used as it is, and `make compat` tests it", version, newest)}
+	case pricing.OlderVersion(version, oldest):
+		return []string{fmt.Sprintf("%s is older than %s, the oldest tested; it is used as it is, but upgrade it", version, oldest)}
+	}
+	return nil
+}
