@@ -221,8 +221,11 @@ func (s *mcpServer) close() {
 		return
 	}
 	// Saying goodbye to a remote server is a courtesy, not worth a long wait.
-	closed := make(chan error, 1)
-	go func() { closed <- s.session.Close() }()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = s.session.Close()
+	}()
 	select {
 	case <-closed:
 	case <-time.After(exitGrace):
