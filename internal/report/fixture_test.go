@@ -61,8 +61,8 @@ func render(t *testing.T, input string, options Options) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var out, aside strings.Builder
-	if err := report.Write(&out, &aside); err != nil {
+	var out strings.Builder
+	if err := report.Write(&out, func(string) {}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -119,7 +119,7 @@ func FuzzEvents(f *testing.F) {
 				return
 			}
 			var out strings.Builder
-			if err := report.Write(&out, io.Discard); err != nil || format == "json" && !json.Valid([]byte(out.String())) {
+			if err := report.Write(&out, func(string) {}); err != nil || format == "json" && !json.Valid([]byte(out.String())) {
 				t.Fatalf("%s: %v\n%s", format, err, &out)
 			}
 		}

@@ -67,7 +67,7 @@ func formatNamed(name string) (format, error) {
 		return format{write: (*Report).writeJSON}, nil
 	case "csv":
 		return format{write: (*Report).writeCSV, bare: true}, nil
-	case "markdown", "md":
+	case "markdown":
 		return format{write: (*Report).writeMarkdown}, nil
 	case "html":
 		return format{write: (*Report).writeHTML, charts: true}, nil
@@ -163,7 +163,7 @@ func (r *Report) add(event *usage.Event) {
 }
 
 // Write renders the report. Notes that the format has no place for go to aside.
-func (r *Report) Write(out, aside io.Writer) error {
+func (r *Report) Write(out io.Writer, aside func(note string)) error {
 	var text strings.Builder
 	if err := r.format.write(r, &text); err != nil {
 		return err
@@ -173,9 +173,7 @@ func (r *Report) Write(out, aside io.Writer) error {
 	}
 	if r.format.bare {
 		for _, note := range r.notes() {
-			if _, err := fmt.Fprintln(aside, "note:", printable(note)); err != nil {
-				return err
-			}
+			aside(printable(note))
 		}
 	}
 	return nil

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/internal/report"
+)
+
+func newUsageCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "usage [FILE...]",
+		Short: "Report what runs cost, and what they achieved for it",
+		Long: `Report on the ledger, or on event files and raw pod logs (- is standard input).
+An event counts once, however many files hold it. Times are UTC.
+
+Keys of --by: ` + strings.Join(report.KeyNames(), ", ") + ".",
+		Example: `  launcher usage --since 7d --by day,spentModel
+  kubectl logs -l app=agent --prefix --tail=-1 | launcher usage - --by agent,fallbackReason
+  launcher usage ledgers/*.jsonl --outcomes merged.csv --output html > report.html`,
+	}
+	options := report.Options{Stdin: app.stdin}
+	var reprice bool
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringSliceVar(&options.By, "by", []string{"model", "effort"}, "group by these `KEYS`")
+	flags.StringVar(&options.Since, "since", "", "start at `WHEN`: a date, a time, or an age such as 7d")
+	flags.StringVar(&options.Until, "until", "", "end with the date, or before the time, `WHEN`")
+	flags.BoolVar(&reprice, "reprice", false, "price every run again with the present table, at the rates of the run's date")
+	flags.StringVar(&options.OutcomesFile, "outcomes", "", "join a CSV or JSON Lines `FILE` of results, by runId, task, or repo and issue")
+	flags.StringVar(&options.Success, "success", "", "the `COLUMN` of the outcomes that says yes or no (default success, else merged)")
+	output := addOutputFlag(cmd, "text", "table", "json", "csv", "markdown", "html", "mermaid")
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(_ *cobra.Command, files []string) error {
+		r, err := app.newRunner()
+		if err != nil {
+			return err
+		}
+		options.Files, options.Ledger, options.Format, options.Now = files, r.State.Ledger().Path, output.format, time.Now()
+		if reprice {
+			options.Reprice = r.Catalog.Prices
+		}
+		built, err := report.Build(options)
+		if err != nil {
+			return err
+		}
+		return failed(built.Write(app.stdout, func(note string) { app.log.Warn(note) }))
+	}
+	return cmd
+}
