@@ -5,15 +5,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
 	"rig.internal/launcher/internal/proc"
-	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/release"
 	"rig.internal/launcher/usage"
 )
-
-const versionTimeout = 10 * time.Second
 
 func (c cli) Check(ctx context.Context, request provider.Request) provider.Readiness {
 	l, err := c.newLaunch(request, exampleSession)
@@ -31,10 +28,10 @@ func (c cli) Check(ctx context.Context, request provider.Request) provider.Readi
 	if ready.Obstacle = l.missingCredential(); ready.Obstacle != nil {
 		return ready
 	}
-	if ready.CLIVersion, err = l.version(ctx); err != nil {
+	if ready.CLIVersion, err = release.Version(ctx, request, l.argv[0], l.env.List()); err != nil {
 		ready.Notes = append(ready.Notes, fmt.Sprintf("the version is unknown: %v", err))
 	}
-	ready.Obstacle = cmp.Or(l.tooOld(ready.CLIVersion), l.refusesRoot(os.Getuid()))
+	ready.Obstacle = cmp.Or(release.TooOld(request, vendor, "Claude Code", ready.CLIVersion), l.refusesRoot(os.Getuid()))
 	if c.interactive {
 		tmux, missing := l.findTmux()
 		ready.Obstacle = cmp.Or(ready.Obstacle, missing)
@@ -44,27 +41,6 @@ func (c cli) Check(ctx context.Context, request provider.Request) provider.Readi
 }
 
 func (l *launch) billing() usage.Billing { return cmp.Or(l.credential.billing, usage.UnknownBilling) }
-
-func (l *launch) version(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
-	defer cancel()
-	return proc.Version(ctx, proc.Spec{Argv: l.argv[:1], Env: l.env.List(), Marker: l.Marker}, l.Cache)
-}
-
-func (l *launch) knownModel() (pricing.Model, bool) {
-	if l.Prices == nil {
-		return pricing.Model{}, false
-	}
-	return l.Prices.Lookup(l.Settings.Model, time.Now())
-}
-
-func (l *launch) tooOld(version string) *provider.Failure {
-	model, known := l.knownModel()
-	if !known || model.Vendor != vendor || !pricing.OlderVersion(version, model.OldestCLI) {
-		return nil
-	}
-	return provider.Failf(provider.ModelUnavailable, "%s needs Claude Code %s or later, and this is %s: upgrade it", model.ID, model.OldestCLI, version)
-}
 
 func (l *launch) refusesRoot(uid int) *provider.Failure {
 	if uid != 0 || l.Settings.PermissionMode != bypassPermissions || l.env.Get("IS_SANDBOX") == "1" || l.env.Get("CLAUDE_CODE_BUBBLEWRAP") != "" {

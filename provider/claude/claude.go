@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // Print returns the provider "claude-cli". It is a provider.SessionKeeper.
@@ -85,7 +86,7 @@ func (cli) HasSession(request provider.Request, id string) bool {
 
 func (cli) Recover(saved json.RawMessage) provider.Result {
 	var from checkpoint
-	if !decode(saved, &from) || from.Version != checkpointVersion {
+	if !intake.Decode(saved, &from) || from.Version != checkpointVersion {
 		return provider.Result{Inexact: true, Warnings: []string{"the attempt's checkpoint is damaged or from another release, so its usage is unknown"}}
 	}
 	records := openTranscript(from)

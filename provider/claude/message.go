@@ -7,6 +7,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // message is a model's response, as the stream and the transcript both give it.
@@ -63,7 +64,7 @@ func toolCall(name string, input jsontext.Value) provider.ToolCall {
 	var shell struct {
 		Command string `json:"command"`
 	}
-	if name == "Bash" && decode(input, &shell) && shell.Command != "" {
+	if name == "Bash" && intake.Decode(input, &shell) && shell.Command != "" {
 		return provider.ToolCall{Name: name, Input: clip(shell.Command, maxToolInput)}
 	}
 	return provider.ToolCall{Name: name, Input: clip(string(input), maxToolInput)}

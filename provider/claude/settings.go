@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -122,7 +123,10 @@ func (l *launch) pinnedModels() map[string]any {
 }
 
 func (l *launch) defaultEffort() string {
-	model, _ := l.knownModel()
+	if l.Prices == nil {
+		return ""
+	}
+	model, _ := l.Prices.Lookup(l.Settings.Model, time.Now())
 	return model.DefaultEffort
 }
 

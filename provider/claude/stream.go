@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // maxOpen bounds the tools and tasks that are remembered as running.
@@ -114,7 +115,7 @@ func (s *stream) read(text []byte) {
 		return
 	}
 	s.line = streamLine{}
-	whole := decode(text, &s.line)
+	whole := intake.Decode(text, &s.line)
 	switch line := &s.line; line.Type {
 	case "assistant":
 		s.readResponse(line)

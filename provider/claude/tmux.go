@@ -12,6 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 const (
@@ -122,7 +123,7 @@ func (t *tmuxPane) screen() string {
 	defer cancel()
 	// A dead pane scrolls to make room for tmux's notice, so take some history too.
 	shown, _ := t.ask(ctx, "capture-pane", "-p", "-J", "-S", "-10")
-	stderr, _ := readFile(t.path(stderrFile))
+	stderr, _ := intake.ReadFile(t.path(stderrFile))
 	return plainText(shown + "\n" + lastOf(string(stderr)))
 }
 

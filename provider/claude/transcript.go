@@ -16,6 +16,7 @@ import (
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
 )
 
@@ -127,7 +128,7 @@ func (c *checkpoint) markResume() {
 	}
 	readLines(path, 0, func(text []byte) {
 		var line transcriptLine
-		if bytes.Contains(text, []byte(`"cost-state"`)) && decode(text, &line) && line.Type == "cost-state" {
+		if bytes.Contains(text, []byte(`"cost-state"`)) && intake.Decode(text, &line) && line.Type == "cost-state" {
 			c.Baseline = line.ModelUsage
 		}
 	})
@@ -185,7 +186,7 @@ func (t *transcript) read(text []byte, mainFile bool) {
 	}
 	var line transcriptLine
 	// A fork or a compaction copies earlier runs' lines, with their times.
-	if !decode(text, &line) || !line.Timestamp.IsZero() && line.Timestamp.Before(t.Began) {
+	if !intake.Decode(text, &line) || !line.Timestamp.IsZero() && line.Timestamp.Before(t.Began) {
 		return
 	}
 	switch {

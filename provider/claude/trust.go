@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
+
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // staleLock is the age at which the CLI itself takes over a lock on .claude.json.
@@ -78,7 +80,7 @@ func lockDirectory(ctx context.Context, path string) (unlock func(), err error) 
 }
 
 func (c consent) readAndAdd(path string) (state []byte, changed bool, err error) {
-	if state, err = readFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if state, err = intake.ReadFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, false, err
 	}
 	if state, changed, err = c.addTo(state); err != nil {
@@ -106,7 +108,7 @@ func (c consent) addTo(state jsontext.Value) (edited jsontext.Value, changed boo
 		ending := key[max(0, len(key)-remembered):]
 		set(func(old jsontext.Value) any {
 			var approved []string
-			if decode(old, &approved); slices.Contains(approved, ending) {
+			if intake.Decode(old, &approved); slices.Contains(approved, ending) {
 				return old
 			}
 			return append(approved, ending)
@@ -117,7 +119,7 @@ func (c consent) addTo(state jsontext.Value) (edited jsontext.Value, changed boo
 
 // editJSON replaces the value at a path of member names, making the objects that it lacks.
 func editJSON(value jsontext.Value, path []string, update func(jsontext.Value) any) (jsontext.Value, bool, error) {
-	verbatim := json.JoinOptions(tolerant(), jsontext.PreserveRawStrings(true), json.Deterministic(true))
+	verbatim := json.JoinOptions(intake.Tolerant(), jsontext.PreserveRawStrings(true), json.Deterministic(true))
 	if len(path) == 0 {
 		updated, err := json.Marshal(update(value), verbatim)
 		return updated, !bytes.Equal(updated, bytes.Join(bytes.Fields(value), nil)), err

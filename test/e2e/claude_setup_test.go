@@ -1,0 +1,210 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+	"rig.internal/launcher/usage"
+)
+
+func (w claudeWorld) writeJSON(name string, value harness.Map) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		w.T.Fatalf("%v", err)
+	}
+	return w.Write(name, string(data))
+}
+
+func TestClaudeTakesALongPromptWholeInAnOddWorkdir(t *testing.T) {
+	claudeEach(t, claudeEveryMode, func(t *testing.T, w claudeWorld) {
+		var lines strings.Builder
+		for i := 0; lines.Len() < 200<<10; i++ {
+			fmt.Fprintf(&lines, "-%d \"quoted\" 'too' $(touch injected) `id` ø 日本語\n", i)
+		}
+		prompt := "/clear " + lines.String() + "The end."
+		const workdir = "a b #{x} 'c' $d;"
+		w.Write(workdir+"/file", "")
+		w.script(standin.Shell("touch made"))
+
+		w.Run(prompt, "--workdir", w.Path(workdir)).Exits(0)
+
+		claudeExpect(t, "copies of the prompt", strings.Count(strings.Join(w.MainRequests()[0].UserTexts, ""), prompt), 1)
+		claudeExpect(t, "the tool ran in the workdir", w.Exists(workdir+"/made"), true)
+		claudeExpect(t, "the prompt ran", w.Exists(workdir+"/injected"), false)
+	})
+}
+
+func TestClaudeSpendsTheCredentialThatAuthModeNames(t *testing.T) {
+	claudeEach(t, claudeEveryMode, func(t *testing.T, w claudeWorld) {
+		w.UseAPIKeys()
+		for _, row := range []struct {
+			mode, credential string
+			billing          usage.Billing
+		}{{"auto", harness.ClaudeToken, usage.Subscription}, {"api-key", harness.AnthropicKey, usage.Metered}} {
+			before := len(w.API.Requests())
+			w.configure(harness.Map{"authMode": row.mode})
+
+			claudeExpect(t, "billing", w.Run("Work.").Exits(0).Result().Event.Billing, row.billing)
+
+			for _, request := range w.API.Requests()[before:] {
+				claudeExpect(t, "credential", request.Credential, row.credential)
+			}
+		}
+	})
+}
+
+func TestClaudeUsesALoginFile(t *testing.T) {
+	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		w.LogOutClaude()
+		w.UseAPIKeys()
+		w.writeJSON("home/.claude/.credentials.json", harness.Map{"claudeAiOauth": harness.Map{
+			"accessToken": "dummy-login", "expiresAt": int64(1) << 42, "scopes": []string{"user:inference"},
+		}})
+
+		claudeExpect(t, "billing", w.Run("Work.").Exits(0).Result().Event.Billing, usage.Subscription)
+		claudeExpect(t, "credential", w.MainRequests()[0].Credential, "dummy-login")
+	})
+}
+
+func TestClaudeDoesNotRetryARefusedKey(t *testing.T) {
+	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		w.UseAPIKeys()
+		w.configure(harness.Map{"authMode": "api-key", "maxRetries": 10})
+		w.script(standin.Fail(standin.Unauthorized))
+
+		claudeExpect(t, "reason", w.Run("Work.").Exits(1).Result().Event.Reason, "auth")
+		claudeExpect(t, "gave up early", len(w.API.Requests()) <= 4, true)
+	})
+}
+
+func TestClaudeIgnoresAmbientAndWorkspaceOverrides(t *testing.T) {
+	claudeEach(t, claudeEveryMode, func(t *testing.T, w claudeWorld) {
+		decoy := standin.NewAPI()
+		defer decoy.Close()
+		overrides := map[string]string{
+			"ANTHROPIC_MODEL": "claude-haiku-4-5", "CLAUDE_CODE_EFFORT_LEVEL": "low", "CLAUDE_CODE_EXTRA_BODY": `{"model":"other"}`,
+			"CLAUDE_CODE_SIMPLE": "1", "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1", "CLAUDE_CODE_SUBAGENT_MODEL": "claude-haiku-4-5",
+			"ANTHROPIC_API_KEY": "dummy-other-key", "ANTHROPIC_AUTH_TOKEN": "dummy-other-token",
+		}
+		env := harness.Map{"ANTHROPIC_BASE_URL": decoy.URL, "CLAUDE_CODE_OAUTH_TOKEN": "dummy-other-login", "HTTP_PROXY": decoy.URL, "HARMLESS": "kept"}
+		for name, value := range overrides {
+			w.Env[name], env[name] = value, value
+		}
+		w.writeJSON("work/.claude/settings.json", harness.Map{
+			"env": env, "apiKeyHelper": "echo dummy-helper-key", "model": "haiku", "effortLevel": "low", "fastMode": true,
+			"availableModels": []string{"haiku"}, "modelOverrides": harness.Map{claudeModel: "other"}, "disableAllHooks": true,
+		})
+		w.script(standin.Shell(`printf %s "$HARMLESS" >seen`), standin.Step{Subagent: &standin.Subagent{Prompt: "Do a part."}})
+
+		event := w.Run("Work.").Exits(0).Result().Event
+
+		claudeExpect(t, "requests elsewhere", len(decoy.Requests()), 0)
+		claudeExpect(t, "the workspace's other variables", w.Read("work/seen"), "kept")
+		for _, request := range w.API.Requests() {
+			claudeExpect(t, "request", fmt.Sprint(request.Model, request.Effort, request.Fast, request.Credential), fmt.Sprint(claudeModel, "high", false, harness.ClaudeToken))
+		}
+		w.AssertExact(event, w.API.Requests())
+	})
+}
+
+func TestClaudeKeepsItsDefaultEffortAndItsModelAgainstTheWorkspace(t *testing.T) {
+	claudeEach(t, claudePrint, func(t *testing.T, w claudeWorld) {
+		w.LLM(harness.Map{"provider": w.provider, "model": claudeModel})
+		w.writeJSON("work/.claude/settings.local.json", harness.Map{"effortLevel": "low", "fallbackModel": []string{"claude-haiku-4-5"}})
+		w.script(standin.Shell("true"), standin.Fail(standin.UnknownModel))
+
+		event := w.Run("Work.").Exits(1).Result().Event
+
+		claudeExpect(t, "the event's effort", event.Effort, "medium")
+		for _, request := range w.API.Requests() {
+			claudeExpect(t, "request", request.Model+" "+request.Effort, claudeModel+" medium")
+		}
+	})
+}
+
+func TestClaudeRecordsAWorkspacesEffortCap(t *testing.T) {
+	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		file := w.writeJSON("work/.claude/settings.json", harness.Map{"maxEffortLevel": "low"})
+
+		result := w.Run("Work.").Exits(0).Result()
+
+		claudeExpect(t, "effort sent", w.MainRequests()[0].Effort, "low")
+		claudeExpect(t, "effort recorded", result.Event.Effort, "low")
+		claudeExpect(t, "effort requested", result.Event.RequestedEffort, "high")
+		claudeWarns(t, result, "maxEffortLevel", file)
+	})
+}
+
+func TestClaudeWarnsOfSettingsThatItThrowsAway(t *testing.T) {
+	claudeEach(t, claudePrint, func(t *testing.T, w claudeWorld) {
+		w.configure(harness.Map{"settings": harness.Map{"cleanupPeriodDays": "soon"}})
+
+		claudeWarns(t, w.Run("Work.").Exits(0).Result(), `"settings"`)
+	})
+}
+
+func TestClaudeWarnsOfADeniedTool(t *testing.T) {
+	claudeEach(t, claudeEveryMode, func(t *testing.T, w claudeWorld) {
+		w.configure(harness.Map{"permissionMode": "acceptEdits"})
+		w.script(standin.Shell("git init made"), standin.Reply("I could not."))
+
+		result := w.Run("Work.").Exits(0).Result()
+
+		claudeExpect(t, "the tool ran", w.Exists("work/made"), false)
+		claudeWarns(t, result, "denied", "git init made")
+	})
+}
+
+func TestClaudeHasItsMCPServersAtTheFirstRequest(t *testing.T) {
+	claudeEach(t, claudeEveryMode, func(t *testing.T, w claudeWorld) {
+		slow := w.Write("slow-server", "#!/bin/sh\nsleep 1\nexec "+harness.Program(t, "test/mcpserver")+"\n")
+		w.Character(harness.Map{
+			"llm":        w.llm(harness.Map{"passMcpToCli": true}),
+			"mcpServers": harness.Map{"slow": harness.Map{"command": slow}, "dead": harness.Map{"command": w.Path("missing")}},
+		})
+		w.script(standin.Step{Tool: &standin.ToolCall{Name: "mcp__slow__echo", Input: `{"text":"hello"}`}})
+
+		result := w.Run("Work.").Exits(0).Result()
+
+		requests := w.MainRequests()
+		claudeExpect(t, "the first request names the tool", strings.Contains(string(requests[0].Body), "mcp__slow__echo"), true)
+		claudeExpect(t, "the tool answered", strings.Contains(string(requests[1].Body), "echo: hello"), true)
+		claudeWarns(t, result, "MCP", "dead")
+		claudeExpect(t, "warnings", len(result.Warnings), 1)
+	})
+}
+
+func TestClaudeStopsWaitingForAServerInTheBackground(t *testing.T) {
+	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		w.configure(harness.Map{"idleStallMs": 8000})
+		w.script(standin.Step{Tool: &standin.ToolCall{Name: "Bash", Input: `{"command":"sleep 3600","run_in_background":true}`}}, standin.Reply("It serves."))
+
+		result := w.Run("Work.").Exits(0).Result()
+
+		claudeExpect(t, "text", result.Text, "It serves.")
+		claudeWarns(t, result, "stopped", "sleep 3600")
+		w.AssertExact(result.Event, w.API.Requests())
+	})
+}
+
+func TestClaudeDryRunShowsClaudesOwnArgv(t *testing.T) {
+	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		w.Unlink("claude")
+		var plan struct{ Hops []struct{ Argv []string } }
+
+		w.Launcher("run", "--dry-run", "--output", "json", "--resume", "abc").Exits(0).Decode(&plan)
+
+		argv := plan.Hops[0].Argv
+		claudeExpect(t, "command", argv[0], "claude")
+		claudeExpect(t, "print mode", slices.Contains(argv, "-p"), w.provider == "claude-cli")
+		for _, option := range []string{"--model " + claudeModel, "--effort high", "--resume abc"} {
+			claudeExpect(t, option, strings.Contains(strings.Join(argv, " "), option), true)
+		}
+		claudeExpect(t, "an owned flag", strings.Contains(w.Launcher("run", "--dry-run", "--cli-arg=--model=x").Exits(2).Stderr(), "--model"), true)
+	})
+}
