@@ -37,7 +37,7 @@ func newApp() *app {
 			field.AppendString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
 		},
 	})
-	a.log = zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+	a.log = zap.New(zapcore.NewCore(encoder, newPatientWriter(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
 	return a
 }
 

@@ -21,18 +21,19 @@ import (
 type console struct {
 	zapcore.LevelEnabler
 	terminal *os.File
+	out      *patientWriter
 
 	mu       sync.Mutex
 	progress bool // the last line is one to draw over
 }
 
 func newConsole(terminal *os.File) *console {
-	return &console{LevelEnabler: zapcore.InfoLevel, terminal: terminal}
+	return &console{LevelEnabler: zapcore.InfoLevel, terminal: terminal, out: newPatientWriter(terminal)}
 }
 
 func (c *console) With([]zapcore.Field) zapcore.Core { return c }
 
-func (c *console) Sync() error { return nil }
+func (c *console) Sync() error { return c.out.Sync() }
 
 func (c *console) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
 	if !c.Enabled(entry.Level) || entry.LoggerName == runner.EventLog {
@@ -77,7 +78,7 @@ func (c *console) draw(line string, isProgress bool) {
 		}
 		end = ""
 	}
-	_, _ = fmt.Fprint(c.terminal, erase, string(text), end)
+	_, _ = fmt.Fprint(c.out, erase, string(text), end)
 }
 
 func (c *console) showLive(event runner.LiveEvent) {

@@ -48,7 +48,9 @@ func execute() int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	defer proc.Adopt()()
 
-	err := newRootCommand(newApp()).Execute()
+	app := newApp()
+	err := newRootCommand(app).Execute()
+	_ = app.log.Sync()
 	if err == nil {
 		return 0
 	}

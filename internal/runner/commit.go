@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -23,47 +22,68 @@ type closing struct {
 	journal *state.Journal
 	result  *Result
 	work    *chain.Work // set if the run held its task
-	// recovered says that a dead launcher may have taken some of the steps.
-	recovered bool
-	delivered bool
+
+	// The steps that a dead launcher has already taken.
+	journaled, inLedger, remembered, delivered bool
 }
 
-// commit takes a run's event to the ledger, the log and the outbox, and its
-// result and work to the state directory. Every step can be repeated, and the
-// journal goes last, so a death at any point loses nothing and doubles nothing.
-func (r *Runner) commit(c closing) error {
+// commit takes a run's event to the ledger, the outbox and the log, and its
+// result and work to the state directory. The journal goes last, so a death at
+// any point loses nothing and doubles nothing. If the disk fails, the event is
+// posted directly, for as long as direct lasts.
+func (r *Runner) commit(direct context.Context, c closing) error {
 	event := &c.result.Event
-	kept := *c.result
-	if !c.begun.Once {
-		kept.Text = ""
+	var journalErr, ledgerErr, rememberErr error
+	if !c.journaled {
+		kept := *c.result
+		if !c.begun.Once {
+			kept.Text = ""
+		}
+		journalErr = c.journal.Add(entry{Ended: &kept, Work: c.work})
 	}
-	journalErr := c.journal.Add(entry{Ended: &kept})
-
-	var ledgerErr error
-	if !c.recovered || !r.ledgerHas(event.EventID, c.begun.LedgerOffset) {
+	if !c.inLedger {
 		ledgerErr = r.State.Ledger().Append(event)
 	}
 	r.log.Named(EventLog).Info(usage.EventType, zap.Inline(inlined{event}))
-	rememberErr := r.remember(c)
-
-	// An event that is not in the ledger keeps its journal, which would hold it
-	// in the outbox; so it is posted directly.
-	var sendErr, outboxErr error
-	if !c.delivered {
-		if ledgerErr == nil {
-			outboxErr = r.Conductor.Enqueue(event)
-		}
-		if ledgerErr != nil || outboxErr != nil {
-			sendErr = r.postDirectly(c)
-		}
+	if !c.remembered {
+		rememberErr = r.remember(c)
 	}
-	// A journal without its end would be closed as another event under the same id.
-	if (ledgerErr != nil || sendErr != nil) && (journalErr == nil || c.recovered) {
+	handedOn, outboxErr := r.handOn(direct, c, ledgerErr == nil)
+
+	// A journal without its end would be closed as another event under the same
+	// id, unless the ledger has this one, or it is already that other event.
+	canRetry := journalErr == nil || ledgerErr == nil || event.Outcome == usage.Interrupted
+	if (ledgerErr != nil || !handedOn) && canRetry {
+		_ = c.journal.Add(entry{Remembered: true}) // at worst, a task is continued from older work
 		c.journal.Abandon()
 	} else {
 		journalErr = errors.Join(journalErr, c.journal.Remove())
 	}
 	return errors.Join(ledgerErr, outboxErr, rememberErr, journalErr)
+}
+
+// handOn leaves the event with the outbox, or else the conductor, and says
+// whether it could. An event that is not in the ledger keeps its journal, which
+// would hold it in the outbox; so it too is posted directly.
+func (r *Runner) handOn(direct context.Context, c closing, inLedger bool) (handedOn bool, outboxErr error) {
+	event := &c.result.Event
+	if c.delivered || !c.begun.Posts {
+		return true, nil
+	}
+	if inLedger {
+		if outboxErr = r.Conductor.Keep(event); outboxErr == nil {
+			return true, nil
+		}
+	}
+	if !r.Conductor.Configured() || direct.Err() != nil {
+		return false, outboxErr
+	}
+	if err := r.Conductor.Post(direct, event); err != nil {
+		r.log.Warn("cannot post the event, and the outbox cannot keep it", zap.String("eventId", event.EventID), zap.Error(err))
+		return false, outboxErr
+	}
+	_ = c.journal.Add(entry{Delivered: true}) // at worst, the event is posted again under its id
+	return true, outboxErr
 }
 
 // remember stores what later runs need of this one.
@@ -82,38 +102,6 @@ func (r *Runner) remember(c closing) (err error) {
 	return err
 }
 
-func (r *Runner) postDirectly(c closing) error {
-	ctx, cancel := context.WithTimeout(context.Background(), deliveryTime)
-	defer cancel()
-	if err := r.Conductor.Post(ctx, &c.result.Event); err != nil {
-		r.log.Warn("cannot post the event, and the outbox cannot keep it", zap.String("eventId", c.result.Event.EventID), zap.Error(err))
-		return err
-	}
-	_ = c.journal.Add(entry{Delivered: true}) // at worst, the event is posted again under its id
-	return nil
-}
-
-func (r *Runner) ledgerHas(eventID string, offset int64) (found bool) {
-	// An error leaves found false, and the Append that follows reports it.
-	_, _ = r.State.Ledger().ReadFrom(offset, func(line usage.Entry) error {
-		if !found && bytes.Contains(line.Line, []byte(eventID)) {
-			event, err := line.Decode()
-			found = err == nil && event.EventID == eventID
-		}
-		return nil
-	})
-	return found
-}
-
-// deliver sends a run's own event, and as much of the backlog as time allows.
-// A run that was canceled still delivers.
-func (r *Runner) deliver(eventID string) {
-	ctx, cancel := context.WithTimeout(context.Background(), deliveryTime)
-	defer cancel()
-	r.Conductor.Deliver(ctx, conductor.DeliverOptions{First: eventID, Held: r.State.HasJournal})
-	r.Conductor.Close(ctx)
-}
-
 // Flushed is what a Flush did and left.
 type Flushed struct {
 	// Closed counts the runs of dead launchers that it closed, and Unclosed those that it could not.
@@ -125,7 +113,7 @@ type Flushed struct {
 // Flush closes the runs of dead launchers and delivers what is pending. With
 // force it does not wait for an event's backoff to end.
 func (r *Runner) Flush(ctx context.Context, force bool) Flushed {
-	flushed := Flushed{Closed: r.Recover(ctx)}
+	flushed := Flushed{Closed: r.closeDeadRuns(ctx, ctx)}
 	_, dead := r.State.Runs()
 	flushed.Unclosed = len(dead)
 	flushed.Backlog = r.Conductor.Deliver(ctx, conductor.DeliverOptions{Force: force, Held: r.State.HasJournal})

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/conductor"
 	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/usage"
 )
@@ -60,13 +61,16 @@ func (run *Run) Execute(ctx context.Context, listen func(LiveEvent)) (Result, er
 	closing := closing{begun: head, journal: x.journal, result: &result}
 	if holdsTask {
 		closing.work = &outcome.Work
-		x.tolerate(x.journal.Add(entry{Work: closing.work}))
 	}
-	x.tolerate(r.commit(closing))
+	// A run that was canceled still delivers.
+	delivery, cancel := context.WithTimeout(context.WithoutCancel(ctx), deliveryTime)
+	defer cancel()
+	x.tolerate(r.commit(delivery, closing))
 	result.Warnings = append(result.Warnings, x.stateWarning...)
 
 	x.unlock()
-	r.deliver(result.Event.EventID)
+	r.Conductor.Deliver(delivery, conductor.DeliverOptions{First: result.Event.EventID, Held: r.State.HasJournal})
+	r.Conductor.Close(delivery)
 	r.State.Expire()
 	return result, nil
 }
@@ -89,7 +93,8 @@ func (x *execution) begin() begun {
 	r := x.runner
 	head := begun{
 		Format: state.Format, Identity: x.identity, Requested: x.Plan.Requested(), Started: time.Now(),
-		Prompt: chain.PromptHash(x.request.Prompt), Once: x.request.Once, LedgerOffset: r.State.Ledger().Size(),
+		Prompt: chain.PromptHash(x.request.Prompt), Once: x.request.Once, Posts: r.Conductor.Configured(),
+		LedgerOffset: r.State.Ledger().Size(),
 	}
 	var err error
 	x.journal, err = r.State.BeginJournal(head.Identity.EventID, entry{Begun: &head})

@@ -9,8 +9,8 @@ import (
 	"rig.internal/launcher/usage"
 )
 
-// entry is one line of a run's journal, with one field set. Read in order, the
-// entries give all that a later launcher needs to close the run.
+// entry is one line of a run's journal, with only its own fields set. Read in
+// order, the entries give all that a later launcher needs to close the run.
 type entry struct {
 	Begun *begun `json:"begun,omitzero"`
 	// Work is the task's work so far. Only the run that holds the task writes it.
@@ -21,6 +21,8 @@ type entry struct {
 	Settled    *settled           `json:"settled,omitzero"`
 	// Ended is the result of a run that has only its sinks left to reach.
 	Ended *Result `json:"ended,omitzero"`
+	// Remembered says that its task and its result are stored.
+	Remembered bool `json:"remembered,omitzero"`
 	// Delivered says that the conductor has the event, though the disk may not.
 	Delivered bool `json:"delivered,omitzero"`
 }
@@ -32,6 +34,8 @@ type begun struct {
 	Started   time.Time       `json:"started"`
 	Prompt    string          `json:"prompt"` // its chain.PromptHash
 	Once      bool            `json:"once,omitzero"`
+	// Posts says that the run had a conductor, which whoever closes it may lack.
+	Posts bool `json:"posts,omitzero"`
 	// LedgerOffset is the earliest place at which the run's event can be.
 	LedgerOffset int64 `json:"ledgerOffset"`
 }

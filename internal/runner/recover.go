@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,16 @@ import (
 // Recover closes the runs whose launcher has died, and counts them. It ends
 // their processes, and reads their usage from the CLIs' files.
 func (r *Runner) Recover(ctx context.Context) (closed int) {
+	// A run is about to start, and must not wait for the conductor.
+	noTime, cancel := context.WithCancel(ctx)
+	cancel()
+	return r.closeDeadRuns(ctx, noTime)
+}
+
+// closeDeadRuns is Recover; direct is for commit.
+func (r *Runner) closeDeadRuns(ctx, direct context.Context) (closed int) {
 	err := r.State.EachDeadRun(ctx, func(journal *state.Journal) {
-		if err := r.closeDead(journal); err != nil {
+		if err := r.closeDead(direct, journal); err != nil {
 			r.log.Warn("cannot finish closing the run of a dead launcher", zap.Error(err))
 		} else {
 			closed++
@@ -36,11 +45,12 @@ func (r *Runner) Recover(ctx context.Context) (closed int) {
 
 // history is a journal, replayed.
 type history struct {
-	begun     *begun
-	attempts  []usage.Attempt
-	work      *chain.Work
-	ended     *Result
-	delivered bool
+	begun    *begun
+	attempts []usage.Attempt
+	work     *chain.Work
+	ended    *Result
+
+	remembered, delivered bool
 
 	// The latest attempt; open says that it never settled.
 	launched   launched
@@ -57,6 +67,8 @@ func (h *history) replay(line []byte) {
 	switch {
 	case e.Begun != nil:
 		h.begun = e.Begun
+	case e.Ended != nil:
+		h.ended, h.work = e.Ended, e.Work
 	case e.Work != nil:
 		h.work = e.Work
 	case e.Launched != nil:
@@ -73,16 +85,16 @@ func (h *history) replay(line []byte) {
 		if e.Settled.Lost && e.Settled.Record.Outcome != usage.Skipped {
 			h.checkpoint.Session = ""
 		}
-	case e.Ended != nil:
-		h.ended = e.Ended
+	case e.Remembered:
+		h.remembered = true
 	case e.Delivered:
 		h.delivered = true
 	}
 }
 
-func (r *Runner) closeDead(journal *state.Journal) error {
+func (r *Runner) closeDead(direct context.Context, journal *state.Journal) error {
 	var h history
-	lastWrite, err := journal.Read(h.replay)
+	lastAlive, err := journal.Read(h.replay)
 	switch {
 	case err != nil:
 		journal.Abandon()
@@ -94,29 +106,45 @@ func (r *Runner) closeDead(journal *state.Journal) error {
 		journal.Abandon()
 		return fmt.Errorf("run %s has format %d, from a newer release; upgrade the launcher", h.begun.Identity.RunID, h.begun.Format)
 	}
-	if h.ended == nil {
-		h.ended = r.interrupted(&h, lastWrite)
-		if h.work != nil {
-			_ = journal.Add(entry{Work: h.work}) // commit reports a disk that is full
-		}
+	c := closing{begun: *h.begun, journal: journal, result: h.ended, journaled: h.ended != nil, remembered: h.remembered, delivered: h.delivered}
+	if !c.journaled {
+		c.result = r.interrupted(&h, lastAlive)
 	}
-	return r.commit(closing{begun: *h.begun, journal: journal, result: h.ended, work: h.work, recovered: true, delivered: h.delivered})
+	// What the ledger says stands, even if the journal had no room for it.
+	if event := r.findEvent(h.begun.Identity.EventID, h.begun.LedgerOffset); event != nil {
+		c.result.Event, c.inLedger = *event, true
+	}
+	c.work = h.work
+	return r.commit(direct, c)
+}
+
+func (r *Runner) findEvent(eventID string, offset int64) (found *usage.Event) {
+	// An error leaves nothing found, and the Append that follows reports it.
+	_, _ = r.State.Ledger().ReadFrom(offset, func(line usage.Entry) error {
+		if found == nil && bytes.Contains(line.Line, []byte(eventID)) {
+			if event, err := line.Decode(); err == nil && event.EventID == eventID {
+				found = &event
+			}
+		}
+		return nil
+	})
+	return found
 }
 
 // interrupted makes the result of a run that never ended, and brings h's work up to date.
-func (r *Runner) interrupted(h *history, lastWrite time.Time) *Result {
+func (r *Runner) interrupted(h *history, lastAlive time.Time) *Result {
 	if h.open {
-		r.settleOpen(h, lastWrite)
+		r.settleOpen(h, lastAlive)
 	}
 	event := h.begun.Requested.Event(h.attempts)
 	event.Outcome, event.SessionID = usage.Interrupted, h.checkpoint.Session
 	event.Resumed = h.launched.Resume != "" && event.SessionID != ""
-	r.finishEvent(&event, *h.begun, lastWrite)
+	r.finishEvent(&event, *h.begun, lastAlive)
 	return &Result{Type: resultType, Error: "interrupted: the run's launcher died before it ended", Warnings: []string{}, Event: event}
 }
 
 // settleOpen ends the attempt that was running, and books what it did.
-func (r *Runner) settleOpen(h *history, lastWrite time.Time) {
+func (r *Runner) settleOpen(h *history, lastAlive time.Time) {
 	attempt := h.launched
 	if err := proc.Sweep(attempt.Marker); err != nil {
 		r.log.Warn("cannot end every process of a dead launcher", zap.Error(err))
@@ -133,7 +161,7 @@ func (r *Runner) settleOpen(h *history, lastWrite time.Time) {
 
 	record := chain.Settle(attempt.Record, result, r.Catalog.Prices, h.begun.Started)
 	record.Outcome, record.Reason = usage.Interrupted, ""
-	record.DurationMs = max(0, lastWrite.Sub(attempt.Started).Milliseconds())
+	record.DurationMs = max(0, lastAlive.Sub(attempt.Started).Milliseconds())
 	h.attempts, h.checkpoint.Session = append(h.attempts, record), result.Session
 	if h.work != nil && known {
 		h.work = new(h.work.After(p.Traits().Family, chain.Thread{Session: result.Session, Prompt: h.begun.Prompt}, h.tools))

@@ -23,10 +23,11 @@ const (
 // Journal is the record of one run in flight, a JSON value to a line. Its run is
 // alive for as long as the file is locked. A nil Journal records nothing.
 type Journal struct {
-	path string
-	mu   sync.Mutex
-	file *os.File
-	torn bool // the last line may lack its end
+	path   string
+	closed chan struct{}
+	mu     sync.Mutex
+	file   *os.File
+	torn   bool // the last line may lack its end
 }
 
 // BeginJournal puts a run on disk. The file gets its name only once it is
@@ -40,14 +41,35 @@ func (d Dir) BeginJournal(eventID string, first any) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	journal := &Journal{path: d.journalPath(eventID), file: file}
+	journal := &Journal{path: d.journalPath(eventID), file: file, closed: make(chan struct{})}
 	if _, err := tryLock(file, syscall.LOCK_EX); err != nil {
 		return nil, errors.Join(err, os.Remove(file.Name()), file.Close())
 	}
 	if err := publish(file, line, journal.path, false); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	go journal.beat()
 	return journal, nil
+}
+
+// beat keeps the file's time fresh until it is closed, so that a dead run's
+// journal tells when it died.
+func (j *Journal) beat() {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			_ = os.Chtimes(j.path, now, now) // at worst, the run seems shorter
+		case <-j.closed:
+			return
+		}
+	}
+}
+
+func (j *Journal) close() error {
+	close(j.closed)
+	return j.file.Close()
 }
 
 // Add appends a value. It survives the launcher's death at once, and the
@@ -83,17 +105,17 @@ func (j *Journal) Remove() error {
 	if j == nil {
 		return nil
 	}
-	return errors.Join(os.Remove(j.path), j.file.Close())
+	return errors.Join(os.Remove(j.path), j.close())
 }
 
 // Abandon leaves the journal for a later launcher to close.
 func (j *Journal) Abandon() {
 	if j != nil {
-		_ = j.file.Close()
+		_ = j.close()
 	}
 }
 
-// Read visits each line, and returns the time of the last write.
+// Read visits each line, and returns when the run was last alive.
 func (j *Journal) Read(visit func(line []byte)) (time.Time, error) {
 	info, err := j.file.Stat()
 	if err != nil {
@@ -141,16 +163,17 @@ func (d Dir) EachDeadRun(ctx context.Context, closeRun func(*Journal)) error {
 	if _, dead := d.Runs(); len(dead) == 0 {
 		return nil
 	}
-	release, err := d.Lock(ctx, "recovery", nil)
+	// The folder itself is the lock, as a full disk has no room for another file.
+	turn, err := awaitLock(ctx, d.join(runsDir), nil, func() (*os.File, error) { return os.Open(d.join(runsDir)) })
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer func() { _ = turn.Close() }()
 	_, dead := d.Runs()
 	for _, id := range dead {
 		file, openErr := os.OpenFile(d.journalPath(id), os.O_RDWR|os.O_APPEND, 0)
 		if err = errors.Join(err, openErr); openErr == nil {
-			closeRun(&Journal{path: d.journalPath(id), file: file, torn: true})
+			closeRun(&Journal{path: d.journalPath(id), file: file, closed: make(chan struct{}), torn: true})
 		}
 	}
 	return err

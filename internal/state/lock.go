@@ -19,15 +19,26 @@ const (
 // process's death. If another run holds it, Lock calls waiting, if set, and waits.
 func (d Dir) Lock(ctx context.Context, name string, waiting func()) (release func(), err error) {
 	path := d.lockPath(name)
+	file, err := awaitLock(ctx, path, waiting, func() (*os.File, error) {
+		return inDir(d.join(locksDir), func() (*os.File, error) { return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return func() { _, _ = os.Remove(path), file.Close() }, nil
+}
+
+// awaitLock returns the file at path, locked.
+func awaitLock(ctx context.Context, path string, waiting func(), open func() (*os.File, error)) (*os.File, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPoll) {
-		file, err := inDir(d.join(locksDir), func() (*os.File, error) { return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) })
+		file, err := open()
 		if err != nil {
 			return nil, err
 		}
 		locked, err := tryLock(file, syscall.LOCK_EX)
 		// A holder removes the file, so one that was opened before that locks nothing.
 		if locked && isAt(file, path) {
-			return func() { _, _ = os.Remove(path), file.Close() }, nil
+			return file, nil
 		}
 		_ = file.Close()
 		if err != nil {
