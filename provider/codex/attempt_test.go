@@ -157,6 +157,26 @@ func TestAToolIsReportedOnceWhicheverAccountHasItFirst(t *testing.T) {
 	}
 }
 
+func TestDenialsAreWarnings(t *testing.T) {
+	t.Parallel()
+	recorded := rolloutOf("event_msg", `{"type":"item_completed","item":{"type":"CommandExecution"}}`)
+	for _, row := range []struct {
+		record, output string
+		warnings       int
+	}{
+		{"", "exited with code 1: Permission denied", 1},
+		{recorded, "exited with code 128: .git/index.lock: Read-only file system", 1},
+		{recorded, "exited with code 0: grep found Read-only file system", 0},
+		{recorded, "exited with code 1: ssh: Permission denied", 0},
+	} {
+		r := started(t, provider.Request{})
+		r.append(callLine + row.record + strings.Replace(outputLine, "ok", row.output, 1))
+		if len(r.rollouts.warnings) != row.warnings {
+			t.Errorf("%q gives %q", row.output, r.rollouts.warnings)
+		}
+	}
+}
+
 func TestANewThreadInPlaceOfAResumeIsALostSession(t *testing.T) {
 	t.Parallel()
 	r := newReplay(t)

@@ -29,9 +29,8 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 		return ready
 	}
 
-	sandboxed := !request.Settings.BypassSandbox
 	var probes sync.WaitGroup
-	if sandboxed && ready.Obstacle == nil {
+	if !request.Settings.BypassSandbox && ready.Obstacle == nil {
 		probes.Go(func() { ready.Obstacle = host.checkSandbox(ctx, request, path) })
 	}
 	ready.CLIVersion, err = release.Version(ctx, request, path, env)
@@ -41,9 +40,6 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 	}
 	ready.Obstacle = cmp.Or(ready.Obstacle, release.TooOld(request, pricing.OpenAI, "Codex", ready.CLIVersion))
 
-	if sandboxed && !request.Settings.AllowGitAndNetwork {
-		ready.Notes = append(ready.Notes, "in its sandbox this hop cannot commit or push; allowGitAndNetwork lets it")
-	}
 	if credential.source == login.where && wasRefused(request.Cache, login) {
 		ready.Notes = append(ready.Notes, "this login could not be refreshed when last used; `launcher login` replaces it")
 	}

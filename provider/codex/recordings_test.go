@@ -26,7 +26,7 @@ func TestRecordingsGiveTheirUsageAndReason(t *testing.T) {
 	t.Parallel()
 	for name, from := range recordings() {
 		t.Run(name, func(t *testing.T) {
-			r, result := play(t, from)
+			_, result := play(t, from)
 
 			_, scenario, _ := strings.Cut(name, "-")
 			if want := recordedReasons[scenario]; reasonOf(result.Failure) != want {
@@ -45,12 +45,20 @@ func TestRecordingsGiveTheirUsageAndReason(t *testing.T) {
 			if want := scenario == "retry-then-ok"; result.Inexact != want && reasonOf(result.Failure) != provider.Crashed {
 				t.Errorf("inexact is %t", result.Inexact)
 			}
-			if r.heard.checkpoint != nil && scenario != "subagent-resumed" {
-				if diff := cmp.Diff(result.Calls, (cli{}).Recover(r.heard.checkpoint).Calls); diff != "" {
-					t.Errorf("recovered calls (-live +recovered):\n%s", diff)
-				}
-			}
 		})
+	}
+}
+
+func TestRecordingsAreRecovered(t *testing.T) {
+	t.Parallel()
+	for name, from := range recordings() {
+		if strings.HasSuffix(name, "subagent-resumed") {
+			continue // the recording lacks the tool call that tells of an old sub-agent
+		}
+		r, _ := play(t, from)
+		if diff := cmp.Diff(from.served, byModel(cli{}.Recover(r.heard.checkpoint).Calls)); diff != "" {
+			t.Errorf("%s (-served +recovered):\n%s", name, diff)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
@@ -61,6 +62,14 @@ type thread struct {
 // awaiting says that a request may be on its way or partly answered.
 func (t *thread) awaiting() bool {
 	return t.inRun && (t.running || t.aborted) && (t.answering || len(t.pending) == 0 && !t.replied)
+}
+
+// answer notes a part of a response. The first shows that every earlier call has had its output.
+func (t *thread) answer() {
+	if !t.answering {
+		t.answering = true
+		clear(t.pending)
+	}
 }
 
 func hasSubkind(kind []byte) bool {
@@ -145,18 +154,20 @@ func (t *tally) compact(th *thread, line []byte) {
 func (t *tally) readItem(th *thread, kind string, line []byte) {
 	switch kind {
 	case "reasoning":
-		th.answering = true
+		th.answer()
 	case "message":
 		type message struct {
 			Role string `json:"role"`
 		}
 		if m := payload[message](line); m.Role == "assistant" {
-			th.answering, th.spoke = true, true
+			th.answer()
+			th.spoke = true
 		}
 	case "function_call", "custom_tool_call", "tool_search_call":
 		item := payload[toolItem](line)
 		call := item.describe()
-		th.answering, th.called, th.commandRan, th.pending[item.CallID] = true, true, false, call
+		th.answer()
+		th.called, th.commandRan, th.pending[item.CallID] = true, false, call
 		t.usedTools, t.delegated = true, t.delegated || item.delegates()
 		if call.Name != "" {
 			t.tools = append(t.tools, toolCall{call, th != &t.main})
@@ -174,16 +185,21 @@ func (t *tally) endTool(th *thread, line []byte) {
 	item := payload[toolItem](head)
 	call, known := th.pending[item.CallID]
 	delete(th.pending, item.CallID)
-	if known && t.sandboxed && !th.commandRan && denied(call.Name, string(head)) {
+	if known && t.sandboxed && denied(call.Name, string(head), th.commandRan) {
 		t.warnings.add(fmt.Sprintf("Codex's sandbox denied %s: %s", call.Name, call.Input))
 	}
 }
 
-// denied reads the output of a call for which Codex recorded no command, which
-// is all the trace that a denial leaves.
-func denied(tool, output string) bool {
-	return slices.Contains([]string{shellTool, "exec", "apply_patch"}, tool) && containsAny(output,
-		"Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
+// denied reads a tool's output, as a denial has no record of its own. Codex
+// leaves out the command's record too, but only if it failed at once.
+func denied(tool, output string, recorded bool) bool {
+	if !slices.Contains([]string{shellTool, "write_stdin", "exec", "apply_patch"}, tool) {
+		return false
+	}
+	if recorded {
+		return strings.Contains(output, "Read-only file system") && !containsAny(output, "exited with code 0", `exit_code\":0`)
+	}
+	return containsAny(output, "Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
 }
 
 func (t *tally) readEvent(th *thread, kind string, line []byte) {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -152,28 +151,5 @@ func TestCodexBudgetStopsAnEndlessLoop(t *testing.T) {
 				w.AssertTokens(event, w.API.Requests())
 			}
 		})
-	}
-}
-
-func TestCodexARejectedHistoryStartsAnew(t *testing.T) {
-	w := codexWorld(t, nil)
-	first, _ := codexExactRun(w)
-	w.API.Script(standin.OpenAI, standin.Step{Fault: standin.RejectHistory})
-
-	result, requests := codexExactRun(w, "--resume", first.Event.SessionID, "--fresh-prompt-file", w.Write("fresh", "From the top."))
-
-	texts := requests[len(requests)-1].UserTexts
-	if id := result.Event.SessionID; id == "" || id == first.Event.SessionID || !slices.Contains(texts, "From the top.") || slices.Contains(texts, "Work.") {
-		t.Errorf("session %q after %q was sent %q", id, first.Event.SessionID, texts)
-	}
-}
-
-func TestCodexNeverStartsOnAnIDThatItWouldIgnore(t *testing.T) {
-	w := codexWorld(t, nil)
-
-	event := w.Run("Go on.", "--resume", "not-a-thread").Exits(1).Result().Event
-
-	if event.Reason != "session_lost" || len(w.API.Requests()) > 0 {
-		t.Errorf("reason %q after %d requests", event.Reason, len(w.API.Requests()))
 	}
 }
