@@ -19,6 +19,8 @@ type attempt struct {
 	talk    conversation
 	tools   *toolbox
 	result  provider.Result
+	// deadline is when the chain will end the attempt; zero if it never will.
+	deadline time.Time
 }
 
 func newAttempt(api *api, request provider.Request, to target) *attempt {
@@ -34,6 +36,7 @@ func (a *attempt) run(ctx context.Context) provider.Result {
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
 	}
+	a.deadline = deadlineOf(ctx, a.request.Settings)
 	a.checkpoint(false)
 	a.request.Observer.Alive(true)
 	servers := connectServers(ctx, a.request, a.to.credential)
@@ -44,6 +47,15 @@ func (a *attempt) run(ctx context.Context) provider.Result {
 	a.result.Effort = a.fields.effort
 	a.result.Warnings = append(a.result.Warnings, servers.warnings()...)
 	return a.result
+}
+
+func deadlineOf(ctx context.Context, settings provider.Settings) time.Time {
+	deadline, limited := ctx.Deadline()
+	timeout := time.Now().Add(time.Duration(settings.TimeoutMs) * time.Millisecond)
+	if settings.TimeoutMs > 0 && (!limited || timeout.Before(deadline)) {
+		return timeout
+	}
+	return deadline
 }
 
 // converse alternates model calls and tool calls until the model has replied.
@@ -90,14 +102,13 @@ func (a *attempt) limitReached() *provider.Failure {
 
 // callTools keeps the model's order, as one call may depend on another's effect.
 func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult {
-	const maxShownInput = 300
 	a.request.Observer.Alive(true)
 	results := make([]toolResult, 0, len(calls))
 	for _, call := range calls {
 		if ctx.Err() != nil {
 			break
 		}
-		a.request.Observer.ToolCalled(provider.ToolCall{Name: call.name, Input: clip(call.input, maxShownInput)})
+		a.request.Observer.ToolCalled(provider.ToolCall{Name: call.name, Input: call.input})
 		start := time.Now()
 		result := a.tools.call(ctx, call)
 		if timer, ok := a.request.Observer.(provider.ToolObserver); ok {

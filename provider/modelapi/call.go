@@ -43,7 +43,7 @@ func (a *attempt) ask(ctx context.Context) (reply, *provider.Failure) {
 				continue
 			}
 		}
-		wait, worthwhile := retryWait(ctx, failure, retries)
+		wait, worthwhile := retryWait(failure, retries, a.deadline)
 		if !worthwhile || retries >= a.request.Settings.MaxRetries {
 			return reply{}, failure
 		}
@@ -59,7 +59,8 @@ func (a *attempt) ask(ctx context.Context) (reply, *provider.Failure) {
 }
 
 // retryWait says how long to wait before a retry, and whether one could help.
-func retryWait(ctx context.Context, failure *provider.Failure, retries int) (wait time.Duration, worthwhile bool) {
+// To wait past the deadline would pass a rate limit off as a timeout.
+func retryWait(failure *provider.Failure, retries int, deadline time.Time) (wait time.Duration, worthwhile bool) {
 	if failure.Reason != provider.RateLimit && failure.Reason != provider.Overloaded && failure.Reason != provider.Network {
 		return 0, false
 	}
@@ -69,8 +70,7 @@ func retryWait(ctx context.Context, failure *provider.Failure, retries int) (wai
 	} else {
 		wait = max(0, time.Until(failure.ResetAt))
 	}
-	deadline, limited := ctx.Deadline()
-	return wait, wait <= maxRetryWait && (!limited || wait < time.Until(deadline))
+	return wait, wait <= maxRetryWait && (deadline.IsZero() || wait < time.Until(deadline))
 }
 
 // askOnce makes one request and accounts for it. The apiError is set when the

@@ -95,12 +95,14 @@ func TestRetriesEnd(t *testing.T) {
 	}
 }
 
-func TestNoRetryWaitsPastTheDeadline(t *testing.T) {
+func TestNoRetryWaitsPastTheTimeoutOrTheDeadline(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	soon, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 	defer cancel()
-	if wait, worthwhile := retryWait(ctx, &provider.Failure{Reason: provider.RateLimit, ResetAt: time.Now().Add(50 * time.Second)}, 0); worthwhile {
-		t.Errorf("would wait %s", wait)
+	for timeoutMs, ctx := range map[int64]context.Context{50_000: t.Context(), 600_000: soon} {
+		f := newFixture(t, openAISide, standin.Step{Fault: standin.RateLimit, RetryAfter: 59 * time.Second})
+		f.request.Settings.MaxRetries, f.request.Settings.TimeoutMs = 1, timeoutMs
+		f.runIn(ctx, provider.RateLimit)
 	}
 }
 

@@ -1,8 +1,11 @@
 package modelapi
 
 import (
+	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -68,6 +71,21 @@ func FuzzToolInput(f *testing.F) {
 		tenants := got.Query()["tenant"]
 		if got.RawQuery = base.RawQuery; got.String() != base.String() || len(tenants) != 1 || tenants[0] != "a" {
 			t.Errorf("the address became %s", request.URL)
+		}
+	})
+}
+
+func FuzzServerOutput(f *testing.F) {
+	f.Add("Listening...\r\n{\"level\":1}\n {\"jsonrpc\":\"2.0\",\"id\":1}\r\n{\"jsonrpc\":")
+	f.Fuzz(func(t *testing.T, output string) {
+		kept, err := io.ReadAll(onlyMessages(io.NopCloser(strings.NewReader(output))))
+		if err != nil {
+			return
+		}
+		for line := range strings.Lines(string(kept)) {
+			if !json.Valid([]byte(line)) || line[0] != '{' {
+				t.Errorf("kept %q", line)
+			}
 		}
 	})
 }

@@ -150,7 +150,7 @@ func (s *mcpServer) transport(request provider.Request, key credential) (mcp.Tra
 	if err != nil {
 		return nil, err
 	}
-	return &mcp.IOTransport{Reader: s.child.Stdout, Writer: s.child.Stdin}, nil
+	return &mcp.IOTransport{Reader: onlyMessages(s.child.Stdout), Writer: s.child.Stdin}, nil
 }
 
 func remoteTransport(config provider.MCPServer, expand func(string) string) (mcp.Transport, error) {

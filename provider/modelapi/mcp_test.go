@@ -68,21 +68,28 @@ func TestADeadServerIsAWarningAndSparesTheOthers(t *testing.T) {
 	f.request.Agent.MCPServers = map[string]provider.MCPServer{
 		"absent": {Command: "no-such-server"},
 		"broken": {Command: "sh", Args: []string{"-c", "echo needs a token >&2; exit 3"}},
-		"chatty": {Command: "sh", Args: []string{"-c", "echo Listening...; cat >/dev/null"}},
 		"doomed": stdioServer(t),
 		"empty":  {},
-		"good":   stdioServer(t),
+		"good":   {Command: "sh", Args: []string{"-c", `echo Listening...; echo '{"level":"info"}'; exec "$0"`, stdioServer(t).Command}},
 	}
 	warnings := f.run("").Warnings
-	if len(warnings) != 5 {
+	if len(warnings) != 4 {
 		t.Fatalf("warned %q", warnings)
 	}
-	for i, want := range []string{"no-such-server", "exit status 3: needs a token", `"chatty" is left out`, "ended during the run: exit status 1: crashing", "needs a command"} {
+	for i, want := range []string{"no-such-server", "exit status 3: needs a token", "ended during the run: exit status 1: crashing", "needs a command"} {
 		mustContain(t, warnings[i], want)
 	}
 	if diff := cmp.Diff([]string{"mcp_doomed_crash failed", "mcp_doomed_echo failed", "mcp_good_echo"}, f.seen.tools); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestAMessageOverTheLimitEndsItsServer(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, openAISide, use("mcp_t_big", fmt.Sprintf(`{"bytes":%d}`, maxMessageBytes)))
+	f.request.Agent.MCPServers = map[string]provider.MCPServer{"t": stdioServer(t)}
+	mustContain(t, fmt.Sprint(f.run("").Warnings), "over 8 MiB")
+	mustContain(t, f.toolResults()[0], `{"error":`, "over 8 MiB")
 }
 
 func TestCancelingEndsAServerAndItsChildren(t *testing.T) {

@@ -55,7 +55,7 @@ func (s *mcpServer) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case got := <-answered:
-		if !s.lost && (errors.Is(got.err, mcp.ErrConnectionClosed) || errors.Is(got.err, io.EOF)) {
+		if !s.lost && (errors.Is(got.err, mcp.ErrConnectionClosed) || errors.Is(got.err, io.EOF) || errors.Is(got.err, errLongMessage)) {
 			s.lost = true
 			s.warn("ended during the run: " + s.explain(got.err))
 		}
