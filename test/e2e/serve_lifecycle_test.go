@@ -183,3 +183,19 @@ func TestServeReturnsTheRunOfAKilledLauncher(t *testing.T) {
 		t.Errorf("outcome %s after %d model calls, want the first run, interrupted", event.Outcome, len(w.MainRequests()))
 	}
 }
+
+func TestServeFinishesRunsWhenItsCommandExits(t *testing.T) {
+	t.Parallel()
+	w := serveClaude(t)
+	release := serveHold(w, "Finished.")
+	s := serveStart(t, w, "--drain-timeout", "1h", "--", "sh", "-c", "until test -e quit; do sleep 0.05; done; exit 5")
+	stream := s.stream(harness.Map{"prompt": "Do it."})
+	serveAwaitModelCall(w)
+	w.Write("work/quit", "")
+	serveAwaitDraining(s)
+	release()
+	s.Exits(5)
+	if text := stream.result().Text; text != "Finished." || len(w.Delivered()) != 1 {
+		t.Errorf("got %q and %d deliveries, want the run completed and delivered", text, len(w.Delivered()))
+	}
+}

@@ -1,0 +1,210 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
+
+	"rig.internal/launcher/internal/runner"
+)
+
+func TestOpenAPIListsEveryRouteAndField(t *testing.T) {
+	t.Parallel()
+	var spec struct {
+		Paths      map[string]map[string]any
+		Components struct {
+			Schemas map[string]struct{ Properties map[string]any }
+		}
+	}
+	data, err := os.ReadFile("../../schema/openapi.yaml")
+	if err := errors.Join(err, yaml.Unmarshal(data, &spec)); err != nil {
+		t.Fatal(err)
+	}
+	described, served := map[string]bool{}, map[string]bool{}
+	for path, item := range spec.Paths {
+		delete(item, "parameters")
+		for method := range item {
+			described[strings.ToUpper(method)+" "+path] = true
+		}
+	}
+	for path, handlers := range new(Server).operations() {
+		for method := range handlers {
+			served[method+" "+path] = true
+		}
+	}
+	if diff := cmp.Diff(described, served); diff != "" {
+		t.Errorf("routes (-described +served):\n%s", diff)
+	}
+
+	for name, value := range map[string]any{"RunRequest": runner.Request{}, "Result": runner.Result{}, "State": runState{}, "Provider": providerStatus{}} {
+		var fields []string
+		for field := range reflect.TypeOf(value).Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" {
+				fields = append(fields, name)
+			}
+		}
+		slices.Sort(fields)
+		if diff := cmp.Diff(slices.Sorted(maps.Keys(spec.Components.Schemas[name].Properties)), fields); diff != "" {
+			t.Errorf("fields of %s (-described +served):\n%s", name, diff)
+		}
+	}
+}
+
+func TestUnknownRoutesAndMethodsGetJSON(t *testing.T) {
+	t.Parallel()
+	routes := (&Server{token: "secret"}).apiRoutes()
+	for path, want := range map[string]int{"/v1/runs": http.StatusMethodNotAllowed, "/v2/runs": http.StatusNotFound} {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPut, path, nil)
+		r.Header.Set("Authorization", "bearer secret")
+		routes.ServeHTTP(w, r)
+		if w.Code != want || !strings.HasPrefix(w.Body.String(), `{"error":`) {
+			t.Errorf("PUT %s: %d %s, want %d", path, w.Code, w.Body, want)
+		}
+	}
+}
+
+func postAccepting(ctx context.Context, accept string) *http.Request {
+	r := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/runs", nil)
+	r.Header.Set("Accept", accept)
+	return r
+}
+
+func TestASilentAnswerIsKeptAlive(t *testing.T) {
+	t.Parallel()
+	for accept, want := range map[string][]string{
+		ndjson + ", */*": {"KEEPALIVE", "KEEPALIVE", "RESULT"},
+		"*/*":            {"", "", "RESULT"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f, w := newFlight("r", ""), httptest.NewRecorder()
+			time.AfterFunc(2*keepAliveInterval+time.Second, func() { f.end(runner.Result{Type: "RESULT"}, nil) })
+			err := follow(w, postAccepting(t.Context(), accept), f)
+			var got []string
+			for line := range strings.Lines(w.Body.String()) {
+				var event struct{ Type string }
+				_ = json.Unmarshal([]byte(line), &event) // a blank line has no type
+				got = append(got, event.Type)
+			}
+			if err != nil || !slices.Equal(got, want) {
+				t.Errorf("Accept %s: got %q (%v), want %q", accept, got, err, want)
+			}
+		})
+	}
+}
+
+// stalledWriter is a client that reads nothing until it is told to.
+type stalledWriter struct {
+	*httptest.ResponseRecorder
+	resume chan struct{}
+}
+
+func (w stalledWriter) Write(data []byte) (int, error) {
+	<-w.resume
+	return w.ResponseRecorder.Write(data)
+}
+
+func TestAStalledClientHoldsUpNothingAndMissesOnlyOldEvents(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		all, f := newFlights(1), newFlight("r", "")
+		if _, err := all.admit(f); err != nil {
+			t.Fatal(err)
+		}
+		w := stalledWriter{httptest.NewRecorder(), make(chan struct{})}
+		go func() {
+			defer all.expectAnswer()()
+			_ = follow(w, postAccepting(t.Context(), ndjson), f)
+		}()
+		for turn := range 1000 {
+			f.publish(runner.LiveEvent{Turns: turn + 1})
+			synctest.Wait()
+		}
+		all.land(f, runner.Result{Type: "RESULT"}, nil, 0)
+		if _, err := all.admit(newFlight("next", "")); err != nil {
+			t.Errorf("the stalled client holds its run's place: %v", err)
+		}
+
+		close(w.resume)
+		synctest.Wait()
+		lines := slices.Collect(strings.Lines(w.Body.String()))
+		if len(lines) != 1+keptEvents+1 || !strings.Contains(lines[keptEvents], `"turns":1000`) || !strings.Contains(lines[keptEvents+1], "RESULT") {
+			t.Errorf("got %d lines, ending in %q", len(lines), lines[len(lines)-2:])
+		}
+	})
+}
+
+func TestAnUnstoredResultIsKeptForADay(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		all, f := newFlights(1), newFlight("r", "")
+		if _, err := all.admit(f); err != nil {
+			t.Fatal(err)
+		}
+		all.land(f, runner.Result{}, nil, unstoredLife)
+		for _, want := range []*flight{f, nil} {
+			time.Sleep(23 * time.Hour)
+			if got := all.find("r"); got != want {
+				t.Errorf("found %p, want %p", got, want)
+			}
+		}
+	})
+}
+
+func TestACommandGetsAURLThatItCanDial(t *testing.T) {
+	t.Parallel()
+	for ip, want := range map[string]string{"::": "http://127.0.0.1:80", "0.0.0.0": "http://127.0.0.1:80", "::1": "http://[::1]:80"} {
+		if got := urlOf(&net.TCPAddr{IP: net.ParseIP(ip), Port: 80}); got != want {
+			t.Errorf("%s: got %s, want %s", ip, got, want)
+		}
+	}
+}
+
+func TestBodiesAsClientsSendThem(t *testing.T) {
+	t.Parallel()
+	for body, want := range map[string]string{
+		"\uFEFF{\"prompt\":\"a\"}\r\n":           "a",
+		`{"prompt":"a\ud83d"}`:                   "a\uFFFD",
+		`{"prompt":"a","env":null,"round":null}`: "a",
+		`{"history":[{"content":7}]}`:            "history.0.content must be a string",
+		`{"env":{"N":7}}`:                        "env.N must be a string",
+		`{"round":1.5}`:                          "round must be a whole number",
+		`{"wait":"yes"}`:                         "wait must be true or false",
+		`{"Once":false}`:                         `"Once" is no field`,
+		`{"prompt":"a","prompt":"b"}`:            "the body is not valid JSON at byte 14: duplicate",
+	} {
+		var request runner.Request
+		err := decodeBody([]byte(body), &request)
+		if err == nil && request.Prompt != want || err != nil && !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s: got %q (%v), want %s", body, request.Prompt, err, want)
+		}
+	}
+}
+
+func FuzzDecodeBody(f *testing.F) {
+	for _, seed := range []string{`{"prompt":"a","history":[{"role":"user"}],"systemPrompt":1}`, `[`, `null`, "\xff", `{"env":[]}`, `{"round":1e99}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		var request runner.Request
+		if err := decodeBody(body, &request); err != nil && len(err.Error()) > 2000 {
+			t.Errorf("an error of %d bytes", len(err.Error()))
+		}
+		if request.Once || request.CLIArgs != nil {
+			t.Errorf("a body set what only the command line may: %+v", request)
+		}
+	})
+}
