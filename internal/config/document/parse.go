@@ -18,7 +18,30 @@ func Parse(name, text string) ([]*Node, *Error) {
 	if parse == nil {
 		parse = parserByText(text)
 	}
-	return parse(text)
+	documents, err := parse(text)
+	if err != nil {
+		err.Problem += pasteHint(text, err.Line)
+	}
+	return documents, err
+}
+
+const noBreakSpace = "\u00a0"
+
+// pasteHint names what text from a web page or a chat brings along, and an
+// editor hardly shows, on a line or the one before.
+func pasteHint(text string, line int) string {
+	lines := strings.Split(text, "\n")
+	end := min(max(line, 0), len(lines))
+	near := strings.Join(lines[max(end-2, 0):end], "\n")
+	switch {
+	case strings.HasPrefix(near, "```"):
+		return " (remove the Markdown fence)"
+	case strings.Contains(near, noBreakSpace):
+		return " (there is a no-break space; type an ordinary one)"
+	case strings.ContainsAny(near, "“”"):
+		return " (there are curly quotes; type straight ones)"
+	}
+	return ""
 }
 
 // HasKnownExtension says whether a name is that of a JSON, TOML or YAML file.

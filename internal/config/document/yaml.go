@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -95,6 +95,9 @@ func (c *yamlConverter) mapping(source *yaml.Node, depth int) (*Node, *Error) {
 		switch {
 		case key.Kind == List || key.Kind == Object:
 			return nil, &Error{key.Line, "invalid YAML: a key is a list or an object; quote the value, or render the template first"}
+		case strings.HasPrefix(key.Text, noBreakSpace):
+			// YAML would take it for a key of the outer object, where nothing reads it.
+			return nil, &Error{key.Line, "invalid YAML: the indentation is not all spaces; indent this line again"}
 		case source.Content[i].ShortTag() != "!!merge":
 			object.Children = append(object.Children, child)
 		case child.Kind == List:
@@ -148,16 +151,31 @@ func yamlScalar(source *yaml.Node) *Node {
 }
 
 func explainYAML(err error, text string) *Error {
-	problem, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
-	if rest, found := strings.CutPrefix(problem, "line "); found {
-		var number string
-		number, problem, _ = strings.Cut(rest, ": ")
-		line, _ = strconv.Atoi(number)
+	problem, line := strings.TrimPrefix(err.Error(), "yaml: "), failingLine(err, text)
+	if strings.HasPrefix(problem, "line ") {
+		_, problem, _ = strings.Cut(problem, ": ")
 	}
-	if rest, found := strings.CutPrefix(problem, "unknown anchor '"); found {
-		name, _, _ := strings.Cut(rest, "'")
-		before, _, _ := strings.Cut(text, "*"+name)
-		return &Error{1 + strings.Count(before, "\n"), "invalid YAML: an alias has no anchor; quote a value that starts with *"}
+	if strings.HasPrefix(problem, "unknown anchor") {
+		return &Error{line, "invalid YAML: an alias has no anchor; quote a value that starts with *"}
 	}
-	return &Error{line, "invalid YAML: " + problem + "; from this line on, check the indentation (spaces, no tabs), quotes and brackets"}
+	return &Error{line, "invalid YAML: " + problem + "; check the indentation (spaces, no tabs), quotes and brackets here and just above"}
+}
+
+// failingLine finds the fewest lines that fail as the whole text does. The
+// library's own line is that of the enclosing block, which may be far above.
+func failingLine(failure error, text string) int {
+	var ends []int
+	end := 0
+	for line := range strings.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		decoder := yaml.NewDecoder(strings.NewReader(text[:ends[i]]))
+		for {
+			if err := decoder.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == failure.Error()
+			}
+		}
+	})
 }

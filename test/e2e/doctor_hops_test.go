@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
+)
+
+type doctorPlace struct {
+	OK      bool
+	Problem string
+	Pending int
+}
+
+type doctorReport struct {
+	Hops []struct {
+		Name, Reason, Problem, CLIVersion, Credential, Billing string
+		Ready                                                  bool
+		RetryAt                                                *time.Time
+		Warnings, Notes                                        []string
+	}
+	Workdir, State, Conductor doctorPlace
+}
+
+// doctorWorld has Claude, then Codex.
+func doctorWorld(t *testing.T, codex harness.Map) *harness.World {
+	t.Helper()
+	w := harness.New(t)
+	codex["model"] = "gpt-6.1-sol"
+	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "providers": harness.Map{"codex-cli": codex}})
+	return w
+}
+
+// doctorJSON also checks that the doctor spent, posted and revealed nothing.
+func doctorJSON(t *testing.T, w *harness.World, exit int, flags ...string) (report doctorReport) {
+	t.Helper()
+	requests, posts := len(w.API.Requests()), len(w.Conductor.Posts())
+	doctor := w.Launcher(append([]string{"doctor", "--output", "json"}, flags...)...).Exits(exit)
+	doctor.Decode(&report)
+	if len(w.API.Requests()) > requests || len(w.Conductor.Posts()) > posts || strings.Contains(doctor.Stdout()+doctor.Stderr(), "dummy") {
+		t.Errorf("it called the API, posted an event or showed a credential:\n%s", doctor)
+	}
+	return report
+}
+
+func doctorAssertSays(t *testing.T, want string, texts ...string) {
+	t.Helper()
+	if !strings.Contains(strings.Join(texts, "\n"), want) {
+		t.Errorf("%q lacks %q", texts, want)
+	}
+}
+
+func TestDoctorOnHealthyHops(t *testing.T) {
+	t.Parallel()
+	for _, claude := range harness.Claudes() {
+		w := doctorWorld(t, harness.Map{"allowGitAndNetwork": true})
+		w.UseClaude(claude)
+		w.UseAPIKeys() // which a login hides
+		report := doctorJSON(t, w, 0)
+		for i, cli := range []harness.CLI{claude, harness.Codex} {
+			if hop := report.Hops[i]; !hop.Ready || hop.CLIVersion != cli.Version(t) || hop.Billing != "subscription" || len(hop.Warnings) > 0 {
+				t.Errorf("%s: %+v", cli, hop)
+			}
+		}
+		if !report.State.OK || !report.Conductor.OK || w.Exists(w.State) {
+			t.Errorf("%+v; state directory made: %v", report, w.Exists(w.State))
+		}
+		w.AssertNothingLeft()
+	}
+}
+
+func TestDoctorOnHopsThatCannotRun(t *testing.T) {
+	t.Parallel()
+	tests := map[string]struct {
+		breakIt func(*harness.World)
+		reason  string
+		fixes   [2]string
+	}{
+		"no login": {
+			func(w *harness.World) { w.LogOutClaude(); w.LogOutCodex() },
+			"no_credential", [2]string{"CLAUDE_CODE_OAUTH_TOKEN", "launcher login"},
+		},
+		"no binary": {
+			func(w *harness.World) { w.Unlink("claude"); w.Unlink("codex") },
+			"unavailable", [2]string{"install", "install"},
+		},
+		"too old": {
+			func(w *harness.World) {
+				w.Env["LAUNCHER_PRICING_FILE"] = w.Write("prices.toml",
+					"[models.'claude-opus-5-5']\noldest_cli = '9.0.0'\n[models.'gpt-6.1-sol']\noldest_cli = '8.0.0'\n")
+			},
+			"model_unavailable", [2]string{"9.0.0 or later", "8.0.0 or later"},
+		},
+	}
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := doctorWorld(t, harness.Map{})
+			test.breakIt(w)
+			hops := doctorJSON(t, w, 1).Hops
+			for i, fix := range test.fixes {
+				if hops[i].Ready || hops[i].Reason != test.reason {
+					t.Errorf("%+v, want %s", hops[i], test.reason)
+				}
+				doctorAssertSays(t, fix, hops[i].Problem)
+			}
+			doctorAssertSays(t, "Hops that can run: 0 of 2", w.Launcher("doctor").Exits(1).Stdout())
+		})
+	}
+}
+
+func TestDoctorSaysWhichKeyWouldBeBilled(t *testing.T) {
+	t.Parallel()
+	w := doctorWorld(t, harness.Map{"authMode": "api-key"})
+	w.UseAPIKeys()
+	w.LogOutClaude()
+	hops := doctorJSON(t, w, 0).Hops
+	for i, key := range []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY"} {
+		if hop := hops[i]; !hop.Ready || hop.Billing != "metered" || hop.Credential != key {
+			t.Errorf("%+v, want %s to be billed", hop, key)
+		}
+	}
+	doctorAssertSays(t, "billed to ANTHROPIC_API_KEY", hops[0].Warnings...)
+	doctorAssertSays(t, "cannot commit", hops[1].Warnings...)
+}
+
+func TestDoctorSeesACooldownAndWhatIsUndelivered(t *testing.T) {
+	t.Parallel()
+	w := doctorWorld(t, harness.Map{})
+	w.API.Script(standin.Anthropic, standin.Fail(standin.Quota))
+	w.Conductor.Always(standin.Answer{Status: 503})
+	retryAt := w.Run("Go.", "--no-fallback").Exits(75).Result().RetryAt
+
+	report := doctorJSON(t, w, 0)
+	if hop := report.Hops[0]; hop.Reason != "cooldown" || hop.RetryAt == nil || !hop.RetryAt.Equal(*retryAt) || !report.Hops[1].Ready {
+		t.Errorf("%+v, want only the first to cool down, until %v", report.Hops, retryAt)
+	}
+	if report.Conductor.Pending != 1 {
+		t.Errorf("%+v, want 1 pending", report.Conductor)
+	}
+	w.Launcher("cooldown", "clear").Exits(0)
+	if hop := doctorJSON(t, w, 0).Hops[0]; !hop.Ready {
+		t.Errorf("after clearing: %+v", hop)
+	}
+}
+
+func TestDoctorOnlyNotesANewerCLI(t *testing.T) {
+	t.Parallel()
+	w := doctorWorld(t, harness.Map{})
+	w.Link("claude", w.Write("future", "#!/bin/sh\necho '99.0.0 (Claude Code)'\n"))
+	hop := doctorJSON(t, w, 0).Hops[0]
+	if !hop.Ready || len(hop.Warnings) > 0 {
+		t.Errorf("%+v", hop)
+	}
+	doctorAssertSays(t, "99.0.0 is newer", hop.Notes...)
+}
+
+func TestDoctorOnTheMachine(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t) // no config, so every provider is looked at
+	w.Env["LAUNCHER_STATE_DIR"] = w.Write("a-file", "") + "/state"
+	w.Env["CONDUCTOR_BASE_URL"] = "http://me:dummy@" + harness.FreeAddress(t)
+	report := doctorJSON(t, w, 0)
+	if len(report.Hops) != 5 || report.State.OK || report.Conductor.OK {
+		t.Errorf("%+v", report)
+	}
+	doctorAssertSays(t, "set LAUNCHER_STATE_DIR", report.State.Problem)
+	doctorAssertSays(t, "does not answer", report.Conductor.Problem)
+	doctorAssertSays(t, "is not a directory", doctorJSON(t, w, 1, "--workdir", "absent").Workdir.Problem)
+	w.Launcher("doctor", "--effort", "extreme").Exits(2)
+}
