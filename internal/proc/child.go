@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -29,7 +28,6 @@ type Child struct {
 
 	stop     chan struct{}
 	stopOnce sync.Once
-	shared   atomic.Bool // another child ran at some point beside this one
 	done     chan struct{}
 	exit     Exit
 }
@@ -44,15 +42,16 @@ func Start(spec Spec) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
-	mark := rand.Text()
+	attempt := attemptMark(spec.Marker)
+	own := attempt.child(rand.Text())
 	c := &Child{
 		spec:   spec.withDefaults(),
-		family: newFamily(mark),
+		family: newFamily(own),
 		stop:   make(chan struct{}),
 		done:   make(chan struct{}),
 		cmd: &exec.Cmd{
 			Path: path, Args: spec.Argv, Dir: spec.Dir,
-			Env:         markEnv(spec.Env, spec.Marker, mark),
+			Env:         markEnv(spec.Env, attempt, own),
 			SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		},
 	}
@@ -173,11 +172,9 @@ func (c *Child) escalate(exited <-chan struct{}) {
 }
 
 func (c *Child) sweep(killAt time.Time) {
-	defer children.swept(c)
 	if children.noStrangers() {
 		return
 	}
-	c.family.claimsOrphan = func() bool { return children.onlyFrom(c) }
 	c.exit.Leftovers, c.exit.SweepErr = c.family.end(killAt)
 }
 

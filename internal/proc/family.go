@@ -3,17 +3,11 @@ package proc
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
-
-// MarkVariable holds the marks of every attempt that a process descends from,
-// so that a launcher run by another's tool belongs to both.
-const MarkVariable = "STARTED_BY_LAUNCHER"
 
 const (
 	// leftoverGrace is enough for Claude to write its totals after SIGTERM.
@@ -29,41 +23,25 @@ func Sweep(marker string) error {
 	if marker == "" {
 		return nil
 	}
-	_, err := newFamily(url.QueryEscape(marker)).end(time.Now().Add(DefaultGrace))
+	_, err := newFamily(attemptMark(marker)).end(time.Now().Add(DefaultGrace))
 	return err
 }
 
-func markEnv(env []string, marker, mark string) []string {
-	marks := strings.Fields(os.Getenv(MarkVariable) + " " + url.QueryEscape(marker) + " " + mark)
-	return append(slices.Clip(env), MarkVariable+"="+strings.Join(marks, " "))
-}
-
-// hasMark looks for a mark in a NUL-separated environment.
-func hasMark(environ []byte, mark string) bool {
-	for entry := range strings.SplitSeq(string(environ), "\x00") {
-		if marks, ok := strings.CutPrefix(entry, MarkVariable+"="); ok && slices.Contains(strings.Fields(marks), mark) {
-			return true
-		}
-	}
-	return false
-}
-
 // family finds the processes that one child or attempt started. No one sign is
-// enough: a tool can leave its session, lose its parent or clear its environment.
+// enough: a tool can leave its session, lose its parent or shed its mark.
 type family struct {
-	mark     string
+	mark     mark
 	born     int64         // no member started earlier
 	known    map[int]int64 // members seen so far: start time by pid
 	sessions map[int]bool  // sessions that members lead or led
-	// claimsOrphan says whether a process that the launcher adopted is a member.
-	claimsOrphan func() bool
 }
 
-func newFamily(mark string) *family {
-	return &family{mark: mark, known: map[int]int64{}, sessions: map[int]bool{}}
+func newFamily(m mark) *family {
+	return &family{mark: m, known: map[int]int64{}, sessions: map[int]bool{}}
 }
 
 func (f *family) lead(pid int) {
+	writeStamp(pid, f.mark.stamp)
 	if leader, err := readProcess(pid); err == nil {
 		f.born = leader.started
 		f.add(leader)
@@ -96,9 +74,7 @@ func (f *family) list() ([]Process, error) {
 	found := map[int]bool{}
 	var members []Process
 	for _, p := range all {
-		if f.knows(p) || found[p.parent] || f.sessions[p.session] ||
-			p.parent == self && f.claimsOrphan != nil && f.claimsOrphan() ||
-			hasMark(readEnviron(p.Pid), f.mark) {
+		if f.knows(p) || found[p.parent] || f.sessions[p.session] || f.mark.isOn(p.Pid) {
 			found[p.Pid] = true
 			f.add(p)
 			if !p.ended {

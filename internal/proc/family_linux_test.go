@@ -3,6 +3,7 @@ package proc
 import (
 	"bufio"
 	"crypto/rand"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,21 +14,26 @@ import (
 	"time"
 )
 
+// unstamped runs a command without the stamp that it would inherit.
+const unstamped = `bash -c 'ulimit -S -x 9; exec "$@"' - `
+
 // leaving starts a child that runs a command in the background and exits when
 // its stdin is closed.
 func leaving(t *testing.T, command, marker string) (running, Process) {
 	t.Helper()
-	spec := shell(`(` + command + ` &); read -r _`)
+	spec := shell(`read -r _; (` + command + ` &); read -r _`)
 	spec.Wiring, spec.Marker, spec.Grace = Duplex, marker, 100*time.Millisecond
 	child := start(t, spec)
+	fmt.Fprintln(child.Stdin) // only now does it have its stamp
 	return child, child.process()
 }
 
 func TestWhatAChildLeavesIsEndedAndNothingElse(t *testing.T) {
 	t.Parallel()
 	for name, command := range map[string]string{
-		"in its own session":  "setsid " + deafSleeper,
-		"with no environment": "env -i " + deafSleeper,
+		"known by its environment": unstamped + "setsid " + deafSleeper,
+		"known by its session":     unstamped + "env -i " + deafSleeper,
+		"known by its stamp":       "env -i setsid " + deafSleeper,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -48,7 +54,7 @@ func TestWhatAChildLeavesIsEndedAndNothingElse(t *testing.T) {
 
 func TestStopFindsADescendantWithNeitherSessionNorMark(t *testing.T) {
 	t.Parallel()
-	spec := shell(`env -i setsid ` + deafSleeper + ` & wait`)
+	spec := shell(unstamped + `env -i setsid ` + deafSleeper + ` & wait`)
 	spec.Grace = 100 * time.Millisecond
 	child := start(t, spec)
 	hidden := child.process()
@@ -56,10 +62,10 @@ func TestStopFindsADescendantWithNeitherSessionNorMark(t *testing.T) {
 	assertEnded(t, hidden)
 }
 
-func TestALoneChildsOrphanIsEndedWithNoSignAtAll(t *testing.T) {
+func TestALauncherThatAdoptsOrphansStillEndsThem(t *testing.T) {
 	t.Parallel()
 	gate := filepath.Join(t.TempDir(), "gate")
-	launcher := start(t, role(t, "launcher", "sh", "-c", `(env -i setsid `+sleeper+` &); until test -e "$0"; do sleep 0.01; done`, gate))
+	launcher := start(t, role(t, "launcher", "sh", "-c", `(setsid `+sleeper+` &); until test -e "$0"; do sleep 0.01; done`, gate))
 	launcher.process()
 	writeFile(t, filepath.Dir(gate), "gate", "", 0o600)
 	if got := launcher.line(); got != "leftovers 1" {
@@ -128,6 +134,16 @@ func TestSweepEndsADeadLaunchersAttemptGentlyAndNoOther(t *testing.T) {
 	if !other.Running() {
 		t.Error("another attempt's process was ended")
 	}
+}
+
+func TestSweepKnowsAProcessByItsStampAlone(t *testing.T) {
+	t.Parallel()
+	marker := rand.Text()
+	_, left := leaving(t, "env -i setsid "+sleeper, marker)
+	if err := Sweep(marker); err != nil {
+		t.Fatal(err)
+	}
+	assertEnded(t, left)
 }
 
 func TestANestedLaunchersProcessesBelongToTheOuterAttemptToo(t *testing.T) {

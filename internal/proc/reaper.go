@@ -15,8 +15,7 @@ type registry struct {
 	// mu is held across each start, so that the reaper cannot meet a child
 	// before it is recorded.
 	mu       sync.Mutex
-	running  map[int]*Child  // until waited for
-	unswept  map[*Child]bool // until all that it started has ended
+	running  map[int]*Child
 	adopting bool
 }
 
@@ -70,13 +69,9 @@ func (r *registry) start(c *Child) error {
 		return err
 	}
 	if r.running == nil {
-		r.running, r.unswept = map[int]*Child{}, map[*Child]bool{}
+		r.running = map[int]*Child{}
 	}
-	for other := range r.unswept {
-		other.shared.Store(true)
-		c.shared.Store(true)
-	}
-	r.running[c.Pid()], r.unswept[c] = c, true
+	r.running[c.Pid()] = c
 	return nil
 }
 
@@ -87,12 +82,6 @@ func (r *registry) forget(c *Child) {
 	}
 	r.mu.Unlock()
 	r.reap() // c's zombie may have hidden others
-}
-
-func (r *registry) swept(c *Child) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.unswept, c)
 }
 
 // reap takes the status of every exited child that nobody is waiting for.
@@ -121,12 +110,4 @@ func (r *registry) noStrangers() bool {
 		ok = ok && r.running[pid] != nil
 	}
 	return ok
-}
-
-// onlyFrom says whether an adopted orphan can have come from nowhere but c,
-// which has exited. PID 1 cannot tell: it inherits from outsiders too.
-func (r *registry) onlyFrom(c *Child) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.adopting && os.Getpid() != 1 && !c.shared.Load()
 }

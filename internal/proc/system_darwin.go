@@ -47,6 +47,10 @@ func readEnviron(pid int) []byte {
 	return block
 }
 
+// macOS has no spare resource limit to hold a stamp.
+func writeStamp(int, uint64) {}
+func readStamp(int) uint64   { return 0 }
+
 // macOS has no subreaper, so there are no orphans to list or reap.
 func setSubreaper(bool) bool     { return false }
 func ownChildren() ([]int, bool) { return nil, false }

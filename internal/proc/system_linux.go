@@ -13,7 +13,7 @@ import (
 )
 
 // noteInterval is zero: Linux needs no listing during a run, since orphans
-// show their environment.
+// show their mark.
 const noteInterval = 0
 
 // checkProcMount guards against the /proc of another PID namespace, whose
@@ -81,6 +81,25 @@ func parseStat(pid int, stat []byte) (Process, error) {
 func readEnviron(pid int) []byte {
 	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return environ
+}
+
+// stampLimit holds a process's stamp. Linux has not enforced this limit since
+// 2.4, yet it is inherited through fork, exec and setsid like any other.
+const stampLimit = unix.RLIMIT_LOCKS
+
+// writeStamp does nothing under a hard limit; the other signs remain.
+func writeStamp(pid int, stamp uint64) {
+	var limit unix.Rlimit
+	if unix.Prlimit(pid, stampLimit, nil, &limit) == nil {
+		limit.Cur = stamp
+		_ = unix.Prlimit(pid, stampLimit, &limit, nil)
+	}
+}
+
+func readStamp(pid int) uint64 {
+	var limit unix.Rlimit
+	_ = unix.Prlimit(pid, stampLimit, nil, &limit) // zero is no stamp
+	return limit.Cur
 }
 
 // ownChildren lists the launcher's children, if the kernel offers that.
