@@ -51,7 +51,7 @@ func event(id string) *usage.Event {
 func (f *fixture) enqueue(ids ...string) {
 	f.t.Helper()
 	for _, id := range ids {
-		if err := f.client().Enqueue(event(id)); err != nil {
+		if err := f.client().Keep(event(id)); err != nil {
 			f.t.Fatal(err)
 		}
 	}
@@ -273,13 +273,13 @@ func TestOnlyListedLiveEventsAreSentAndNoneBlocks(t *testing.T) {
 	client.Close(ended)
 }
 
-func TestWithNoURLNothingIsStored(t *testing.T) {
+func TestWithNoURLEventsWaitForALauncherThatHasOne(t *testing.T) {
 	f := newFixture(t)
 	f.config.URL = ""
 	f.enqueue("a")
-	if exists(f.dir) {
-		t.Error("the outbox was made")
-	}
+	f.deliver(forced, "", Backlog{Pending: 1})
+	f.config.URL = f.URL
+	f.deliver(plain, "a", Backlog{})
 }
 
 func TestConfigFrom(t *testing.T) {

@@ -28,7 +28,7 @@ type DeliverOptions struct {
 	// First names an event to send before the others. Only the conductor's own
 	// Retry-After holds it back.
 	First string
-	// Held says whether an event must wait, because it could be enqueued again.
+	// Held says whether an event must wait, because it could be kept, and so sent, again.
 	Held func(eventID string) bool
 }
 

@@ -41,14 +41,6 @@ type Backlog struct {
 	SetAside int `json:"setAside"`
 }
 
-// Enqueue is Keep, if there is a conductor.
-func (c *Client) Enqueue(event *usage.Event) error {
-	if !c.Configured() {
-		return nil
-	}
-	return c.Keep(event)
-}
-
 // Keep makes an event pending, durably, even if only another launcher knows the
 // conductor's address. An event that is already pending or set aside is left as it is.
 func (c *Client) Keep(event *usage.Event) error {
