@@ -97,6 +97,8 @@ func (rep *report) checkKept(r *run, all records) {
 	case stored && posted, !r.started() && !stored && !posted:
 	case r.metFullDisk && posted:
 		rep.count(conductorOnly, true)
+	case r.metFullDisk && stored && (r.metBadConductor || r.killed):
+		rep.count(ledgerOnly, true)
 	case r.metFullDisk && r.metBadConductor && strings.Contains(r.log.String(), `"`+usage.EventType+`"`):
 		rep.count(logOnly, true)
 	case r.metFullDisk && r.killed:
@@ -111,8 +113,10 @@ func (rep *report) checkSingle(r *run, all records) {
 		rep.defect(doubled, "%s has %d lines", r.plan, lines)
 	}
 	events := all.events(r)
+	// A run that had no room to note its end is closed again, under the same id.
+	endUnnoted := r.metFullDisk && r.killed
 	for _, event := range events {
-		if summary(event) != summary(events[0]) {
+		if event.EventID != events[0].EventID || !endUnnoted && summary(event) != summary(events[0]) {
 			rep.defect(conflicting, "%s is both %s and %s", r.plan, summary(events[0]), summary(event))
 			return
 		}
@@ -147,15 +151,16 @@ func (l *launcher) gaveUp() bool {
 	return strings.Contains(l.log.String(), "no answer from the conductor: context")
 }
 
-// checkTokens holds an event to the fake CLI's own count. Only a CLI that is
-// killed outright can be one call short, and then the event must say so.
+// checkTokens holds an event to the fake CLI's own count. It may be short, and
+// must then say so, only if the CLI was signalled in mid-write, or the launcher
+// was killed before it could record which session it had started.
 func (rep *report) checkTokens(r *run, all records) {
 	events := all.events(r)
 	if r.real || len(events) == 0 {
 		return
 	}
 	short := int64(r.calls())*fakeCallInput - events[0].InputTokens
-	mayBeShort := r.atCLI && r.signalled || r.metFullDisk && r.killed
+	mayBeShort := r.atCLI && r.signalled || r.killed && (r.metFullDisk || events[0].SessionID == "")
 	if short < 0 || short > 0 && (events[0].Exact || !mayBeShort) {
 		rep.defect(miscounted, "%s made %d calls; its event has %d input tokens, exact: %t", r.plan, r.calls(), events[0].InputTokens, events[0].Exact)
 	}

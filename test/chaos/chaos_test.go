@@ -1,8 +1,8 @@
 package main
 
 import (
+	"fmt"
 	"runtime"
-	"strings"
 	"testing"
 
 	"rig.internal/launcher/test/harness"
@@ -24,20 +24,31 @@ func TestAShortCampaignLosesAndDoublesNothing(t *testing.T) {
 	}
 }
 
-// Each wrapper undoes one guarantee from outside, before every command.
+// Each wrapper undoes guarantees from outside, before every command.
 func TestTheAuditCatchesABrokenLauncher(t *testing.T) {
-	launcher := harness.Launcher(t)
-	for _, test := range []struct {
+	t.Parallel()
+	for name, test := range map[string]struct {
 		sabotage string
-		want     measure
+		want     []measure
 	}{
-		{`rm -rf "$LAUNCHER_STATE_DIR"/runs/*`, lost},
-		{`rm -rf "$LAUNCHER_STATE_DIR"/outbox/*.json`, lost},
-		{`line=$(tail -n 1 "$LAUNCHER_STATE_DIR"/ledger.jsonl) && printf '%s\n' "$line" >>"$LAUNCHER_STATE_DIR"/ledger.jsonl`, doubled},
+		"no recovery": {`rm -f runs/*`, []measure{lost}},
+		"no outbox":   {`rm -f outbox/*.json`, []measure{lost}},
+		"everything twice": {
+			`line=$(tail -n 1 ledger.jsonl) && printf '%s\n' "$line" >>ledger.jsonl
+			cp outbox/*.json "$TMPDIR"; cp -n "$TMPDIR"/*.json outbox
+			mkdir left && { sleep 600 >/dev/null 2>&1 & }`,
+			[]measure{doubled, repeated, processesLeft},
+		},
 	} {
-		wrapper := harness.New(t).Write("launcher", strings.Join([]string{"#!/bin/sh", test.sabotage, `exec '` + launcher + `' "$@"`, ""}, "\n"))
-		if result := runCampaign(t, options{seed: 1, runs: 20, parallel: 4, launcher: wrapper}); result.counts[test.want] == 0 {
-			t.Errorf("after %s, 0 %s:%s", test.sabotage, test.want, result)
-		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			script := fmt.Sprintf("#!/bin/sh\n(cd \"$LAUNCHER_STATE_DIR\" || exit\n%s\n) 2>/dev/null\nexec '%s' \"$@\"\n", test.sabotage, harness.Launcher(t))
+			result := runCampaign(t, options{seed: 1, runs: 20, parallel: 1, launcher: harness.New(t).Write("launcher", script)})
+			for _, want := range test.want {
+				if result.counts[want] == 0 {
+					t.Errorf("0 %s:%s", want, result)
+				}
+			}
+		})
 	}
 }

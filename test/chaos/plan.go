@@ -83,7 +83,7 @@ func (p *plan) aim(random *rand.Rand) {
 // every kind.
 func makeOutages(random *rand.Rand, o options) []outage {
 	deck := []outage{
-		{}, {}, {}, {}, {conductor: down}, {conductor: failing}, {conductor: slow}, {conductor: dropping},
+		{}, {}, {}, {}, {}, {}, {}, {}, {conductor: down}, {conductor: failing}, {conductor: slow}, {conductor: dropping},
 		{diskFull: o.fullDisk}, {diskFull: o.fullDisk, conductor: down},
 	}
 	longest := min(max(o.runs/len(deck), 1), 16)

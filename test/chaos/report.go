@@ -27,6 +27,7 @@ const (
 // What a full disk excuses.
 const (
 	conductorOnly     measure = "posted directly, and not in the ledger"
+	ledgerOnly        measure = "in the ledger, with no room in the outbox and no direct post"
 	logOnly           measure = "reached neither disk nor conductor; event in the log"
 	killedWithoutDisk measure = "killed before anything could be written"
 )
@@ -68,7 +69,7 @@ func (rep report) String() string {
 	}
 	section("Campaign", planned, started, onRealCLIs, launchersSignalled, clisSignalled, metBadConductor, metFullDisk)
 	section("Events", inLedger, atConductor, completed, recovered, repeatedUnanswered)
-	section("Counted apart: runs on a full disk", conductorOnly, logOnly, killedWithoutDisk)
+	section("Counted apart: runs on a full disk", conductorOnly, ledgerOnly, logOnly, killedWithoutDisk)
 	section("Defects", lost, doubled, repeated, processesLeft, conflicting, miscounted, broken)
 	return text.String()
 }

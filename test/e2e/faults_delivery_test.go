@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,7 @@ func TestFaultsRunsSucceedWithTheConductorDownAndFlushDeliversLater(t *testing.T
 	}
 	w.Conductor.Always(standin.Answer{Down: true})
 	w.Launcher("flush").Exits(75)
-	if metrics := w.Launcher("metrics").Exits(0).Stdout(); !strings.Contains(metrics, `launcher_outbox_pending{agent="`+harness.AgentID+`"} 4`) {
+	if metrics := w.Launcher("metrics").Exits(0).Stdout(); !regexp.MustCompile(`(?m)^launcher_outbox_pending\{.*\} 4$`).MatchString(metrics) {
 		t.Errorf("the metric does not count four events")
 	}
 
