@@ -40,7 +40,11 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 	}
 	ready.Obstacle = cmp.Or(ready.Obstacle, release.TooOld(request, pricing.OpenAI, "Codex", ready.CLIVersion))
 
-	if credential.source == login.where && wasRefused(request.Cache, login) {
+	switch {
+	case credential.source != login.where:
+	case login.kind == damagedLogin:
+		ready.Warnings = append(ready.Warnings, login.where+" cannot be read as a login; `launcher login` replaces it")
+	case wasRefused(request.Cache, login):
 		ready.Notes = append(ready.Notes, "this login could not be refreshed when last used; `launcher login` replaces it")
 	}
 	return ready

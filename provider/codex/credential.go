@@ -24,7 +24,8 @@ const (
 	noLogin loginKind = iota
 	chatGPTLogin
 	keyLogin
-	unknownLogin // something is there, which only Codex can judge
+	unknownLogin // of a kind that only Codex can judge
+	damagedLogin // or caught as Codex rewrites it
 )
 
 // storedLogin is the credential that Codex keeps for itself.
@@ -58,6 +59,7 @@ func parseLogin(data []byte) storedLogin {
 	}
 	switch {
 	case !intake.DecodeAll(data, &file):
+		return storedLogin{kind: damagedLogin}
 	case file.Key != "" && (file.Mode == "" || file.Mode == "apikey"):
 		return storedLogin{kind: keyLogin, identity: file.Key}
 	case file.Tokens != nil && file.Mode != "apikey":
@@ -130,14 +132,14 @@ func (h host) firstCredential(login storedLogin) credential {
 	}
 	subscriptions := []credential{stored(chatGPTLogin, usage.Subscription), variable(accessTokenVariable, usage.Subscription)}
 	codexKey, storedKey := variable(codexKeyVariable, usage.Metered), stored(keyLogin, usage.Metered)
-	unknown := stored(unknownLogin, usage.UnknownBilling)
+	unknown := cmp.Or(stored(unknownLogin, usage.UnknownBilling), stored(damagedLogin, usage.UnknownBilling))
 
 	var candidates []credential
 	switch h.authMode {
 	case provider.AuthAPIKey:
 		candidates = []credential{codexKey, variable(openAIKeyVariable, usage.Metered), storedKey}
 	case provider.AuthAuto:
-		// A login that is being rewritten reads as unknown, and must not let a key in.
+		// A login that is only being rewritten must not let a key in.
 		candidates = slices.Concat(subscriptions, []credential{unknown, codexKey, storedKey})
 	default:
 		candidates = slices.Concat(subscriptions, []credential{unknown})

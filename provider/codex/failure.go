@@ -28,10 +28,10 @@ func classifyError(cause turnError, limits rateLimits, now time.Time) *provider.
 	failure := &provider.Failure{Reason: cmp.Or(reason, provider.Crashed), Message: cmp.Or(brief(message), "Codex's turn failed with no message")}
 	switch reason {
 	case provider.Quota:
-		if _, failure.ResetAt = limits.exhausted(); failure.ResetAt.IsZero() {
+		full, reset := limits.exhausted()
+		if failure.ResetAt = reset; reset.IsZero() {
 			failure.ResetAt = resetIn(message, now)
 		}
-		full, _ := limits.exhausted()
 		failure.ModelOnly = full && limits.modelOnly() || strings.Contains(message, "usage limit for ")
 	case provider.RateLimit:
 		failure.ResetAt = resetIn(message, now)
@@ -89,7 +89,8 @@ var wordings = []struct {
 	{provider.Quota, []string{"hit your usage limit", "quota exceeded", "to use codex with", "out of credits"}},
 	{provider.RateLimit, []string{"rate limit"}},
 	{provider.Overloaded, []string{"at capacity", "high demand", "overloaded", "an error occurred while processing"}},
-	{provider.Auth, []string{"access token could not be refreshed"}},
+	// Codex loses its network policy when the login changes under it.
+	{provider.Auth, []string{"access token could not be refreshed", "application network policy is unavailable"}},
 	{provider.ModelUnavailable, []string{"model is not supported", "model does not exist", "model_not_found", "requires a newer version of codex"}},
 	{provider.ContextOverflow, []string{"ran out of room", "context_length_exceeded"}},
 	{provider.Refusal, []string{"flagged for possible", "flagged as potentially violating", "content_filter"}},

@@ -22,6 +22,7 @@ func TestErrorsWithNoRecording(t *testing.T) {
 		{`"other"`, `{"error":{"message":"Unsupported value: 'max'","param":"reasoning.effort"}}`, provider.Crashed},
 		{`"other"`, `{"error":{"code":"invalid_encrypted_content"}}`, provider.SessionLost},
 		{`"other"`, `{"error":{"message":"No tool output found for function call call_1."}}`, provider.SessionLost},
+		{`"other"`, "Fatal error: application network policy is unavailable", provider.Auth},
 		{`"bio_policy"`, "a rate limit is mentioned, but the code decides", provider.Refusal},
 		{`"invalid_prompt"`, "", provider.Refusal},
 		{``, "You’ve hit your usage limit.", provider.Quota},

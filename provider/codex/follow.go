@@ -17,6 +17,8 @@ const (
 	clockSlack = time.Minute
 	// scanShare keeps looking for new files to a twentieth of a run's time.
 	scanShare = 20
+	// maxScanGap keeps one scan that was slow by chance from hiding a sub-agent for long.
+	maxScanGap = 250 * time.Millisecond
 )
 
 // follower feeds a tally from a session's rollouts as they grow.
@@ -42,7 +44,7 @@ type tail struct {
 func (f *follower) found() bool { return len(f.tails) > 0 }
 
 // poll reads what is new, and says whether anything was. Unless thorough, it
-// may put off looking for new files.
+// may put off looking for new files, and at those of sub-agents that have ended.
 func (f *follower) poll(thorough bool) (grew bool) {
 	scan := f.Session != "" && (thorough || !time.Now().Before(f.nextScan))
 	if !f.found() && scan {
@@ -51,12 +53,19 @@ func (f *follower) poll(thorough bool) (grew bool) {
 	if !f.found() {
 		return false
 	}
-	grew = f.advance(f.tails[0])
-	if scan && (f.delegated || thorough && len(f.calls) > 0 && !f.onlyReplied()) {
-		f.timeScan(f.findSubagents)
+	advance := func(all bool) {
+		for i, tail := range f.tails {
+			if all || i == 0 || tail.thread.running {
+				grew = f.advance(tail) || grew
+			}
+		}
 	}
-	for _, tail := range f.tails[1:] {
-		grew = f.advance(tail) || grew
+	advance(false)
+	if scan && (f.delegated || len(f.subagents) > 0 || thorough && len(f.calls) > 0 && !f.onlyReplied()) {
+		f.timeScan(func() {
+			f.findSubagents()
+			advance(true)
+		})
 	}
 	return grew
 }
@@ -67,7 +76,7 @@ func (f *follower) onlyReplied() bool { return len(f.calls) == 1 && f.main.repli
 func (f *follower) timeScan(scan func()) {
 	began := time.Now()
 	scan()
-	f.nextScan = began.Add(scanShare * time.Since(began))
+	f.nextScan = began.Add(min(scanShare*time.Since(began), maxScanGap))
 }
 
 func (f *follower) findMain() {

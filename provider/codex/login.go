@@ -77,7 +77,7 @@ func (cli) Login(ctx context.Context, request provider.Request, replace bool, sh
 // works gives a login the benefit of the doubt, until Codex has failed to refresh it.
 func (l deviceLogin) works(ctx context.Context) bool {
 	login := l.findLogin(ctx, l.request)
-	return login.kind != noLogin && !wasRefused(l.request.Cache, login)
+	return login.kind != noLogin && login.kind != damagedLogin && !wasRefused(l.request.Cache, login)
 }
 
 // awaitTurn takes the lock. Meanwhile it shows the code of the login in progress, and returns it.

@@ -78,6 +78,19 @@ func TestLoginReplacesOneThatCannotBeRefreshed(t *testing.T) {
 	login.Exits(0)
 }
 
+func TestLoginReplacesADamagedFile(t *testing.T) {
+	w := codexWorld(t, nil)
+	w.Write(w.CodexHome+"/auth.json", `{"auth_mode":"chat`)
+	if said := w.Launcher("doctor").Stdout(); !strings.Contains(said, "cannot be read as a login") {
+		t.Errorf("doctor said %s", said)
+	}
+
+	login := loginStart(w, "ABCD-00001")
+	w.API.Accounts.Approve("new")
+
+	login.Exits(0)
+}
+
 func TestLoginNeedsNoConfigButAHopThatHasOne(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
