@@ -121,8 +121,11 @@ func (e *apiError) reasonByWords() provider.Reason {
 	return provider.Crashed
 }
 
-// noConversation starts the CLI's answer to a session that it does not have.
-const noConversation = "No conversation found"
+// refusesSession says whether the CLI's words at start-up are about a session that
+// it does not have, or that another account began.
+func refusesSession(words string) bool {
+	return strings.Contains(words, "No conversation found") || strings.Contains(words, "--allow-account-switch")
+}
 
 func turnLimit(maxTurns int) *provider.Failure {
 	return provider.Failf(provider.MaxTurns, "stopped at maxTurns, after %d model calls", maxTurns)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"rig.internal/launcher/internal/proc"
@@ -44,13 +43,18 @@ type interactiveRun struct {
 	began, lastLogged, lastActive, lastUnblocked, lastConnecting time.Time
 }
 
-func (a *attempt) runInteractive(ctx context.Context) provider.Result {
+func newInteractiveRun(a *attempt) *interactiveRun {
 	r := &interactiveRun{attempt: a, talk: newConversation(a.Observer), gate: gate{attempt: a}, log: debugLog{servers: map[string]serverState{}}}
 	if a.passesMCP() {
 		for name := range a.Agent.MCPServers {
 			r.log.servers[name] = serverStarting
 		}
 	}
+	return r
+}
+
+func (a *attempt) runInteractive(ctx context.Context) provider.Result {
+	r := newInteractiveRun(a)
 	err := a.consent().record(ctx, a.home.stateFile)
 	if err == nil {
 		r.terminal, err = a.openTerminal(ctx)
@@ -146,7 +150,7 @@ func (r *interactiveRun) exited() error {
 		return errFinished
 	}
 	r.shown = showing(r.terminal)
-	if r.Resume != "" && !r.talk.prompted && (r.records.Sizes == nil || strings.Contains(r.shown, noConversation)) {
+	if r.Resume != "" && !r.talk.prompted && (r.records.Sizes == nil || refusesSession(r.shown)) {
 		return provider.Failf(provider.SessionLost, "Claude Code cannot resume the session %s", r.Resume)
 	}
 	return provider.Failf(provider.Crashed, "Claude Code ended without a reply")

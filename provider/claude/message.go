@@ -31,11 +31,12 @@ func (m *message) text() string {
 }
 
 type block struct {
-	Type  string         `json:"type"`
-	Text  string         `json:"text"`
-	ID    string         `json:"id"`
-	Name  string         `json:"name"`
-	Input jsontext.Value `json:"input"`
+	Type    string         `json:"type"`
+	Text    string         `json:"text"`
+	ID      string         `json:"id"`
+	Answers string         `json:"tool_use_id"`
+	Name    string         `json:"name"`
+	Input   jsontext.Value `json:"input"`
 }
 
 type messageUsage struct {

@@ -146,7 +146,7 @@ func (p *printRun) failure(ctx context.Context, exit proc.Exit) *provider.Failur
 	if s.settled() || s.replied && exit.Code == 0 {
 		return s.failure(p.Settings.MaxTurns, p.credential.source != "")
 	}
-	if p.Resume != "" && !s.started && strings.Contains(exit.Stderr, noConversation) {
+	if p.Resume != "" && !s.started && refusesSession(exit.Stderr) {
 		return provider.Failf(provider.SessionLost, "%s", lastOf(exit.Stderr))
 	}
 	return provider.Failf(provider.Crashed, "Claude Code ended with %s and no result%s", exit, quoted(exit.Stderr))

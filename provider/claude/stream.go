@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -16,26 +15,8 @@ import (
 // maxOpen bounds the tools and tasks that are remembered as running.
 const maxOpen = 1000
 
-// streamLine has the fields of every kind of line of print mode's output.
-type streamLine struct {
-	Type    string `json:"type"`
-	Subtype string `json:"subtype"`
-	Parent  string `json:"parent_tool_use_id"` // empty in the main loop
-
-	Message message `json:"message"`
-	Error   string  `json:"error"`
-	Event   *struct {
-		Type    string       `json:"type"`
-		Message message      `json:"message"`
-		Usage   messageUsage `json:"usage"`
-	} `json:"event"`
-	Limit *limitInfo `json:"rate_limit_info"`
-
-	systemLine
-	resultLine
-}
-
 type systemLine struct {
+	Subtype   string `json:"subtype"`
 	Model     string `json:"model"`
 	Version   string `json:"claude_code_version"`
 	KeySource string `json:"apiKeySource"`
@@ -52,6 +33,7 @@ type systemLine struct {
 }
 
 type resultLine struct {
+	Subtype    string   `json:"subtype"`
 	IsError    bool     `json:"is_error"`
 	Text       string   `json:"result"`
 	Errors     []string `json:"errors"`
@@ -73,25 +55,28 @@ type resultLine struct {
 type stream struct {
 	observer provider.Observer
 
+	line     envelope // reused, to spare allocations
+	warnings warnings
+
 	started        bool
 	model, version string
 	metered        bool
-	tally          tally
-	words          string
 	limit          limitInfo
-	errorKind      string // of the main loop's last response
-	refusals       int    // of the credential, for the request under way
-	warnings       warnings
-	receiving      *response // the main loop's response that is not yet whole
-	cut            bool      // some response never ended
-	compacting     bool
-	tools          map[string]bool
-	tasks          map[string]task
-	result         *resultLine // the last one
-	resultKind     string
-	replied        bool       // no turn has begun since the last result
-	thisRun        totals     // nil from versions that give only the session's
-	line           streamLine // reused, to spare an allocation
+
+	tally     tally
+	words     string
+	receiving *response // the main loop's response that is not yet whole
+	cut       bool      // some response never ended
+	errorKind string    // of the main loop's last response
+	refusals  int       // of the credential, for the request under way
+
+	compacting bool
+	tools      map[string]bool
+	tasks      map[string]task
+
+	result  *resultLine // the last one
+	replied bool        // no turn has begun since
+	thisRun totals      // nil from versions that give only the session's
 }
 
 type task struct {
@@ -105,42 +90,31 @@ func newStream(observer provider.Observer) *stream {
 
 // read takes one line, or the start of an overlong one.
 func (s *stream) read(text []byte) {
-	// The bulk of a stream is tool results and fragments of text, which need no decoding.
-	// A quote within a JSON string is escaped, so these searches find only structure.
-	switch {
-	case bytes.HasPrefix(text, []byte(`{"type":"user"`)):
-		s.readToolResult(text)
-		return
-	case bytes.HasPrefix(text, []byte(`{"type":"stream_event"`)) && bytes.Contains(text, []byte(`"type":"content_block_`)):
-		return
-	}
-	s.line = streamLine{}
-	whole := intake.Decode(text, &s.line)
-	switch line := &s.line; line.Type {
+	line := &s.line
+	switch line.skim(text); line.Type {
 	case "assistant":
 		s.readResponse(line)
 	case "user":
-		s.readToolResult(text)
+		for _, b := range line.Message.Content {
+			delete(s.tools, b.Answers)
+		}
 	case "stream_event":
 		s.readEvent(line)
 	case "system":
-		s.readSystem(line)
+		var system systemLine
+		intake.Decode(text, &system)
+		s.readSystem(&system, line.Error)
 	case "rate_limit_event":
-		s.readLimit(line.Limit)
+		var event struct {
+			Limit limitInfo `json:"rate_limit_info"`
+		}
+		intake.Decode(text, &event)
+		s.readLimit(event.Limit)
 	case "result":
-		if whole {
-			s.readResult(line)
+		if result := new(resultLine); intake.Decode(text, result) {
+			s.readResult(result)
 		}
 	}
-}
-
-func (s *stream) readToolResult(text []byte) {
-	if len(s.tools) == 0 {
-		return
-	}
-	_, rest, _ := bytes.Cut(text, []byte(`"tool_use_id":`))
-	id, _, _ := bytes.Cut(bytes.TrimLeft(rest, ` "`), []byte(`"`))
-	delete(s.tools, string(id))
 }
 
 func (s *stream) count(r response) {
@@ -151,7 +125,7 @@ func (s *stream) count(r response) {
 	}
 }
 
-func (s *stream) readResponse(line *streamLine) {
+func (s *stream) readResponse(line *envelope) {
 	m, main := &line.Message, line.Parent == ""
 	if line.Error != "" || m.synthetic() {
 		if main {
@@ -175,11 +149,11 @@ func (s *stream) readResponse(line *streamLine) {
 	}
 }
 
-func (s *stream) readEvent(line *streamLine) {
-	if line.Event == nil || line.Parent != "" {
+func (s *stream) readEvent(line *envelope) {
+	if line.Parent != "" {
 		return
 	}
-	switch event := line.Event; {
+	switch event := &line.Event; {
 	case event.Type == "message_start":
 		opening := responseOf(&event.Message, true)
 		s.cut, s.receiving = s.cut || s.receiving != nil, &opening
@@ -191,8 +165,8 @@ func (s *stream) readEvent(line *streamLine) {
 	}
 }
 
-func (s *stream) readSystem(line *streamLine) {
-	switch system := &line.systemLine; line.Subtype {
+func (s *stream) readSystem(system *systemLine, errorKind string) {
+	switch system.Subtype {
 	case "init":
 		s.started, s.replied = true, false
 		s.model, s.version = system.Model, system.Version
@@ -205,7 +179,7 @@ func (s *stream) readSystem(line *streamLine) {
 	case "status":
 		s.compacting = system.Status == "compacting"
 	case "api_retry":
-		if line.Error == "authentication_failed" {
+		if errorKind == "authentication_failed" {
 			s.refusals = system.Attempt
 		}
 	case "task_started":
@@ -220,19 +194,15 @@ func (s *stream) readSystem(line *streamLine) {
 	}
 }
 
-func (s *stream) readLimit(limit *limitInfo) {
-	if limit == nil {
-		return
-	}
-	s.limit, s.metered = *limit, s.metered || limit.UsingOverage
+func (s *stream) readLimit(limit limitInfo) {
+	s.limit, s.metered = limit, s.metered || limit.UsingOverage
 	if windows := limit.windows(); len(windows) > 0 {
 		s.observer.Quota(windows)
 	}
 }
 
-func (s *stream) readResult(line *streamLine) {
-	result := line.resultLine
-	s.result, s.resultKind, s.replied, s.compacting = &result, line.Subtype, true, false
+func (s *stream) readResult(result *resultLine) {
+	s.result, s.replied, s.compacting = result, true, false
 	clear(s.tools)
 	if result.SinceLast != nil && s.thisRun == nil {
 		s.thisRun = totals{}
@@ -275,13 +245,13 @@ func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
 	result := s.result
 	problems := strings.Join(result.Errors, "; ")
 	switch {
-	case s.resultKind == "error_max_turns":
+	case result.Subtype == "error_max_turns":
 		return turnLimit(cmp.Or(maxTurns, s.tally.turns))
-	case s.resultKind == "error_max_budget_usd":
+	case result.Subtype == "error_max_budget_usd":
 		return budgetSpent()
-	case strings.HasPrefix(problems, noConversation):
+	case refusesSession(problems):
 		return provider.Failf(provider.SessionLost, "%s", clip(problems, maxMessage))
-	case !result.IsError && !strings.HasPrefix(s.resultKind, "error") && result.StopReason != "refusal":
+	case !result.IsError && !strings.HasPrefix(result.Subtype, "error") && result.StopReason != "refusal":
 		return nil
 	}
 	failed := apiError{

@@ -122,7 +122,8 @@ func editJSON(value jsontext.Value, path []string, update func(jsontext.Value) a
 	verbatim := json.JoinOptions(intake.Tolerant(), jsontext.PreserveRawStrings(true), json.Deterministic(true))
 	if len(path) == 0 {
 		updated, err := json.Marshal(update(value), verbatim)
-		return updated, !bytes.Equal(updated, bytes.Join(bytes.Fields(value), nil)), err
+		current, _ := json.Marshal(value, verbatim) // for its spacing alone
+		return updated, !bytes.Equal(updated, current), err
 	}
 	var members map[string]jsontext.Value
 	if len(bytes.TrimSpace(value)) > 0 {
