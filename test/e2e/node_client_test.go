@@ -168,3 +168,21 @@ func TestNodeCallWaitsForADeviceLogin(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestNodeCallRenewsALoginThatHasDied(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.LLM(harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "authMode": "device-auth", "dangerouslyBypassApprovalsAndSandbox": true})
+	w.API.Accounts.Expire()
+	w.API.Decide(func(request standin.Request) (standin.Step, bool) {
+		return standin.Fail(standin.Unauthorized), request.Credential == standin.ChatGPTToken(harness.CodexAccount)
+	})
+	program := nodeStart(t, w, "login")
+	program.AwaitStderr("Code: ABCD-00001")
+	w.API.Accounts.Approve("new-account")
+
+	program.Exits(0)
+	if events := w.Ledger(); len(events) != 2 || events[0].Reason != "auth" || events[1].Outcome != usage.Completed {
+		t.Errorf("got %+v, want a refused run and a completed one", events)
+	}
+}

@@ -1,6 +1,6 @@
 import * as api from './api.js';
 import { launcherFailure, messageOf, runFailure } from './errors.js';
-import { offerLogin } from './login.js';
+import { offerLogin, offerNewLogin } from './login.js';
 import { getActiveProvider, switchedProvider } from './providers.js';
 import { Reply } from './reply.js';
 import { Reporter } from './reporter.js';
@@ -112,11 +112,11 @@ class Call {
    * @param {RunRequest} request
    */
   async #runWithLogin(request) {
-    const login = await offerLogin(this.character, this.reporter);
-    if (!login) return this.#run(request);
-    if (login.othersMayServe) {
+    let login = await offerLogin(this.character, this.reporter);
+    if (!login || login.othersMayServe) {
       const result = await this.#run(request);
-      if (!canRunAgain(request, result)) return result;
+      login ??= await offerNewLogin(this.character, this.reporter, result.event);
+      if (!login || !canRunAgain(request, result)) return result;
       request = { ...request, runId: undefined };
     }
     await login.wait();
@@ -159,6 +159,6 @@ class Call {
  * @param {Result} result
  */
 function canRunAgain(request, { event }) {
-  const passedOver = event.hops.some((hop) => hop.reason === 'no_credential');
+  const passedOver = event.hops.some((hop) => hop.reason === 'no_credential' || hop.reason === 'auth');
   return event.outcome === 'failed' && event.reason !== 'refusal' && passedOver && (event.turns === 0 || Boolean(request.task));
 }

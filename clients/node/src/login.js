@@ -7,7 +7,7 @@ import { AgentProviderError, messageOf } from './errors.js';
 import { getConfiguredProviders, getProviderStatuses, hopConfig, providerOf, sameName } from './providers.js';
 import { timing } from './timing.js';
 
-/** @import { Character, ProviderStatus } from './types.js' */
+/** @import { Character, ProviderStatus, UsageEvent } from './types.js' */
 /** @import { Reporter } from './reporter.js' */
 
 const LOGGED_OUT = ['auth_required', 'auth_in_progress'];
@@ -66,11 +66,13 @@ class Login {
   }
 }
 
+/** @typedef {{othersMayServe: boolean, wait: () => Promise<void>}} Offer A login whose code has been posted. */
+
 /**
- * Starts or joins the login of a logged-out device-auth hop, and posts its code.
+ * Starts or joins the login of a logged-out device-auth hop.
  * @param {Character} character
  * @param {Reporter} reporter
- * @returns {Promise<{othersMayServe: boolean, wait: () => Promise<void>} | undefined>} Nothing if there is no login to wait for.
+ * @returns {Promise<Offer | undefined>}
  */
 export async function offerLogin(character, reporter) {
   if (!getConfiguredProviders(character).some((hop) => usesDeviceAuth(character, hop))) return undefined;
@@ -83,7 +85,29 @@ export async function offerLogin(character, reporter) {
     if (othersMayServe) return undefined;
     throw loginFailure(loggedOut.name, blockNotice(), `The last Codex login failed. Ask again in ${blockedMinutes()} min for a new code.`);
   }
-  const login = (current ??= new Login(loggedOut.name));
+  return offer(loggedOut.name, othersMayServe, reporter);
+}
+
+/**
+ * Starts a login for a device-auth hop whose stored one a run has found dead.
+ * The launcher leaves it alone if it works after all.
+ * @param {Character} character
+ * @param {Reporter} reporter
+ * @param {UsageEvent} event
+ */
+export async function offerNewLogin(character, reporter, event) {
+  const refused = event.hops.find(({ name, reason }) => reason === 'auth' && usesDeviceAuth(character, name));
+  return refused && Date.now() >= blockedUntil ? offer(refused.name, false, reporter) : undefined;
+}
+
+/**
+ * @param {string} hop
+ * @param {boolean} othersMayServe
+ * @param {Reporter} reporter
+ * @returns {Promise<Offer>}
+ */
+async function offer(hop, othersMayServe, reporter) {
+  const login = (current ??= new Login(hop));
   const shown = await login.started.catch((error) => reporter.log('warn', `Codex login did not start: ${messageOf(error)}`));
   if (shown?.code) reporter.progress(`Codex login required.\nOpen: ${shown.url}\nCode: ${shown.code}`);
   return {
@@ -91,7 +115,7 @@ export async function offerLogin(character, reporter) {
     async wait() {
       const problem = await login.ended;
       if (problem) throw loginFailure(login.hop, problem, 'The Codex login was not completed. Ask again for a new code.');
-      reporter.progress('Codex login complete.');
+      if (shown?.code) reporter.progress('Codex login ended. Going on with your request.');
     },
   };
 }

@@ -70,6 +70,14 @@ test('when the other hop then fails, the call waits after all, unless that would
   assert.equal(new Set(launcher.runs().map((run) => run.runId)).size, 3);
 });
 
+test('a stored login that a run finds dead is renewed', async (t) => {
+  const refused = result({ error: 'auth' }, { outcome: 'failed', reason: 'auth', turns: 0, hops: [attempt('codex-cli', 'auth')] });
+  const launcher = await loggedOut(t, 'missing_auth', { 'POST /v1/runs': [stream(refused), stream(result())] });
+  launcher.codex.status = 'authenticated';
+  assert.equal((await agent.process('Go.', {}, null, launcher.answerCode('authenticated'))).text, 'Opened PR #7.');
+  assert.deepEqual([launcher.logins(), launcher.runs().length], [1, 2]);
+});
+
 test('a failed login blocks the next until that is reset', async (t) => {
   const launcher = await loggedOut(t, 'missing_auth');
   await assert.rejects(agent.process('Go.', {}, null, launcher.answerCode('auth_required')), { message: /the code was declined/ });
