@@ -73,6 +73,7 @@ linters:
           files:
             - "!$test"
             - ${base-path}/internal/lines/**
+            - ${base-path}/internal/plaintext/**
             - ${base-path}/internal/proc/**
             - ${base-path}/internal/redact/**
             - ${base-path}/internal/savedtext/**

@@ -43,6 +43,11 @@ func TestEachFaultHasItsReason(t *testing.T) {
 				assertEnded(t, result, usage.Failed, row.reason)
 				expect(t, "text", result.Text, "")
 				expect(t, "retryable", result.Retryable, row.exit == exitRetryable)
+				if row.fault == standin.Refusal && s.cli == harness.ClaudeFleet && !result.Event.Exact {
+					// That version may not record how long a refused call's cache writes last.
+					tr.AssertTokens(result.Event, tr.API.Requests())
+					return
+				}
 				tr.assertSpend(t, result.Event)
 			})
 		})
