@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/pricing"
 )
 
@@ -226,7 +227,7 @@ func csvCell(value any) string {
 // spreadsheetText puts an apostrophe where a formula could start: at the start
 // of the cell, and after a semicolon, on which half the world's spreadsheets split.
 func spreadsheetText(text string) string {
-	parts := strings.Split(printable(text), ";")
+	parts := strings.Split(plaintext.Printable(text), ";")
 	for i, part := range parts {
 		if start := strings.TrimLeft(part, ` "`); start != "" && strings.ContainsAny(start[:1], "=+-@") {
 			parts[i] = "'" + part

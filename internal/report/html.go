@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"html"
 	"strings"
+
+	"rig.internal/launcher/internal/plaintext"
 )
 
 // mostPageRows keeps a page of a million tasks small enough to open.
@@ -23,7 +25,7 @@ func (p page) raw(markup string) { p.out.WriteString(markup) }
 func (p page) tag(markup string, values ...any) {
 	for i, value := range values {
 		if text, ok := value.(string); ok {
-			values[i] = html.EscapeString(printable(text))
+			values[i] = html.EscapeString(plaintext.Printable(text))
 		}
 	}
 	fmt.Fprintf(p.out, markup, values...)

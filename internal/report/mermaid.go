@@ -2,10 +2,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/pricing"
 )
 
@@ -26,7 +28,7 @@ func (r *Report) writeMermaid(out *strings.Builder) error {
 			r.mermaidOutcomes(out)
 		}
 	}
-	r.writeNotes(out, "- ", markdownText)
+	r.writeNotes(out, "- ", plaintext.Markdown)
 	return nil
 }
 
@@ -34,7 +36,7 @@ func (c caption) writeMarkdown(out *strings.Builder) {
 	if out.Len() > 0 {
 		out.WriteString("\n")
 	}
-	fmt.Fprintf(out, "### %s\n\n%s\n\n    %s\n", c.title, markdownText(c.scope), printable(c.command))
+	fmt.Fprintf(out, "### %s\n\n%s\n\n    %s\n", c.title, plaintext.Markdown(c.scope), plaintext.Printable(c.command))
 }
 
 func (r *Report) mermaidSpend(out *strings.Builder) {
@@ -75,11 +77,13 @@ func (r *Report) mermaidFallbacks(out *strings.Builder) {
 func mermaidBars(out *strings.Builder, title string, names, values []string) {
 	quoted, top := make([]string, len(names)), 0.0
 	for i, name := range names {
-		quoted[i] = mermaidText(name)
+		if quoted[i] = mermaidText(name); slices.Contains(quoted[:i], quoted[i]) {
+			quoted[i] = mermaidText(fmt.Sprintf("(%d) %s", i+1, name)) // names cut alike would share one bar
+		}
 		value, _ := strconv.ParseFloat(values[i], 64)
 		top = max(top, value)
 	}
-	fmt.Fprintf(out, "\n```mermaid\n---\nconfig:\n  xyChart:\n    height: %d\n  themeVariables:\n    xyChart:\n      plotColorPalette: \"#3b7ddd\"\n---\n", 100+24*len(names))
+	fmt.Fprintf(out, "\n```mermaid\n---\nconfig:\n  xyChart:\n    height: %d\n  themeVariables:\n    xyChart:\n      plotColorPalette: \"#3b7ddd\"\n---\n", 130+22*len(names))
 	fmt.Fprintf(out, "xychart-beta horizontal\n  title %s\n  x-axis [%s]\n  y-axis 0 --> %s\n  bar [%s]\n```\n",
 		mermaidText(title), strings.Join(quoted, ", "), decimal(linearAxis(top).high), strings.Join(values, ", "))
 }
@@ -87,30 +91,45 @@ func mermaidBars(out *strings.Builder, title string, names, values []string) {
 func (r *Report) mermaidOutcomes(out *strings.Builder) {
 	j := r.outcomes
 	r.outcomesCaption().writeMarkdown(out)
-	if cells, _ := j.plottable(mostMermaidPoints); len(cells) > 0 {
+	cells, _ := j.plottable(mostMermaidPoints)
+	if len(cells) > 0 {
 		var top pricing.USD
 		for _, c := range cells {
 			top = max(top, *c.costPerSuccess())
 		}
 		right := linearAxis(top.Float() * 1.1).high
 		fmt.Fprintf(out, "\n```mermaid\n---\nconfig:\n  quadrantChart:\n    chartWidth: 700\n---\nquadrantChart\n  x-axis %s\n  y-axis %s\n",
-			mermaidText("Cost per success, 0 to "+decimal(right)+" USD"), mermaidText(j.success+", 0 to 100 percent"))
-		for _, c := range cells {
+			mermaidText("USD per success, 0 to "+decimal(right)), mermaidText(shorten(j.success, 16)+", 0 to 100 percent"))
+		for i, c := range cells {
 			rate, _, _ := c.rate()
 			style := "color: #3b7ddd"
 			if c.thin() {
 				style = "color: #ffffff, stroke-color: #3b7ddd, stroke-width: 2px"
 			}
 			// Mermaid reads no coordinate of 1.000.
-			fmt.Fprintf(out, "  %s: [%.3f, %.3f] %s\n", mermaidText(j.nameOf(c)), c.costPerSuccess().Float()/right, min(rate, 0.999), style)
+			fmt.Fprintf(out, "  \"%d\": [%.3f, %.3f] %s\n", i+1, c.costPerSuccess().Float()/right, min(rate, 0.999), style)
 		}
 		out.WriteString("```\n")
 	}
 	if len(j.cells) > 0 {
 		out.WriteString("\n")
-		j.table(mostPageRows).writeMarkdown(out)
-		out.WriteString("\n" + outcomesLegend() + " Thin cells are hollow.\n")
+		j.numberedTable(cells).writeMarkdown(out)
+		out.WriteString("\n" + outcomesLegend() + " Thin cells are hollow; one with no number is not plotted." + cutOff(len(j.cells)) + "\n")
 	}
+}
+
+// numberedTable is the chart's key. Points bear numbers, as Mermaid prints names over each other.
+func (j *join) numberedTable(plotted []*cell) table {
+	t := j.table(mostPageRows)
+	t.header, t.labels = slices.Insert(t.header, 0, "point"), t.labels+1
+	for i := range t.rows {
+		number := ""
+		if at := slices.Index(plotted, j.cells[i]); at >= 0 {
+			number = strconv.Itoa(at + 1)
+		}
+		t.rows[i] = slices.Insert(t.rows[i], 0, number)
+	}
+	return t
 }
 
 // mermaidText quotes a label. Mermaid has no escape that works in every chart,
@@ -122,5 +141,5 @@ func mermaidText(text string) string {
 			return r + toFullWidth
 		}
 		return r
-	}, shorten(printable(text), 60)) + `"`
+	}, shorten(plaintext.Printable(text), 36)) + `"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/pricing"
 )
 
@@ -105,7 +106,7 @@ func (l *PriceList) writeAll(out *strings.Builder) {
 func (l *PriceList) writeModel(out *strings.Builder, model pricing.Model) {
 	fact := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(out, "%-18s%s\n", name, printable(value))
+			fmt.Fprintf(out, "%-18s%s\n", name, plaintext.Printable(value))
 		}
 	}
 	date := func(t time.Time) string { return strings.TrimPrefix(t.Format(time.DateOnly), "0001-01-01") }

@@ -65,8 +65,10 @@ func TestMermaid(t *testing.T) {
 		"x-axis [\"2026-12-10\", \"2026-12-12\"]\n  y-axis 0 --> 0.6\n  bar [0.55, 0.1]",
 		"x-axis [\"opus\", \"gpt\", \"haiku\"]\n  y-axis 0 --> 0.4\n  bar [0.4, 0.2, 0.05]",
 		"x-axis [\"quota\"]",
-		"Cost per success, 0 to 0.8 USD",
-		`"gpt · high": [0.688, 0.999] color: #ffffff`,
+		"USD per success, 0 to 0.8",
+		`"1": [0.688, 0.999] color: #ffffff`,
+		"| 1 | gpt | high | 1 | 1 | 1/1 |",
+		"|  | opus | low | 1 | 1 | 0/1 |",
 	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)

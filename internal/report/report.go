@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )
@@ -173,7 +174,7 @@ func (r *Report) Write(out io.Writer, aside func(note string)) error {
 	}
 	if r.format.bare {
 		for _, note := range r.notes() {
-			aside(printable(note))
+			aside(plaintext.Printable(note))
 		}
 	}
 	return nil

@@ -110,22 +110,24 @@ func (j *join) drawPoints(p page, points []point) {
 			j.nameOf(at.cell), dollars(*at.costPerSuccess()), at.shownRate(), at.shownInterval(), grouped(at.judged))
 	}
 	for _, at := range points {
-		place := placeLabel(at, taken)
+		place, legible := placeLabel(at, taken)
+		if !legible {
+			continue // its colour, its tooltip and the table still name it
+		}
 		taken = append(taken, place)
 		if place.left > at.x {
-			p.tag(`<text class="name" x="%.1f" y="%.1f">%s</text>`, place.left, place.bottom-3, at.label)
+			p.tag(`<text class="name s%d" x="%.1f" y="%.1f">%s</text>`, at.series, place.left, place.bottom-3, at.label)
 		} else {
-			p.tag(`<text class="name end" x="%.1f" y="%.1f">%s</text>`, place.right, place.bottom-3, at.label)
+			p.tag(`<text class="name end s%d" x="%.1f" y="%.1f">%s</text>`, at.series, place.right, place.bottom-3, at.label)
 		}
 	}
 }
 
 // placeLabel picks the spot beside a point that covers the least.
-func placeLabel(at point, taken []box) box {
+func placeLabel(at point, taken []box) (best box, legible bool) {
 	const gap = pointRadius + 4
 	length := letterWidth * float64(width(at.label))
 	frame := box{plotLeft, 0, chartWidth, scatterBottom}
-	var best box
 	least := math.Inf(1)
 	for _, rise := range []float64{0, -labelHeight, labelHeight} {
 		for _, left := range []float64{at.x + gap, at.x - gap - length} {
@@ -139,5 +141,5 @@ func placeLabel(at point, taken []box) box {
 			}
 		}
 	}
-	return best
+	return best, least < 5*labelHeight
 }

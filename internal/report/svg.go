@@ -84,9 +84,9 @@ func dollarTick(value float64) string {
 }
 
 func (p page) chart(height float64, description string, body func()) {
-	p.tag(`<div class="scroll" tabindex="0"><svg viewBox="0 0 %.0f %.0f" role="img" aria-label="%s">`, chartWidth, height, description)
+	p.tag(`<svg viewBox="0 0 %.0f %.0f" role="img" aria-label="%s">`, chartWidth, height, description)
 	body()
-	p.raw("</svg></div>\n")
+	p.raw("</svg>\n")
 }
 
 func (p page) gridLine(y float64, label string) {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"rig.internal/launcher/internal/plaintext"
 )
 
 // table is figures worded for people. Its cells are plain text: each format escapes them.
@@ -26,13 +28,13 @@ func (t table) writeText(out *strings.Builder) {
 	lines, widths := t.lines(), make([]int, len(t.header))
 	for _, line := range lines {
 		for i, cell := range line {
-			widths[i] = max(widths[i], width(printable(cell)))
+			widths[i] = max(widths[i], width(plaintext.Printable(cell)))
 		}
 	}
 	for _, line := range lines {
 		cells := make([]string, len(line))
 		for i, cell := range line {
-			cell = printable(cell)
+			cell = plaintext.Printable(cell)
 			if padding := strings.Repeat(" ", widths[i]-width(cell)); i < t.labels {
 				cells[i] = cell + padding
 			} else {
@@ -62,7 +64,7 @@ func width(text string) int {
 func (t table) writeMarkdown(out *strings.Builder) {
 	for n, line := range t.lines() {
 		for _, cell := range line {
-			if cell = markdownText(cell); n > len(t.rows) && cell != "" {
+			if cell = plaintext.Markdown(cell); n > len(t.rows) && cell != "" {
 				cell = "**" + cell + "**"
 			}
 			out.WriteString("| " + cell + " ")
@@ -72,27 +74,6 @@ func (t table) writeMarkdown(out *strings.Builder) {
 			out.WriteString(strings.Repeat("|:--", t.labels) + strings.Repeat("|--:", len(line)-t.labels) + "|\n")
 		}
 	}
-}
-
-func markdownText(text string) string {
-	var out strings.Builder
-	text = printable(text)
-	for i, r := range text {
-		switch {
-		case r == '\\':
-			out.WriteString("&#92;") // renderers disagree on `\\|` in a table
-		case r == '<':
-			out.WriteString("&lt;")
-		case r == '&':
-			out.WriteString("&amp;")
-		case strings.ContainsRune("|*_`[]~", r), r == ':' && strings.HasPrefix(text[i:], "://"),
-			r == '$' && strings.Count(text, "$") > 1: // a pair of them is mathematics on GitHub
-			out.WriteString(`\` + string(r))
-		default:
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
 
 func (t table) writeHTML(p page) {

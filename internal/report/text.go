@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/internal/plaintext"
 )
 
 // figure is one column of a table for people.
@@ -137,36 +139,37 @@ func outcomesLegend() string {
 	return fmt.Sprintf("Cost per success is the cost of all judged and priced work, failures too, over its successes. Thin is fewer than %d judged.", thinBelow)
 }
 
+// markup is what differs between the two formats that are prose and tables.
+type markup struct {
+	heading, bullet string
+	escape          func(string) string
+	table           func(table, *strings.Builder)
+}
+
 func (r *Report) writeText(out *strings.Builder) error {
-	out.WriteString(printable(r.summary()) + "\n")
-	if r.total.runs > 0 {
-		out.WriteString("\n")
-		r.usageTable(math.MaxInt).writeText(out)
-		out.WriteString("\n" + r.usageLegend() + "\n")
-	}
-	if j := r.outcomes; j != nil && len(j.cells) > 0 {
-		out.WriteString("\nCost against outcome\n\n")
-		j.table(math.MaxInt).writeText(out)
-		out.WriteString("\n" + outcomesLegend() + "\n")
-	}
-	r.writeNotes(out, "note: ", printable)
+	r.writeTables(out, markup{bullet: "note: ", escape: plaintext.Printable, table: table.writeText})
 	return nil
 }
 
 func (r *Report) writeMarkdown(out *strings.Builder) error {
-	out.WriteString("### Usage\n\n" + markdownText(r.summary()) + "\n")
+	out.WriteString("### Usage\n\n")
+	r.writeTables(out, markup{heading: "### ", bullet: "- ", escape: plaintext.Markdown, table: table.writeMarkdown})
+	return nil
+}
+
+func (r *Report) writeTables(out *strings.Builder, m markup) {
+	out.WriteString(m.escape(r.summary()) + "\n")
 	if r.total.runs > 0 {
 		out.WriteString("\n")
-		r.usageTable(math.MaxInt).writeMarkdown(out)
+		m.table(r.usageTable(math.MaxInt), out)
 		out.WriteString("\n" + r.usageLegend() + "\n")
 	}
 	if j := r.outcomes; j != nil && len(j.cells) > 0 {
-		out.WriteString("\n### Cost against outcome\n\n")
-		j.table(math.MaxInt).writeMarkdown(out)
+		out.WriteString("\n" + m.heading + "Cost against outcome\n\n")
+		m.table(j.table(math.MaxInt), out)
 		out.WriteString("\n" + outcomesLegend() + "\n")
 	}
-	r.writeNotes(out, "- ", markdownText)
-	return nil
+	r.writeNotes(out, m.bullet, m.escape)
 }
 
 func (r *Report) writeNotes(out *strings.Builder, bullet string, escape func(string) string) {
