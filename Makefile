@@ -46,6 +46,7 @@ lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) ## Lint and vet the
 	GOOS=darwin go vet ./...
 	go mod tidy -diff
 	cd clients/node && npm run lint && npm run typecheck
+	clients/node/node_modules/.bin/eslint --max-warnings 0 test
 
 test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, the image
 	@scripts/need.sh test system image
@@ -55,7 +56,7 @@ image-test: $(CLIS) ## Build Dockerfile.base and do real runs inside it; needs r
 	@scripts/need.sh test image
 	$(GO_TEST) -tags system -run '^TestImage' $(TESTFLAGS) ./test/system
 
-chaos: $(CLIS) ## Kill launchers and CLIs at random, then audit the ledger
+chaos: $(CLIS) ## Kill launchers at random, then audit the ledger; CHAOSFLAGS=-h lists options
 	go run ./test/chaos $(CHAOSFLAGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s)

@@ -27,7 +27,12 @@ for platform; do
 	GOOS=${platform%/*} GOARCH=${platform#*/} scripts/build.sh "$version" "$work/files/launcher"
 	go run ./scripts/archive "$work/files" "$name" >"$work/out/$name.tar.gz"
 done
-(cd clients/node && npm pack --silent --pack-destination "$work/out" >/dev/null)
+
+# From a copy: npm would record the modes that this checkout's umask gave.
+mkdir "$work/node"
+tar -cf - -C clients/node --exclude node_modules . | tar -xf - -C "$work/node"
+chmod -R u=rwX,go=rX "$work/node"
+(cd "$work/node" && npm pack --silent --pack-destination "$work/out" >/dev/null)
 
 if has sha256sum; then checksum=(sha256sum); else checksum=(shasum -a 256); fi
 (cd "$work/out" && "${checksum[@]}" -- * | LC_ALL=C sort -k 2 >../SHA256SUMS)

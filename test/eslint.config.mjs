@@ -1,0 +1,9 @@
+import rules from '../clients/node/eslint.config.js';
+
+export default [
+  ...rules,
+  {
+    files: ['system/testdata/*.js'], // evaluated in a browser
+    languageOptions: { globals: { document: 'readonly', getComputedStyle: 'readonly' } },
+  },
+];
