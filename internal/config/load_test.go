@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -238,7 +239,7 @@ func TestNamesOfHopsAndProfilesMatchInAnyCase(t *testing.T) {
   providers: {Sonnet: {}}
   profiles: {Deep: {providers: {sonnet: {}}}}
   escalation: [{fromRound: 2, profile: deep}]`).LLM
-	got := append(llm.FallbackProviders, llm.Settings.Provider, llm.Profiles["Deep"].Providers[0].Name, llm.Escalation[0].Profile)
+	got := slices.Concat(llm.FallbackProviders, []string{llm.Settings.Provider, llm.Profiles["Deep"].Providers[0].Name, llm.Escalation[0].Profile})
 	if diff := cmp.Diff([]string{"claude-cli", "Sonnet", "Sonnet", "Sonnet", "Deep"}, got); diff != "" {
 		t.Error(diff)
 	}
