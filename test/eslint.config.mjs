@@ -4,6 +4,6 @@ export default [
   ...rules,
   {
     files: ['system/testdata/*.js'], // evaluated in a browser
-    languageOptions: { globals: { document: 'readonly', getComputedStyle: 'readonly' } },
+    languageOptions: { globals: { document: 'readonly', getComputedStyle: 'readonly', innerWidth: 'readonly' } },
   },
 ];

@@ -3,8 +3,6 @@ package conformance
 
 import (
 	"maps"
-	"slices"
-	"strings"
 	"testing"
 
 	"rig.internal/launcher/test/harness"
@@ -13,15 +11,16 @@ import (
 
 // A provider joins the suite with a line here.
 var subjects = []subject{
-	{provider: "claude-cli", vendor: standin.Anthropic, cli: harness.Claude},
-	{provider: "claude-cli", vendor: standin.Anthropic, cli: harness.ClaudeFleet},
-	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.Claude, terminal: "tmux"},
-	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.ClaudeFleet, terminal: "tmux"},
-	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.Claude, terminal: "pty"},
-	{provider: "claude-tmux", vendor: standin.Anthropic, cli: harness.ClaudeFleet, terminal: "pty"},
-	{provider: "codex-cli", vendor: standin.OpenAI, cli: harness.Codex},
-	{provider: "openai-api", vendor: standin.OpenAI},
-	{provider: "anthropic", vendor: standin.Anthropic},
+	{"claude-cli", standin.Anthropic, harness.Claude, nil},
+	{"claude-cli", standin.Anthropic, harness.ClaudeFleet, nil},
+	{"claude-tmux", standin.Anthropic, harness.Claude, harness.Map{"terminal": "tmux"}},
+	{"claude-tmux", standin.Anthropic, harness.ClaudeFleet, harness.Map{"terminal": "tmux"}},
+	{"claude-tmux", standin.Anthropic, harness.Claude, harness.Map{"terminal": "pty"}},
+	{"claude-tmux", standin.Anthropic, harness.ClaudeFleet, harness.Map{"terminal": "pty"}},
+	// Its sandbox needs user namespaces, which many machines deny.
+	{"codex-cli", standin.OpenAI, harness.Codex, harness.Map{"dangerouslyBypassApprovalsAndSandbox": true}},
+	{"openai-api", standin.OpenAI, "", nil},
+	{"anthropic", standin.Anthropic, "", nil},
 }
 
 // Neither model defaults to this effort, so a dropped setting shows.
@@ -35,15 +34,18 @@ type subject struct {
 	provider string
 	vendor   standin.Vendor
 	cli      harness.CLI // none for an API, which has history in place of sessions
-	terminal string
+	settings harness.Map
 }
 
 func (s subject) name() string {
-	parts := []string{s.provider, s.terminal}
-	if s.cli == harness.ClaudeFleet {
-		parts = append(parts, "fleet")
+	name := s.provider
+	if terminal, ok := s.settings["terminal"].(string); ok {
+		name += "," + terminal
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ",")
+	if s.cli == harness.ClaudeFleet {
+		name += ",fleet"
+	}
+	return name
 }
 
 func (s subject) isCLI() bool { return s.cli != "" }
@@ -81,9 +83,6 @@ func newTrial(t *testing.T, s subject, settings harness.Map) *trial {
 
 	llm := harness.Map{"provider": s.provider, "model": tr.model, "effort": effort}
 	character := harness.Map{"personality": personality, "llm": llm}
-	if s.terminal != "" {
-		llm["terminal"] = s.terminal
-	}
 	if s.cli == harness.ClaudeFleet {
 		tr.UseClaude(s.cli)
 	}
@@ -92,6 +91,7 @@ func newTrial(t *testing.T, s subject, settings harness.Map) *trial {
 		tr.UseAPIKeys()
 		character["mcpServers"] = harness.Map{"tools": harness.Map{"command": harness.Program(t, "test/mcpserver")}}
 	}
+	maps.Copy(llm, s.settings)
 	maps.Copy(llm, settings)
 	tr.Character(character)
 	return tr
