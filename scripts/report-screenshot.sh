@@ -10,4 +10,4 @@ go run ./test/sample/generate -runs 2000 -dir "$scratch"
 cd "$scratch"
 ./launcher usage events.jsonl --outcomes outcomes.csv --output html >report.html
 chromium --headless --no-sandbox --hide-scrollbars --disable-lcd-text --user-data-dir="$scratch/profile" \
-	--host-resolver-rules='MAP * ~NOTFOUND' --window-size=1120,1186 --screenshot="$picture" "file://$scratch/report.html" 2>&1 | tail -n 1
+	--host-resolver-rules='MAP * ~NOTFOUND' --window-size=1120,1176 --screenshot="$picture" "file://$scratch/report.html" 2>&1 | tail -n 1

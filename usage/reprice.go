@@ -1,13 +1,24 @@
 package usage
 
-import "rig.internal/launcher/pricing"
+import (
+	"slices"
+
+	"rig.internal/launcher/pricing"
+)
 
 // Reprice prices the event's tokens again, at the rates that table gives for
 // the run's date. Each request keeps the size and speed tier it was served at.
 func (e *Event) Reprice(table *pricing.Table) {
-	for _, attempt := range e.Hops {
-		for i := range attempt.Usage {
-			attempt.Usage[i].price(table, e.Timestamp, attempt.Billing)
+	for i := range e.Hops {
+		attempt := &e.Hops[i]
+		for j := range attempt.Usage {
+			row := &attempt.Usage[j]
+			// With no threshold known at the time, a long request left no trace.
+			untiered := row.Unpriced && !slices.ContainsFunc(row.Tiers, func(t TierUsage) bool { return t.Long })
+			if untiered && row.CostUSD == 0 && table.IsLong(row.Model, row.Tokens(), e.Timestamp) {
+				attempt.Inexact = true
+			}
+			row.price(table, e.Timestamp, attempt.Billing)
 		}
 	}
 	exact := e.Exact

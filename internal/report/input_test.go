@@ -33,7 +33,7 @@ func wrappings() map[string]string {
 	}
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
-	io.WriteString(zipper, bare)
+	_, _ = io.WriteString(zipper, bare)
 	zipper.Close()
 	return map[string]string{
 		"a ledger":       bare + "\n",

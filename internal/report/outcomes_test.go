@@ -61,6 +61,8 @@ func TestOutcomesErrorsNameTheCause(t *testing.T) {
 		`{"task":"a"}` + "\n\n" + `{"task":`:               "line 3: expected a JSON object",
 		"PK\x03\x04":                                       "save the sheet as CSV",
 		"task,a\n" + strings.Repeat(" ", maxOutcomesBytes): "over the limit of 32 MiB",
+
+		"task" + strings.Repeat(",a", maxColumns-1) + strings.Repeat("\nt", maxCells/maxColumns+1): "over the limit of 5,000,000 cells",
 	} {
 		if _, err := parseOutcomes([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)

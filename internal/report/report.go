@@ -188,7 +188,7 @@ func (r *Report) notes() []string {
 			plural(n, "run"), someOf(slices.Sorted(maps.Keys(r.unpriced)))))
 	}
 	if n := r.total.inexactRuns; n > 0 {
-		notes = append(notes, fmt.Sprintf("Inexact: %s, where the CLI's records may be short of what was served.", plural(n, "run")))
+		notes = append(notes, fmt.Sprintf("Inexact: %s, whose records may be short of what was served.", plural(n, "run")))
 	}
 	if r.options.Reprice != nil {
 		notes = append(notes, fmt.Sprintf("Priced again with table %s: %s, recorded as %s.",

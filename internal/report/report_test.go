@@ -104,6 +104,16 @@ func TestWindow(t *testing.T) {
 	}
 }
 
+func TestRepriceCannotRecoverATierThatWasNeverRecorded(t *testing.T) {
+	table, err := pricing.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	large := func(e *usage.Event) { e.Hops[0].Usage[0].InputTokens = 300_000 }
+	input := jsonLines(run("large", "gpt-6.1-sol", "", 0, unpriced, large), run("small", "gpt-6.1-sol", "", 0, unpriced))
+	wantRows(t, compute(t, input, Options{By: []string{"run"}, Reprice: table}).Rows, "run costUsd pricedRuns inexactRuns", "large 0.601 1 1", "small 0.003 1 0")
+}
+
 func TestBadOptions(t *testing.T) {
 	outcomes := writeFile(t, "o.csv", "task,merged\n")
 	for want, options := range map[string]Options{

@@ -15,6 +15,7 @@ import (
 
 const (
 	maxColumns    = 200
+	maxCells      = 5_000_000
 	maxTitleLines = 50
 )
 
@@ -92,7 +93,9 @@ func readCSVSheet(text string, separator rune, linesAbove int) (*sheet, error) {
 		case len(cells) > len(s.header):
 			return nil, fmt.Errorf("line %d has %d cells under %d headings; put a value that holds %q in quotes", line, len(cells), len(s.header), separator)
 		default:
-			s.rows = append(s.rows, sheetRow{line: line, cells: cells})
+			if err := s.add(sheetRow{line: line, cells: cells}); err != nil {
+				return nil, fmt.Errorf("line %d: %w", line, err)
+			}
 		}
 	}
 }
@@ -120,14 +123,20 @@ func readJSONSheet(text string) (*sheet, error) {
 		var err error
 		if kind := decoder.PeekKind(); kind == '[' || kind == ']' {
 			_, err = decoder.ReadToken()
-		} else if err = json.UnmarshalDecode(decoder, &object); err == nil {
-			err = s.addObject(object, line)
+		} else {
+			err = json.UnmarshalDecode(decoder, &object)
 		}
 		if errors.Is(err, io.EOF) {
 			return s, nil
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: expected a JSON object of results: %w", line, err)
+		}
+		if len(object) == 0 {
+			continue
+		}
+		if err := s.addObject(object, line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 	}
 }
@@ -154,6 +163,12 @@ func (s *sheet) addObject(object map[string]jsontext.Value, line int) error {
 		}
 		row.cells[column] = strings.TrimSpace(cell)
 	}
-	s.rows = append(s.rows, row)
+	return s.add(row)
+}
+
+func (s *sheet) add(row sheetRow) error {
+	if s.rows = append(s.rows, row); len(s.rows)*len(s.header) > maxCells {
+		return fmt.Errorf("over the limit of %s cells; keep only the rows and columns that you need", grouped(maxCells))
+	}
 	return nil
 }
