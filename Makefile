@@ -11,7 +11,7 @@ GOLANGCI := .tools/bin/golangci-lint
 
 # Never from Go's cache: it does not know that the tests build the launcher.
 GO_TEST := go test -race -count=1 -timeout 25m
-NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error
 
 CLIS       := tools/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
