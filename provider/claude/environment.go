@@ -101,6 +101,9 @@ func configuredEnvironment(request provider.Request) *environ.Env {
 	for name, value := range settingsEnv(request.Settings) {
 		env.Set(name, env.Expand(value))
 	}
+	if env.Get(envConfigDir) == "" {
+		env.Unset(envConfigDir) // the CLI takes an empty one for the workdir
+	}
 	return env
 }
 

@@ -127,6 +127,8 @@ func refusesSession(words string) bool {
 	return strings.Contains(words, "No conversation found") || strings.Contains(words, "--allow-account-switch")
 }
 
+const notAsked = "Claude Code did not give the prompt to the model"
+
 func turnLimit(maxTurns int) *provider.Failure {
 	return provider.Failf(provider.MaxTurns, "stopped at maxTurns, after %d model calls", maxTurns)
 }

@@ -119,7 +119,8 @@ func (r *interactiveRun) look(now time.Time) {
 	r.readLog(now)
 	r.releaseStart(now)
 	status := r.status()
-	if status != "waiting" {
+	dropped := status == "idle" && r.talk.prompted && r.gate.turns == 0 && r.log.requests == 0
+	if status != "waiting" && !dropped {
 		r.lastUnblocked = now
 	}
 	if r.resting = r.talk.settled() && status != "busy"; !r.resting {
@@ -137,6 +138,9 @@ func (r *interactiveRun) look(now time.Time) {
 	case !r.talk.started && (now.Sub(r.lastLogged) > startSilence || now.Sub(r.began) > maxStart):
 		r.shown = showing(r.terminal)
 		r.stop(provider.Failf(provider.Stalled, "Claude Code did not take the prompt, and may be waiting at a dialog"))
+	case now.Sub(r.lastUnblocked) > dialogWait && dropped:
+		r.shown = showing(r.terminal)
+		r.stop(provider.Failf(provider.Crashed, notAsked))
 	case now.Sub(r.lastUnblocked) > dialogWait:
 		r.shown = showing(r.terminal)
 		r.stop(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog"))

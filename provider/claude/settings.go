@@ -106,6 +106,9 @@ func (l *launch) pinnedEnvironment() map[string]string {
 			pins[envEffort] = cmp.Or(pins[envEffort], l.defaultEffort(), "auto")
 		}
 	}
+	if _, pinned := pins[envConfigDir]; pinned {
+		pins[envConfigDir] = l.home.configDir // an empty one would be the workdir
+	}
 	return pins
 }
 

@@ -34,6 +34,7 @@ type systemLine struct {
 
 type resultLine struct {
 	Subtype    string   `json:"subtype"`
+	Turns      *int     `json:"num_turns"`
 	IsError    bool     `json:"is_error"`
 	Text       string   `json:"result"`
 	Errors     []string `json:"errors"`
@@ -251,12 +252,16 @@ func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
 		return budgetSpent()
 	case refusesSession(problems):
 		return provider.Failf(provider.SessionLost, "%s", clip(problems, maxMessage))
-	case !result.IsError && !strings.HasPrefix(result.Subtype, "error") && result.StopReason != "refusal":
-		return nil
+	case result.IsError, strings.HasPrefix(result.Subtype, "error"), result.StopReason == "refusal":
+		failed := apiError{
+			kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
+			stopReason: result.StopReason, message: cmp.Or(result.Text, problems), limit: s.limit,
+		}
+		return failed.failure(hasCredential)
+	case s.tally.turns == 0 && result.Turns != nil && *result.Turns == 0:
+		// The text is the CLI's own, such as a hook's objection, and ends by repeating the prompt.
+		note, _, _ := strings.Cut(result.Text, "\n\n")
+		return provider.Failf(provider.Crashed, "%s: %s", notAsked, clip(note, maxMessage))
 	}
-	failed := apiError{
-		kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
-		stopReason: result.StopReason, message: cmp.Or(result.Text, problems), limit: s.limit,
-	}
-	return failed.failure(hasCredential)
+	return nil
 }

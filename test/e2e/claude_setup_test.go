@@ -92,6 +92,7 @@ func TestClaudeIgnoresAmbientAndWorkspaceOverrides(t *testing.T) {
 			"ANTHROPIC_API_KEY": "dummy-other-key", "ANTHROPIC_AUTH_TOKEN": "dummy-other-token",
 		}
 		env := harness.Map{"ANTHROPIC_BASE_URL": decoy.URL, "CLAUDE_CODE_OAUTH_TOKEN": "dummy-other-login", "HTTP_PROXY": decoy.URL, "HARMLESS": "kept"}
+		env["CLAUDE_CONFIG_DIR"], w.Env["CLAUDE_CONFIG_DIR"] = w.Path("other-home"), ""
 		for name, value := range overrides {
 			w.Env[name], env[name] = value, value
 		}
@@ -104,6 +105,7 @@ func TestClaudeIgnoresAmbientAndWorkspaceOverrides(t *testing.T) {
 		event := w.Run("Work.").Exits(0).Result().Event
 
 		claudeExpect(t, "requests elsewhere", len(decoy.Requests()), 0)
+		claudeExpect(t, "the CLI's files moved", w.Exists("other-home") || w.Exists("work/projects"), false)
 		claudeExpect(t, "the workspace's other variables", w.Read("work/seen"), "kept")
 		for _, request := range w.API.Requests() {
 			claudeExpect(t, "request", fmt.Sprint(request.Model, request.Effort, request.Fast, request.Credential), fmt.Sprint(claudeModel, "high", false, harness.ClaudeToken))
@@ -146,6 +148,22 @@ func TestClaudeWarnsOfSettingsThatItThrowsAway(t *testing.T) {
 
 		claudeWarns(t, w.Run("Work.").Exits(0).Result(), `"settings"`)
 	})
+}
+
+func TestClaudeFailsWhenAHookBlocksThePrompt(t *testing.T) {
+	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		w.writeJSON("work/.claude/settings.json", claudeHook("UserPromptSubmit", "echo Not today. >&2; exit 2"))
+
+		result := w.Run("Work.").Exits(1).Result()
+
+		claudeExpect(t, "reason", result.Event.Reason, "crashed")
+		claudeExpect(t, "text", result.Text, "")
+		claudeExpect(t, "the error has the hook's words", strings.Contains(result.Error, "Not today."), true)
+	})
+}
+
+func claudeHook(event, command string) harness.Map {
+	return harness.Map{"hooks": harness.Map{event: []harness.Map{{"hooks": []harness.Map{{"type": "command", "command": command}}}}}}
 }
 
 func TestClaudeWarnsOfADeniedTool(t *testing.T) {

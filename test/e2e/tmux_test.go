@@ -70,9 +70,7 @@ func TestTmuxFailsAtAnUnknownDialogAndPressesNoKey(t *testing.T) {
 func TestTmuxKeepsTheUsersHooksAndOutwaitsOneThatBlocks(t *testing.T) {
 	claudeEach(t, claudeInteractive, func(t *testing.T, w claudeWorld) {
 		const blockOnce = `[ -e blocked ] || { touch blocked; sleep 2; echo "Run the tests." >&2; exit 2; }`
-		w.configure(harness.Map{"settings": harness.Map{"hooks": harness.Map{
-			"Stop": []harness.Map{{"hooks": []harness.Map{{"type": "command", "command": blockOnce}}}},
-		}}})
+		w.configure(harness.Map{"settings": claudeHook("Stop", blockOnce)})
 		w.script(standin.Reply("Too soon."), standin.Reply("Tested."))
 
 		result := w.Run("Work.").Exits(0).Result()
