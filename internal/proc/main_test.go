@@ -19,7 +19,6 @@ const roleVariable = "PROC_TEST_ROLE"
 func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "launcher":
-		defer Adopt()()
 		playLauncher(Spec{Argv: os.Args[1:], Env: plainEnv(), Marker: os.Getenv("MARKER")})
 	case "init":
 		playInit()
@@ -32,6 +31,7 @@ func TestMain(m *testing.M) {
 
 // playLauncher passes a child's stdout on, then names what it had to end.
 func playLauncher(spec Spec) {
+	defer Adopt()()
 	spec.Wiring = Piped
 	child, err := Start(spec)
 	if err != nil {

@@ -7,11 +7,9 @@ import (
 	"os"
 	"strings"
 
+	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/usage"
 )
-
-// fakeCallInput is the input tokens of one call of the fake CLI.
-const fakeCallInput = 100
 
 // records is everything that the audit compares.
 type records struct {
@@ -159,7 +157,7 @@ func (rep *report) checkTokens(r *run, all records) {
 	if r.real || len(events) == 0 {
 		return
 	}
-	short := int64(r.calls())*fakeCallInput - events[0].InputTokens
+	short := int64(r.calls())*harness.FakeCallInput - events[0].InputTokens
 	mayBeShort := r.atCLI && r.signalled || r.killed && (r.metFullDisk || events[0].SessionID == "")
 	if short < 0 || short > 0 && (events[0].Exact || !mayBeShort) {
 		rep.defect(miscounted, "%s made %d calls; its event has %d input tokens, exact: %t", r.plan, r.calls(), events[0].InputTokens, events[0].Exact)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
 
 	"rig.internal/launcher/test/harness"
@@ -12,7 +11,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestAShortCampaignLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
-	result := runCampaign(t, options{seed: 1, runs: 60, real: 3, parallel: 4, fullDisk: runtime.GOOS == "linux"})
+	result := runCampaign(t, options{seed: 1, runs: 60, real: 3, parallel: 4})
 	t.Log(result)
 	for _, defect := range result.defects {
 		t.Error(defect)

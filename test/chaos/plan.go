@@ -57,6 +57,10 @@ func makePlans(o options) []plan {
 			p.fallsBack, p.grandchild = random.IntN(6) == 0, random.IntN(30) == 0
 		}
 		p.aim(random)
+		// Only recovery can end what these leave, so they leave more.
+		if !p.real && !p.atCLI && p.signal == syscall.SIGKILL && p.after == firstCall {
+			p.turns, p.grandchild = 3, random.IntN(4) == 0
+		}
 		p.flush = random.IntN(6) == 0
 		p.flushLife = oneOf(random, 0, upTo(random, 40*time.Millisecond))
 		plans[i] = p
@@ -72,7 +76,7 @@ func (p *plan) aim(random *rand.Rand) {
 		p.after, p.turns = firstCall, max(p.turns, 2)
 	}
 	// Just after the result is when the ledger and the outbox are written.
-	window := map[milestone]time.Duration{launch: 30, firstCall: 20, result: 6}[p.after] * time.Millisecond
+	window := time.Duration(map[milestone]int{launch: 30, firstCall: 20, result: 6}[p.after]) * time.Millisecond
 	if p.real {
 		window *= 25
 	}

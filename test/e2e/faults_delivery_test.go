@@ -11,12 +11,11 @@ import (
 
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
-	"rig.internal/launcher/usage"
 )
 
 func TestFaultsRunsSucceedWithTheConductorDownAndFlushDeliversLater(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Env["CONDUCTOR_BASE_URL"] = "http://" + harness.FreeAddress(t)
 	w.Run("Refused.").Exits(0)
 	w.Env["CONDUCTOR_BASE_URL"] = w.Conductor.URL
@@ -47,7 +46,7 @@ func TestFaultsRunsSucceedWithTheConductorDownAndFlushDeliversLater(t *testing.T
 
 func TestFaultsRetryAfterOutlivesTheLauncher(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Conductor.Next(standin.Answer{Status: http.StatusTooManyRequests, RetryAfter: time.Hour})
 	w.Run("One.").Exits(0)
 	w.Run("Two.").Exits(0)
@@ -58,7 +57,7 @@ func TestFaultsRetryAfterOutlivesTheLauncher(t *testing.T) {
 
 func TestFaultsARefusedEventIsSetAsideAndCanBeSentAgain(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Conductor.Next(standin.Answer{Status: http.StatusBadRequest})
 	refused := w.Run("One.").Exits(0).Result().Event.EventID
 	w.Run("Two.").Exits(0)
@@ -73,7 +72,7 @@ func TestFaultsARefusedEventIsSetAsideAndCanBeSentAgain(t *testing.T) {
 
 func TestFaultsOnlyListedLiveEventsReachTheConductor(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t, "FAKE_TURNS=5", "LAUNCHER_CONDUCTOR_EVENTS=CLI_STARTED,CLI_PROGRESS")
+	w := harness.NewOnFake(t, "FAKE_TURNS=5", "LAUNCHER_CONDUCTOR_EVENTS=CLI_STARTED,CLI_PROGRESS")
 	w.Run("Work.").Exits(0)
 	for eventType, want := range map[string][2]int{"CLI_STARTED": {1, 1}, "CLI_PROGRESS": {0, 1}, "CLI_COMPLETED": {0, 0}} {
 		if got := len(w.Conductor.Accepted(eventType)); got < want[0] || got > want[1] {
@@ -84,11 +83,11 @@ func TestFaultsOnlyListedLiveEventsReachTheConductor(t *testing.T) {
 
 func TestFaultsTheStateDirectoryIsPrivate(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Conductor.Next(standin.Answer{Status: http.StatusBadRequest}, standin.Answer{Down: true})
 	w.Run("One.", "--run-id", "one", "--task", "task").Exits(0)
 	w.Run("Two.").Exits(0)
-	faultsStartBusy(w)
+	w.StartBusyFake()
 	err := filepath.WalkDir(w.State, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -105,22 +104,7 @@ func TestFaultsTheStateDirectoryIsPrivate(t *testing.T) {
 
 func TestFaultsAStateDirectoryThatCannotExistIsAWarning(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Env["LAUNCHER_STATE_DIR"] = w.Write("a-file", "") + "/state"
-	faultsAssertRunsWithoutState(w)
-}
-
-// faultsAssertRunsWithoutState checks that a run completes, warns and posts.
-func faultsAssertRunsWithoutState(w *harness.World) usage.Event {
-	w.T.Helper()
-	before := len(w.Delivered())
-	result := w.Run("Work.").Exits(0).Result()
-	if !strings.Contains(strings.Join(result.Warnings, "\n"), "state directory") || result.Text == "" {
-		w.T.Errorf("want a reply and a warning about the state directory; got %+v", result)
-	}
-	if delivered := w.Delivered()[before:]; len(delivered) != 1 || delivered[0].EventID != result.Event.EventID {
-		w.T.Errorf("delivered %+v", delivered)
-	}
-	w.AssertNothingLeft()
-	return result.Event
+	w.AssertRunsWithoutState()
 }

@@ -37,7 +37,7 @@ func faultsFiles(t *testing.T, dir string) map[string]string {
 // ran out of quota in mid-task; and "dead", whose launcher was killed.
 func faultsOldWorld(t *testing.T, format int) *harness.World {
 	t.Helper()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	for name, content := range faultsFiles(t, fmt.Sprint("testdata/state/", format)) {
 		w.Write(name, strings.ReplaceAll(content, "$WORLD", w.Dir))
 	}

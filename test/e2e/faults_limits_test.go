@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"rig.internal/launcher/test/harness"
 )
 
 func TestFaultsInputPastALimitIsRefusedAndInputAtItIsNot(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	labels := func(count, keySize, valueSize int) (flags []string) {
 		for i := range count {
 			flags = append(flags, "--label", fmt.Sprintf("%0*d=%s", keySize, i, strings.Repeat("v", valueSize)))

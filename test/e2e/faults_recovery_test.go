@@ -14,35 +14,6 @@ import (
 	"rig.internal/launcher/usage"
 )
 
-// faultsCallInput is the input tokens of one call of the fake CLI.
-const faultsCallInput = 100
-
-// faultsWorld has one hop: the fake CLI as Claude, scripted by NAME=value pairs.
-func faultsWorld(t *testing.T, script ...string) *harness.World {
-	t.Helper()
-	w := harness.New(t)
-	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "command": harness.Program(t, "test/fakecli")})
-	w.Env["FAKE_LOG"] = w.Write("fake.log", "")
-	for _, setting := range script {
-		name, value, _ := strings.Cut(setting, "=")
-		w.Env[name] = value
-	}
-	return w
-}
-
-// faultsStartBusy starts a run on the fake CLI and returns once it is in its
-// tool, which lasts until the file "gate" is written.
-func faultsStartBusy(w *harness.World, flags ...string) *harness.Process {
-	w.T.Helper()
-	tools := func() int { return strings.Count(w.Read("fake.log"), "tool ") }
-	before := tools()
-	w.Env["FAKE_TURNS"], w.Env["FAKE_GATE"] = "2", w.Path("gate")
-	run := w.StartRun("Work.", flags...)
-	delete(w.Env, "FAKE_TURNS")
-	run.Await("the tool", func() bool { return tools() > before })
-	return run
-}
-
 // faultsAwaitProcess waits for a tool to write a pid into a file of the workdir.
 func faultsAwaitProcess(w *harness.World, run *harness.Process, name string) proc.Process {
 	w.T.Helper()
@@ -53,16 +24,6 @@ func faultsAwaitProcess(w *harness.World, run *harness.Process, name string) pro
 		w.T.Fatalf("%s names no running process", name)
 	}
 	return process
-}
-
-// faultsOneEvent checks that ledger and conductor hold one and the same event.
-func faultsOneEvent(w *harness.World, outcome usage.Outcome) usage.Event {
-	w.T.Helper()
-	ledger, delivered := w.Ledger(), w.Delivered()
-	if len(ledger) != 1 || len(delivered) != 1 || ledger[0].EventID != delivered[0].EventID || ledger[0].Outcome != outcome {
-		w.T.Fatalf("want one %s event in both\nledger: %+v\nconductor: %+v", outcome, ledger, delivered)
-	}
-	return ledger[0]
 }
 
 // faultsDetach leaves a sleeper in a session of its own that ignores SIGTERM.
@@ -113,7 +74,7 @@ func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
 			})
 			w.Launcher("flush").Exits(0)
 
-			event := faultsOneEvent(w, usage.Interrupted)
+			event := w.OnlyEvent(usage.Interrupted)
 			w.AssertTokens(event, served)
 			if want := w.ListPrice(event, served); event.CostUSD != want {
 				t.Errorf("cost is %s, want %s", event.CostUSD, want)
@@ -134,8 +95,8 @@ func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
 
 func TestFaultsRacingLaunchersCloseADeadRunOnce(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t, "FAKE_IGNORE_SIGNALS=1")
-	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	w := harness.NewOnFake(t, "FAKE_IGNORE_SIGNALS=1")
+	w.StartBusyFake().Signal(syscall.SIGKILL).Wait()
 	var racers []*harness.Process
 	for range 6 {
 		racers = append(racers, w.Start("flush"))
@@ -145,7 +106,7 @@ func TestFaultsRacingLaunchersCloseADeadRunOnce(t *testing.T) {
 			t.Errorf("a flush exited %d", code)
 		}
 	}
-	if event := faultsOneEvent(w, usage.Interrupted); event.InputTokens != faultsCallInput || event.Exact {
+	if event := w.OnlyEvent(usage.Interrupted); event.InputTokens != harness.FakeCallInput || event.Exact {
 		t.Errorf("a CLI that had to be killed wrote no totals; got %+v", event)
 	}
 	w.AssertNothingLeft()
@@ -159,12 +120,12 @@ func TestFaultsRunAndServeAlsoCloseDeadRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := faultsWorld(t)
-			faultsStartBusy(w, "--run-id", "dead").Signal(syscall.SIGKILL).Wait()
+			w := harness.NewOnFake(t)
+			w.StartBusyFake("--run-id", "dead").Signal(syscall.SIGKILL).Wait()
 			next(w)
 			harness.Eventually(t, "the dead run's event", func() bool {
 				return slices.ContainsFunc(w.Delivered(), func(event usage.Event) bool {
-					return event.RunID == "dead" && event.Outcome == usage.Interrupted && event.InputTokens == faultsCallInput
+					return event.RunID == "dead" && event.Outcome == usage.Interrupted && event.InputTokens == harness.FakeCallInput
 				})
 			})
 		})
@@ -173,29 +134,29 @@ func TestFaultsRunAndServeAlsoCloseDeadRuns(t *testing.T) {
 
 func TestFaultsAFlushWithNoConductorKeepsTheEventForOne(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
-	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	w := harness.NewOnFake(t)
+	w.StartBusyFake().Signal(syscall.SIGKILL).Wait()
 	delete(w.Env, "CONDUCTOR_BASE_URL")
 	w.Launcher("flush").Exits(75)
 	w.Env["CONDUCTOR_BASE_URL"] = w.Conductor.URL
 	w.Launcher("flush").Exits(0)
-	faultsOneEvent(w, usage.Interrupted)
+	w.OnlyEvent(usage.Interrupted)
 }
 
 func TestFaultsALiveRunIsNeverTakenForDead(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
-	run := faultsStartBusy(w).Signal(syscall.SIGSTOP) // frozen, as a throttled pod is
+	w := harness.NewOnFake(t)
+	run := w.StartBusyFake().Signal(syscall.SIGSTOP) // frozen, as a throttled pod is
 	w.Launcher("flush").Exits(0)
 	run.Signal(syscall.SIGCONT)
 	w.Write("gate", "")
 	run.Exits(0)
-	faultsOneEvent(w, usage.Completed)
+	w.OnlyEvent(usage.Completed)
 }
 
 func TestFaultsAKilledFallbackKeepsTheFirstHopsTokens(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	fake := harness.Program(t, "test/fakecli")
 	w.LLM(harness.Map{
 		"provider": "claude-cli", "model": "claude-opus-5-5", "fallbackProviders": []string{"codex-cli"},
@@ -204,17 +165,17 @@ func TestFaultsAKilledFallbackKeepsTheFirstHopsTokens(t *testing.T) {
 			"codex-cli":  harness.Map{"command": fake, "model": "gpt-6.1-sol", "env": harness.Map{"FAKE_CLI": "codex"}},
 		},
 	})
-	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	w.StartBusyFake().Signal(syscall.SIGKILL).Wait()
 	w.Launcher("flush").Exits(0)
-	event := faultsOneEvent(w, usage.Interrupted)
-	if len(event.Hops) != 2 || event.InputTokens != 2*faultsCallInput || event.Hop != "codex-cli" || event.FallbackReason != "quota" {
+	event := w.OnlyEvent(usage.Interrupted)
+	if len(event.Hops) != 2 || event.InputTokens != 2*harness.FakeCallInput || event.Hop != "codex-cli" || event.FallbackReason != "quota" {
 		t.Errorf("got %+v", event)
 	}
 }
 
 func TestFaultsALauncherKilledWhilePostingRepeatsTheSameEvent(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Conductor.Next(standin.Answer{Hold: make(chan struct{})})
 	run := w.StartRun("Work.")
 	w.Conductor.Await(t.Context(), 1)
@@ -229,7 +190,7 @@ func TestFaultsALauncherKilledWhilePostingRepeatsTheSameEvent(t *testing.T) {
 
 func TestFaultsATornLedgerLineCostsOnlyItself(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.Run("One.").Exits(0)
 	ledger, err := os.OpenFile(w.State+"/ledger.jsonl", os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {

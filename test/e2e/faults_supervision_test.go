@@ -26,25 +26,25 @@ func TestFaultsAMisbehavingCLICannotHoldARun(t *testing.T) {
 		"FAKE_LINE_MB=80",
 	} {
 		for provider, model := range map[string]string{"claude": "claude-opus-5-5", "codex": "gpt-6.1-sol"} {
-			w := faultsWorld(t, strings.Fields(script+" FAKE_TURNS=2 FAKE_CLI="+provider)...)
+			w := harness.NewOnFake(t, strings.Fields(script+" FAKE_TURNS=2 FAKE_CLI="+provider)...)
 			w.LLM(harness.Map{"provider": provider + "-cli", "model": model, "command": harness.Program(t, "test/fakecli")})
 			runs[provider+" with "+script] = started{w, w.StartRun("Work.")}
 		}
 	}
 	for name, w := range runs {
-		if result := w.run.Result(); w.run.Code() != 0 || result.Text != "done" || result.Event.InputTokens != 2*faultsCallInput {
+		if result := w.run.Result(); w.run.Code() != 0 || result.Text != "done" || result.Event.InputTokens != 2*harness.FakeCallInput {
 			t.Errorf("%s: exit %d, %+v", name, w.run.Code(), result)
 		}
-		faultsOneEvent(w.World, usage.Completed)
+		w.OnlyEvent(usage.Completed)
 		w.AssertNothingLeft()
 	}
 }
 
 func TestFaultsACanceledRunEndsACLIThatIgnoresSignals(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t, "FAKE_IGNORE_SIGNALS=1", "FAKE_GRANDCHILD=1")
-	faultsStartBusy(w).Signal(syscall.SIGTERM).Exits(128 + int(syscall.SIGTERM))
-	if event := faultsOneEvent(w, usage.Canceled); event.InputTokens != faultsCallInput || event.Exact {
+	w := harness.NewOnFake(t, "FAKE_IGNORE_SIGNALS=1", "FAKE_GRANDCHILD=1")
+	w.StartBusyFake().Signal(syscall.SIGTERM).Exits(128 + int(syscall.SIGTERM))
+	if event := w.OnlyEvent(usage.Canceled); event.InputTokens != harness.FakeCallInput || event.Exact {
 		t.Errorf("a CLI that had to be killed wrote no totals; got %+v", event)
 	}
 	w.AssertNothingLeft()
@@ -150,7 +150,7 @@ func faultsFillPipe(t *testing.T, pipe *os.File) {
 
 func TestFaultsAClosedStdoutCostsNoEvent(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t, "FAKE_TURNS=2")
+	w := harness.NewOnFake(t, "FAKE_TURNS=2")
 	w.Env["FAKE_GATE"] = w.Path("gate")
 	run, reader := faultsRunInto(t, w, "jsonl", false)
 	reader.Close()
@@ -158,7 +158,7 @@ func TestFaultsAClosedStdoutCostsNoEvent(t *testing.T) {
 	if code := run.Code(); code < 0 {
 		t.Errorf("the launcher died of signal %d", -code)
 	}
-	if event := faultsOneEvent(w, usage.Completed); event.InputTokens != 2*faultsCallInput {
+	if event := w.OnlyEvent(usage.Completed); event.InputTokens != 2*harness.FakeCallInput {
 		t.Errorf("got %+v", event)
 	}
 }
@@ -166,10 +166,10 @@ func TestFaultsAClosedStdoutCostsNoEvent(t *testing.T) {
 func TestFaultsAnUnreadStdoutCostsNoEvent(t *testing.T) {
 	t.Parallel()
 	for _, output := range []string{"text", "jsonl"} {
-		w := faultsWorld(t, "FAKE_TURNS=2")
+		w := harness.NewOnFake(t, "FAKE_TURNS=2")
 		run, _ := faultsRunInto(t, w, output, true)
 		run.Await("the event's delivery", func() bool { return len(w.Delivered()) > 0 })
-		faultsOneEvent(w, usage.Completed)
+		w.OnlyEvent(usage.Completed)
 		run.Signal(syscall.SIGTERM).Wait()
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,7 +23,7 @@ const (
 	forever = 10 * time.Minute
 )
 
-type object = map[string]any
+type object map[string]any
 
 // dialect is how one CLI says each thing, on its stream and in its files.
 type dialect interface {
@@ -167,21 +169,32 @@ func linger() {
 	time.Sleep(forever)
 }
 
-// encode puts "type" first, as the real CLIs mostly do.
-func encode(event object) []byte {
-	rest := object{}
-	for key, value := range event {
-		if key != "type" {
-			rest[key] = value
+// MarshalJSON leads with the members that the real CLIs lead with, since a
+// reader that stops early is only as fast as their order allows.
+func (o object) MarshalJSON() ([]byte, error) {
+	names := []string{"id", "tool_use_id", "type", "subtype", "role", "model"}
+	for _, name := range slices.Sorted(maps.Keys(o)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	members, err := json.Marshal(rest)
-	check(err)
-	line := fmt.Appendf(nil, `{"type":%q`, event["type"])
-	if len(rest) > 0 {
-		line = append(line, ',')
+	var members [][]byte
+	for _, name := range names {
+		if value, present := o[name]; present {
+			text, err := json.Marshal(value)
+			if err != nil {
+				return nil, err
+			}
+			members = append(members, fmt.Appendf(nil, "%q:%s", name, text))
+		}
 	}
-	return append(append(line, members[1:]...), '\n')
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
+}
+
+func encode(event object) []byte {
+	line, err := json.Marshal(event)
+	check(err)
+	return append(line, '\n')
 }
 
 func emit(event object) { _, _ = os.Stdout.Write(encode(event)) }

@@ -1,4 +1,6 @@
-package e2e
+//go:build system
+
+package system
 
 import (
 	"strings"
@@ -15,21 +17,21 @@ func TestFaultsAFullStateDirectoryIsAWarningOnTheRealCLI(t *testing.T) {
 	w := harness.New(t)
 	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5"})
 	w.SmallDisk(1).Fill()
-	w.AssertExact(faultsAssertRunsWithoutState(w), w.API.Requests())
+	w.AssertExact(w.AssertRunsWithoutState(), w.API.Requests())
 }
 
 func TestFaultsAReadOnlyStateDirectoryIsAWarning(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	disk := w.SmallDisk(1)
 	w.Run("First.").Exits(0)
 	disk.MakeReadOnly()
-	faultsAssertRunsWithoutState(w)
+	w.AssertRunsWithoutState()
 }
 
 func TestFaultsWithNeitherDiskNorConductorTheEventIsInTheLog(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	w.SmallDisk(1).Fill()
 	w.Conductor.Always(standin.Answer{Down: true})
 	run := w.Run("Work.").Exits(0)
@@ -38,16 +40,16 @@ func TestFaultsWithNeitherDiskNorConductorTheEventIsInTheLog(t *testing.T) {
 		Total struct{ Runs, InputTokens int }
 	}
 	w.Launcher("usage", "--output", "json", w.Path("pod.log")).Exits(0).Decode(&report)
-	if report.Total.Runs != 1 || report.Total.InputTokens != faultsCallInput {
+	if report.Total.Runs != 1 || report.Total.InputTokens != harness.FakeCallInput {
 		t.Errorf("the log gives %+v", report.Total)
 	}
 }
 
 func TestFaultsADiskThatFillsInMidRunDoublesNothing(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	disk := w.SmallDisk(1)
-	run := faultsStartBusy(w)
+	run := w.StartBusyFake()
 	disk.Fill()
 	w.Write("gate", "")
 	reported := run.Exits(0).Result().Event
@@ -66,9 +68,9 @@ func TestFaultsADiskThatFillsInMidRunDoublesNothing(t *testing.T) {
 
 func TestFaultsADeadRunWaitsForRoomOnTheDisk(t *testing.T) {
 	t.Parallel()
-	w := faultsWorld(t)
+	w := harness.NewOnFake(t)
 	disk := w.SmallDisk(1)
-	faultsStartBusy(w).Signal(syscall.SIGKILL).Wait()
+	w.StartBusyFake().Signal(syscall.SIGKILL).Wait()
 	disk.Fill()
 	w.Conductor.Always(standin.Answer{Down: true})
 	if flush := w.Launcher("flush").Exits(75); !strings.Contains(flush.Stderr(), "no space") {
@@ -77,7 +79,7 @@ func TestFaultsADeadRunWaitsForRoomOnTheDisk(t *testing.T) {
 	disk.Free()
 	w.Conductor.Always(standin.Answer{})
 	w.Launcher("flush").Exits(0)
-	if event := faultsOneEvent(w, usage.Interrupted); event.InputTokens != faultsCallInput {
+	if event := w.OnlyEvent(usage.Interrupted); event.InputTokens != harness.FakeCallInput {
 		t.Errorf("got %+v", event)
 	}
 }
