@@ -6,9 +6,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	// hugeLine is where a line gets all its room at once: growing it step by
+	// step would leave four times its size in garbage.
+	hugeLine = 1 << 20
+)
 
 // Line is one line of input. Text is valid until the next call of Next.
 type Line struct {
@@ -44,6 +50,9 @@ func (r *Reader) Next() (Line, error) {
 		for errors.Is(err, bufio.ErrBufferFull) {
 			text, err = r.input.ReadSlice('\n')
 			size += int64(len(text))
+			if len(r.long) >= hugeLine {
+				r.long = slices.Grow(r.long, max(0, keep-len(r.long)))
+			}
 			r.long = append(r.long, text[:min(len(text), max(0, keep-len(r.long)))]...)
 		}
 		text = r.long
