@@ -15,8 +15,9 @@ NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --l
 
 CLIS       := tools/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
+SDKS       := test/bench/node_modules/.package-lock.json
 
-.PHONY: help build install dist demo test lint test-system image-test chaos fuzz compat tools clean
+.PHONY: help build install dist demo test lint test-system image-test bench chaos fuzz compat tools clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -40,13 +41,14 @@ test: $(CLIS) ## Run the tests that need no root
 	$(GO_TEST) $(TESTFLAGS) ./...
 	cd clients/node && npm test
 
-lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) ## Lint and vet the Go and the JavaScript
+lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and vet the Go and the JavaScript
 	$(GOLANGCI) run
 	go vet -tags system ./...
 	GOOS=darwin go vet ./...
 	go mod tidy -diff
 	cd clients/node && npm run lint && npm run typecheck
 	clients/node/node_modules/.bin/eslint --max-warnings 0 test
+	clients/node/node_modules/.bin/tsc -p test/bench
 
 test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, the image
 	@scripts/need.sh test system image
@@ -55,6 +57,9 @@ test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kuberne
 image-test: $(CLIS) ## Build Dockerfile.base and do real runs inside it; needs root
 	@scripts/need.sh test image
 	$(GO_TEST) -tags system -run '^TestImage' $(TESTFLAGS) ./test/system
+
+bench: build $(CLIS) $(SDKS) ## Measure the launcher beside the vendors' SDKs; BENCHFLAGS=-h lists options
+	@TEST_LAUNCHER="$(CURDIR)/bin/launcher" go run ./test/bench $(BENCHFLAGS)
 
 chaos: $(CLIS) ## Kill launchers at random, then audit the ledger; CHAOSFLAGS=-h lists options
 	go run ./test/chaos $(CHAOSFLAGS)
@@ -69,7 +74,7 @@ compat: $(CLIS) ## Test other CLI versions: make compat CLAUDE=latest CODEX=0.18
 tools: $(CLIS) ## Fetch the pinned CLIs into tools/
 
 clean: ## Remove what was built and fetched
-	rm -rf bin dist .tools tools/node_modules clients/node/node_modules
+	rm -rf bin dist .tools tools/node_modules clients/node/node_modules test/bench/node_modules
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && $(NPM_CI)
