@@ -160,7 +160,7 @@ func TestNodeCallWaitsForADeviceLogin(t *testing.T) {
 	w.LogOutCodex()
 	w.LLM(harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "authMode": "device-auth", "dangerouslyBypassApprovalsAndSandbox": true})
 	program := nodeStart(t, w, "login")
-	program.AwaitStderr("Code: ABCD-00001")
+	program.AwaitStderr("the code ABCD-00001")
 	w.API.Accounts.Approve("new-account")
 
 	call := nodeCalls(t, w, program)["login"]
@@ -178,7 +178,7 @@ func TestNodeCallRenewsALoginThatHasDied(t *testing.T) {
 		return standin.Fail(standin.Unauthorized), request.Credential == standin.ChatGPTToken(harness.CodexAccount)
 	})
 	program := nodeStart(t, w, "login")
-	program.AwaitStderr("Code: ABCD-00001")
+	program.AwaitStderr("the code ABCD-00001")
 	w.API.Accounts.Approve("new-account")
 
 	program.Exits(0)

@@ -2,11 +2,11 @@ import { RefusedError } from './api.js';
 
 /** @import { Result, UsageEvent } from './types.js' */
 
-const SOMETHING_WRONG = 'Sorry, something went wrong. Please try again.';
-const OUT_OF_QUOTA = 'I have reached my usage limit. Please try again later.';
-const BUSY = 'The model is busy or out of reach. Please try again in a few minutes.';
+const SOMETHING_WRONG = 'That request failed on my side. The log has the cause.';
+const OUT_OF_QUOTA = 'My model allowance is used up for now. I can go on once it resets.';
+const BUSY = 'The model is busy or out of reach. Give it a few minutes.';
 const SIGNED_OUT = 'I am not signed in to my model provider. An operator has to fix that.';
-const TOO_SLOW = 'That took too long, so I stopped. Please try again.';
+const TOO_SLOW = 'That took longer than I am allowed, so I stopped.';
 
 /** Fixed wording only: an error's own text may name hosts and paths. */
 const USER_MESSAGES = new Map([
@@ -23,7 +23,7 @@ const USER_MESSAGES = new Map([
   ['context_overflow', 'This conversation is too long for the model. Please start a new one.'],
   ['session_lost', 'I lost track of our earlier session. Please send the whole request again.'],
   ['refusal', 'The model declined that request.'],
-  ['canceled', 'I was interrupted. Please try again.'],
+  ['canceled', 'I was interrupted before I could finish.'],
 ]);
 
 /** What `process` rejects with. */
@@ -73,7 +73,7 @@ export function launcherFailure(cause, provider) {
     return new AgentProviderError(cause.message, { provider, cause, fallbackEligible: false });
   }
   return new AgentProviderError(`the launcher is unavailable: ${messageOf(cause)}`, {
-    userMessage: 'I am restarting or out of reach. Please try again in a minute.',
+    userMessage: 'I am restarting or out of reach. Give it a minute.',
     provider,
     cause,
     retryable: true,

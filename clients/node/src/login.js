@@ -83,7 +83,7 @@ export async function offerLogin(character, reporter) {
   const othersMayServe = hops.some(({ status }) => MAY_SERVE.includes(status));
   if (Date.now() < blockedUntil) {
     if (othersMayServe) return undefined;
-    throw loginFailure(loggedOut.name, blockNotice(), `The last Codex login failed. Ask again in ${blockedMinutes()} min for a new code.`);
+    throw loginFailure(loggedOut.name, blockNotice(), `Codex is signed out. The next code is available in ${blockedMinutes()} min.`);
   }
   return offer(loggedOut.name, othersMayServe, reporter);
 }
@@ -109,13 +109,13 @@ export async function offerNewLogin(character, reporter, event) {
 async function offer(hop, othersMayServe, reporter) {
   const login = (current ??= new Login(hop));
   const shown = await login.started.catch((error) => reporter.log('warn', `Codex login did not start: ${messageOf(error)}`));
-  if (shown?.code) reporter.progress(`Codex login required.\nOpen: ${shown.url}\nCode: ${shown.code}`);
+  if (shown?.code) reporter.progress(`To sign Codex in, enter the code ${shown.code} at ${shown.url}`);
   return {
     othersMayServe,
     async wait() {
       const problem = await login.ended;
-      if (problem) throw loginFailure(login.hop, problem, 'The Codex login was not completed. Ask again for a new code.');
-      if (shown?.code) reporter.progress('Codex login ended. Going on with your request.');
+      if (problem) throw loginFailure(login.hop, problem, 'Codex is still signed out, so I could not do that.');
+      if (shown?.code) reporter.progress('Codex is signed in, so your request starts now.');
     },
   };
 }

@@ -64,7 +64,9 @@ export function setActiveProvider(character, name) {
 
 /** @param {Character} character */
 export function describeProviderState(character) {
-  return `Active provider: ${getActiveProvider(character)}. Configured providers: ${getConfiguredProviders(character).join(', ')}.`;
+  const first = getActiveProvider(character);
+  const others = getConfiguredProviders(character).filter((hop) => hop !== first);
+  return `Runs start on ${first}, ${others.length > 0 ? `and fall back to ${others.join(', then ')}` : 'with no fallback'}.`;
 }
 
 /**

@@ -24,7 +24,7 @@ export class Reporter {
     this.#listeners = listeners;
     let minutes = 0;
     // This timer also keeps the process alive while the call waits for a login.
-    this.#ticker = setInterval(() => this.progress(`⏳ Still working (${++minutes} min).`), timing.stillWorking);
+    this.#ticker = setInterval(() => this.progress(`⏳ ${++minutes} min so far.`), timing.stillWorking);
   }
 
   /** @param {string} text A line for the chat. Lines are posted in order. */

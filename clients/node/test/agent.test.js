@@ -82,7 +82,7 @@ test('a failed run rejects, is not remembered, and keeps its details out of chat
   await assert.rejects(call, AgentProviderError);
   await assert.rejects(call, {
     message: error,
-    userMessage: 'I have reached my usage limit. Please try again later.',
+    userMessage: 'My model allowance is used up for now. I can go on once it resets.',
     provider: 'claude-cli',
     retryable: true,
     retryAt: '2027-01-01T00:00:00Z',
@@ -121,7 +121,7 @@ test('a long run says that it is still working', async (t) => {
   await startLauncher(t, { 'POST /v1/runs': (response) => opened.then(() => stream(result())(response, null)) });
   timing.stillWorking = 1;
   await createAgent(character).process('Go.', {}, null, (line) => line.startsWith('⏳') && open(line));
-  assert.equal(await opened, '⏳ Still working (1 min).');
+  assert.equal(await opened, '⏳ 1 min so far.');
 });
 
 test('no listener, hook or memory can cost the reply', async (t) => {

@@ -10,7 +10,7 @@ import { attempt, gate, isolate, recorder, result, startLauncher, stream } from 
 const character = { llm: { provider: 'codex-cli', authMode: 'device-auth', fallbackProviders: ['claude-cli'] } };
 const agent = createAgent(character);
 const LOGIN = '/v1/providers/codex-cli/login';
-const INSTRUCTIONS = 'Codex login required.\nOpen: https://login.example/device\nCode: ABCD-1234';
+const INSTRUCTIONS = 'To sign Codex in, enter the code ABCD-1234 at https://login.example/device';
 
 /**
  * A launcher whose Codex hop is logged out. The test plays the person, by setting `codex.status`.
@@ -81,7 +81,7 @@ test('a stored login that a run finds dead is renewed', async (t) => {
 test('a failed login blocks the next until that is reset', async (t) => {
   const launcher = await loggedOut(t, 'missing_auth');
   await assert.rejects(agent.process('Go.', {}, null, launcher.answerCode('auth_required')), { message: /the code was declined/ });
-  await assert.rejects(agent.process('Go.'), { userMessage: /Ask again in 5 min/ });
+  await assert.rejects(agent.process('Go.'), { userMessage: /available in 5 min/ });
   assert.equal((await getCodexAuthenticationState(character)).status, 'cooldown');
   assert.equal(launcher.logins(), 1);
 

@@ -12,7 +12,8 @@ const character = {
 
 test("the hops are listed once each, in the chain's order", (t) => {
   isolate(t);
-  assert.equal(client.describeProviderState(character), 'Active provider: claude-tmux. Configured providers: claude-tmux, codex-cli, local.');
+  assert.equal(client.describeProviderState(character), 'Runs start on claude-tmux, and fall back to codex-cli, then local.');
+  assert.equal(client.describeProviderState({}), 'Runs start on anthropic, with no fallback.');
   assert.deepEqual(client.getConfiguredProviders({ llm: { model: 'm' } }), ['anthropic']);
 });
 
