@@ -34,7 +34,7 @@ func (w *walk) admit(ctx context.Context, hop Hop) (Launch, *provider.Failure) {
 		return launch, CoolingDown(cooldowns.Until(account, model, now))
 	}
 	if hop.Settings.DailyBudgetUSD > 0 {
-		return launch, hop.OverDailyBudget(w.host.SpentToday(hop.Name)+w.spentOn(hop.Name), now)
+		return launch, hop.OverDailyBudget(w.host.SpentToday(hop.Name)+w.spentOn[dayOf(hop, now)], now)
 	}
 	return launch, nil
 }

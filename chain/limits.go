@@ -95,11 +95,7 @@ func (w *walk) spent() (cost pricing.USD) {
 	return cost
 }
 
-func (w *walk) spentOn(hop string) (cost pricing.USD) {
-	for _, attempt := range w.attempts {
-		if attempt.Name == hop {
-			cost += attempt.Cost()
-		}
-	}
-	return cost
-}
+// hopDay is a hop on one UTC day.
+type hopDay struct{ hop, day string }
+
+func dayOf(hop Hop, now time.Time) hopDay { return hopDay{hop.Name, now.UTC().Format(time.DateOnly)} }

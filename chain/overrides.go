@@ -128,10 +128,13 @@ func (p *planner) overrideModel(hops []Hop, level level, decidesFront bool) {
 			return
 		}
 	}
-	replaced, vendor := hops[target].Settings.Model, hops[target].Provider.Traits().Vendor
+	prices, first := p.catalog.Prices, hops[target]
+	replaced := first.Settings.Model
 	for i := range hops {
 		hop := &hops[i]
-		if hop.Settings.Model == replaced && hop.Provider.Traits().Vendor == vendor {
+		// Another vendor's hop that merely inherits the model does not have it.
+		shared := first.serves(replaced, prices) && hop.serves(replaced, prices) && hop.serves(level.Model, prices)
+		if hop.Settings.Model == replaced && (hop.Provider.Traits().Vendor == first.Provider.Traits().Vendor || shared && replaced != "") {
 			hop.Settings.Model, hop.Sources["model"] = level.Model, level.source("model")
 		}
 	}

@@ -42,7 +42,21 @@ type planner struct {
 // NewPlan resolves a config and a run's choices into hops. It is pure. An error
 // is a *ConfigError.
 func NewPlan(config *Config, choices Choices, catalog Catalog) (*Plan, error) {
-	p := &planner{config: config, choices: choices, catalog: catalog}
+	plan, err := (&planner{config: config, choices: choices, catalog: catalog}).plan()
+	if err == nil || choices.Session.Provider+choices.Session.Model == "" {
+		return plan, err
+	}
+	// A hop that has left the config since must not strand a session.
+	choices.Session.Provider, choices.Session.Model = "", ""
+	plan, otherwise := (&planner{config: config, choices: choices, catalog: catalog}).plan()
+	if otherwise != nil {
+		return nil, err
+	}
+	plan.Warnings = append(plan.Warnings, "the provider and model that the session began with no longer fit the config, and are left out: "+err.Error())
+	return plan, nil
+}
+
+func (p *planner) plan() (*Plan, error) {
 	if err := p.pickProfile(); err != nil {
 		return nil, err
 	}
@@ -59,13 +73,9 @@ func NewPlan(config *Config, choices Choices, catalog Catalog) (*Plan, error) {
 		}
 	}
 
-	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), prices: catalog.Prices}
+	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), Warnings: p.warnings(hops[0]), prices: p.catalog.Prices}
 	plan.setRules(p.config)
 	plan.setRules(p.profile)
-	if first := hops[0]; first.Sources["model"].Kind == "hop" && config.States("model") && first.Settings.Model != config.Settings.Model {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("llm.model is %s, but the first hop runs %s, from %s",
-			config.Settings.Model, first.Settings.Model, first.Sources["model"].Field))
-	}
 	return plan, nil
 }
 

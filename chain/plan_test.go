@@ -37,6 +37,16 @@ func TestPlanOrdersAndOverridesHops(t *testing.T) {
 		"a model goes to hops that had the same": {
 			threeHops, chain.Choices{Flags: o{Model: sonnet}}, "tui=claude-sonnet-4-6 print=claude-sonnet-4-6 exec=gpt-6.1-sol",
 		},
+		"also on another provider that serves both": {
+			`{"provider":"http","model":"local-a","fallbackProviders":["print"]}`, chain.Choices{Flags: o{Model: "local-b"}}, "http=local-b print=local-b",
+		},
+		"but not to one that only inherits it": {
+			`{"provider":"print","model":"claude-opus-5-5","fallbackProviders":["exec"]}`,
+			chain.Choices{Flags: o{Model: "local"}}, "print=local exec=claude-opus-5-5!model_unavailable",
+		},
+		"a session outlives the hop of its model": {
+			`{"provider":"print","model":"claude-opus-5-5"}`, chain.Choices{Session: o{Model: luna, Effort: "low"}}, "print=claude-opus-5-5@low",
+		},
 		"a model moves its vendor to the front": {
 			threeHops, chain.Choices{Flags: o{Model: luna}}, "exec=gpt-6-luna tui=claude-opus-5-5 print=claude-opus-5-5",
 		},
@@ -130,6 +140,16 @@ func TestSourcesAndTheShadowedModelWarning(t *testing.T) {
 		}
 	}
 	if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "llm.providers.print.model") {
+		t.Errorf("warnings: %q", plan.Warnings)
+	}
+	if moved := mustPlan(threeHops, chain.Choices{Flags: chain.Overrides{Provider: "exec"}}); len(moved.Warnings) > 0 {
+		t.Errorf("a fallback with its own model, moved to the front, gave %q", moved.Warnings)
+	}
+}
+
+func TestArgumentsForAHopWithNoCLIAreAWarning(t *testing.T) {
+	plan := mustPlan(`{"provider":"http","model":"local"}`, chain.Choices{ExtraArgs: []string{"-x"}})
+	if len(plan.Warnings) != 1 || !strings.Contains(plan.Warnings[0], "--cli-arg is ignored") {
 		t.Errorf("warnings: %q", plan.Warnings)
 	}
 }

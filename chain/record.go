@@ -84,12 +84,20 @@ func (r Requested) Event(attempts []usage.Attempt) usage.Event {
 	event.Fallback = last.Name != r.Hop
 	event.Substituted = !r.isModelOf(last)
 	if event.Fallback {
-		event.FallbackReason = "session_owner"
-		if first, tried := lastWhere(attempts, func(a usage.Attempt) bool { return a.Name == r.Hop }); tried {
-			event.FallbackReason = first.Reason
-		}
+		event.FallbackReason = r.passedOverFor(last.Name, attempts)
 	}
 	return event
+}
+
+// passedOverFor says why another hop ran. Only a resume puts one ahead of the requested hop.
+func (r Requested) passedOverFor(other string, attempts []usage.Attempt) string {
+	before := attempts[:slices.IndexFunc(attempts, func(a usage.Attempt) bool { return a.Name == other })]
+	isRequested := func(a usage.Attempt) bool { return a.Name == r.Hop }
+	if !slices.ContainsFunc(before, isRequested) {
+		return "session_owner"
+	}
+	latest, _ := lastWhere(attempts, isRequested)
+	return latest.Reason
 }
 
 // isModelOf says whether an attempt ran the requested model. An alias such as

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -19,6 +20,10 @@ type walk struct {
 	attempts []usage.Attempt
 	warnings []string
 	last     lastAttempt
+	// spentOn is by day, or a run that waits for a daily budget would wait for ever.
+	spentOn map[hopDay]pricing.USD
+	// toolsBefore counts the tool calls that the present pass began with.
+	toolsBefore int
 	// setbacks are the failures and skips of the present pass.
 	setbacks []setback
 	// ending is what ended the run from outside any attempt.
@@ -43,7 +48,7 @@ type setback struct {
 // Walk tries the plan's hops in turn until one completes the job, or something
 // ends the run. To give ctx's end a reason, make a *provider.Failure its cause.
 func (p *Plan) Walk(ctx context.Context, job Job, host Host) Outcome {
-	w := &walk{plan: p, job: job, host: host, started: time.Now(), warnings: slices.Clone(p.Warnings)}
+	w := &walk{plan: p, job: job, host: host, started: time.Now(), warnings: slices.Clone(p.Warnings), spentOn: map[hopDay]pricing.USD{}}
 	ctx, cancel := p.WithDeadline(ctx)
 	defer cancel()
 
@@ -58,8 +63,7 @@ func (p *Plan) Walk(ctx context.Context, job Job, host Host) Outcome {
 
 // pass tries each hop once.
 func (w *walk) pass(ctx context.Context, route []Hop) {
-	w.setbacks = nil
-	toolsBefore := w.job.Work.Tools.Total
+	w.setbacks, w.toolsBefore = nil, w.job.Work.Tools.Total
 	for i, hop := range route {
 		failure := w.try(ctx, hop, route[i+1:])
 		if failure == nil {
@@ -73,12 +77,16 @@ func (w *walk) pass(ctx context.Context, route []Hop) {
 		if !w.plan.fallsBackOn(failure.Reason) {
 			return
 		}
-		goesOn := i+1 < len(route) || w.job.Wait
-		if w.plan.StopOnPartialWork && w.job.Work.Tools.Total > toolsBefore && goesOn {
+		if goesOn := i+1 < len(route) || w.job.Wait; goesOn && w.holdsWork() {
 			w.held = true
 			return
 		}
 	}
+}
+
+// holdsWork says that tools have run, and no other attempt may take over from them.
+func (w *walk) holdsWork() bool {
+	return w.plan.StopOnPartialWork && w.job.Work.Tools.Total > w.toolsBefore
 }
 
 // try gives a hop its turn. An owner that finds its session lost starts anew.
@@ -101,6 +109,9 @@ func (w *walk) try(ctx context.Context, hop Hop, rest []Hop) *provider.Failure {
 	failure := w.attempt(ctx, launch)
 	for failure != nil && failure.Reason == provider.SessionLost && launch.Opening.Resume != "" {
 		w.job = w.job.withoutSession(hop.Provider.Traits().Family, launch.Opening.Resume)
+		if w.ending = w.limitReached(ctx); w.ending != nil || w.holdsWork() {
+			break
+		}
 		if launch.Opening, obstacle = w.job.opening(hop); obstacle != nil {
 			return provider.Failf(provider.SessionLost, "%s; %s", failure.Message, obstacle.Message)
 		}
@@ -132,6 +143,7 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	record.DurationMs = time.Since(began).Milliseconds()
 	family := hop.Provider.Traits().Family
 	w.attempts = append(w.attempts, record)
+	w.spentOn[dayOf(hop, time.Now())] += record.Cost()
 	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
 	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
 	w.job.Work = w.job.Work.After(family, Thread{Session: result.Session, Prompt: PromptHash(w.job.Prompt)}, tools)

@@ -152,6 +152,9 @@ func TestResume(t *testing.T) {
 	if lost.Event.SessionID != "" || !strings.Contains(lost.Error, "--fresh-prompt-file") {
 		t.Errorf("a lost session gave %q, %q", lost.Event.SessionID, lost.Error)
 	}
+	if reason := lost.Event.FallbackReason; reason != "session_owner" {
+		t.Errorf("the owner went first for %q", reason)
+	}
 
 	host := &testHost{plays: script{"exec": {fails(provider.SessionLost)}}}
 	history := []provider.Message{{Role: "user", Content: "hi"}, {Role: "assistant", Content: "hello"}}
@@ -160,6 +163,16 @@ func TestResume(t *testing.T) {
 	want := "## Conversation history\n\nUser: hi\nAssistant: hello\n\nUser: all"
 	if host.launches[0].Opening.Prompt != "more" || host.launches[1].Opening.Prompt != want || anew.Event.SessionID != "s2" || anew.Event.Resumed {
 		t.Errorf("starting anew gave %+v and %+v", host.launches[1].Opening, anew.Event)
+	}
+}
+
+func TestStartingAnewObeysTheRunsLimits(t *testing.T) {
+	job := chain.Job{Prompt: "more", FreshPrompt: "all", Resume: chain.Session{ID: "old", Family: "one"}}
+	for keys, want := range map[string]string{`"onPartialWork":"stop",`: "session_lost", `"maxBudgetUsd":0.02,`: "budget"} {
+		outcome := planWith(keys).Walk(t.Context(), job, &testHost{plays: script{"print": {afterTool(fails(provider.SessionLost), "push")}}})
+		if expectTrail(t, outcome, "print:failed/session_lost"); outcome.Event.Reason != want {
+			t.Errorf("with %s the run ended for %q, want %q", keys, outcome.Event.Reason, want)
+		}
 	}
 }
 
@@ -203,6 +216,15 @@ func TestWaitSleepsUntilTheEarliestReset(t *testing.T) {
 		if outcome = planWith(`"deadlineMs":60000,`).Walk(t.Context(), job, host); !outcome.Retryable || len(host.waits) > 0 {
 			t.Errorf("a reset past the deadline gave %+v, after waits %v", outcome, host.waits)
 		}
+	})
+}
+
+func TestWaitOutlastsADailyBudgetThatItSpentItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plan := planWith(`"dailyBudgetUsd":0.01,"deadlineMs":259200000,`)
+		host := &testHost{plays: script{"print": {afterTool(quotaFor(time.Hour), "x")}}}
+		outcome := plan.Walk(t.Context(), chain.Job{Prompt: "task", Wait: true, NoFallback: true}, host)
+		expectTrail(t, outcome, "print:failed/quota print:skipped/daily_budget print:completed")
 	})
 }
 

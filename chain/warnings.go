@@ -9,6 +9,20 @@ import (
 	"rig.internal/launcher/usage"
 )
 
+// warnings names what was stated and yet has no effect.
+func (p *planner) warnings(first Hop) (warnings []string) {
+	// The config's own first hop: one that an override puts in front may well have another model.
+	primary := entryOf(p.config, cmp.Or(p.config.Settings.Provider, p.catalog.Default))
+	if model := p.config.Settings.Model; model != "" && primary.States("model") && primary.Settings.Model != model {
+		warnings = append(warnings, fmt.Sprintf("llm.model is %s, but llm.providers.%s.model overrides it with %s on the first hop",
+			model, primary.Name, primary.Settings.Model))
+	}
+	if len(p.choices.ExtraArgs) > 0 && !first.Provider.Traits().Reads("extraArgs") {
+		warnings = append(warnings, "--cli-arg is ignored, as the first hop, "+first.Name+", has no CLI")
+	}
+	return warnings
+}
+
 // HopWarnings says what is amiss with a hop that runs all the same.
 func (p *Plan) HopWarnings(hop Hop, billing usage.Billing, on time.Time) []string {
 	var warnings []string
