@@ -3,6 +3,7 @@ package claude
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -77,9 +78,10 @@ func isPlain(text []byte) bool {
 }
 
 func FuzzStream(f *testing.F) {
-	for _, output := range recordings(f, "print") {
-		f.Add(strings.Join(output, "\n"))
-	}
+	f.Add(fmt.Sprintf(toolUse, 1) + "\n" + toolResult + "\n" + goodResult)
+	f.Add(`{"type":"system","subtype":"task_started","task_id":"a"}` + "\n" + `{"type":"result","is_error":true,"api_error_status":429}`)
+	f.Add(`{"type":"stream_event","event":{"type":"message_start"}}` + "\n" + `{"type":"stream_event","event":{"type":"message_delta","usage":{"output_tokens":2}}}`)
+	f.Add(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1,"unifiedWindows":{"five_hour":{"utilization":1}}}}`)
 	f.Fuzz(func(t *testing.T, output string) {
 		s := newStream(&heard{})
 		for line := range strings.Lines(output) {
@@ -97,11 +99,9 @@ func FuzzStream(f *testing.F) {
 
 // FuzzInteractive gives the same lines to the readers of transcripts, hooks and the debug log.
 func FuzzInteractive(f *testing.F) {
-	for _, name := range interactiveRecordings {
-		for _, run := range recordedRuns(f, name) {
-			f.Add(strings.Join(append(run.hooks, run.transcript...), "\n"))
-		}
-	}
+	f.Add(fmt.Sprintf(toolUse, 1) + "\n" + `{"type":"cost-state","modelUsage":{"claude-opus-5-5":{"inputTokens":12,"cacheCreationInputTokens":3}}}`)
+	f.Add(`{"hook_event_name":"Stop","last_assistant_message":"a","background_tasks":[{"type":"shell"}]}` + "\n" + `{"rate_limits":{"five_hour":{"used_percentage":9}}}`)
+	f.Add("\x1b[1ma\x1b[0m\x1b]0;title\a─")
 	f.Add(strings.Join(debugLines, "\n"))
 	f.Fuzz(func(t *testing.T, input string) {
 		records, talk := openTranscript(checkpoint{Model: opus}), newConversation(&heard{})
