@@ -11,6 +11,8 @@ import { trackRun } from './usage.js';
 
 const HISTORY_LENGTH = 20;
 
+let callsBegun = 0;
+
 /**
  * @param {Character} character The one that the launcher's config file holds.
  * @param {Memory | null} [memory]
@@ -22,17 +24,17 @@ export function createAgent(character, memory, _mcpClients, hooks = {}) {
     /**
      * Makes one run. Calls may overlap.
      * @param {string} message
-     * @param {Context} [context]
+     * @param {Context | null} [context]
      * @param {Dashboard | null} [dashboard]
      * @param {((text: string) => unknown) | null} [onProgress]
      * @returns {Promise<Reply>}
      */
-    async process(message, context = {}, dashboard, onProgress) {
+    async process(message, context, dashboard, onProgress) {
+      const provider = context?.run?.provider || getActiveProvider(character);
       const reporter = new Reporter({ dashboard, onProgress, onLog: hooks.onLog });
-      const provider = context.run?.provider ?? getActiveProvider(character);
       reporter.using(provider);
       try {
-        return await new Call(character, memory, hooks, context, reporter).answer(message);
+        return await new Call(character, memory, hooks, context ?? {}, reporter).answer(message);
       } catch (cause) {
         const error = launcherFailure(cause, provider);
         reporter.log('error', error.message);
@@ -82,14 +84,8 @@ class Call {
    */
   async #request(message) {
     const { threadId, userId, attachments, sessionId, run } = this.context;
-    // The work is read before the first await, as an overlapping call may name its own next.
-    const hook = this.#beforeRun();
     const provider = switchedProvider(this.character);
-    let work = currentWork(this.character);
-    if (this.hooks.beforeRun) {
-      await hook;
-      if (!work.repo) work = currentWork(this.character);
-    }
+    const work = { ...(await this.#workAfterHook()), ...run };
     this.reporter.about = { repo: work.repo, issueNumber: work.issueNumber };
 
     const [conversation, facts] = await Promise.all([
@@ -103,8 +99,16 @@ class Call {
       resume: sessionId || undefined,
       provider,
       ...work,
-      ...run,
     };
+  }
+
+  /** The hook may name the work, but while it is awaited an overlapping call may name its own. */
+  async #workAfterHook() {
+    const call = ++callsBegun;
+    const hook = this.#beforeRun();
+    const atStart = currentWork(this.character);
+    await hook;
+    return this.hooks.beforeRun && call === callsBegun && !atStart.repo ? currentWork(this.character) : atStart;
   }
 
   /**
@@ -113,15 +117,15 @@ class Call {
    */
   async #runWithLogin(request) {
     let login = await offerLogin(this.character, this.reporter);
+    let first;
     if (!login || login.othersMayServe) {
-      const result = await this.#run(request);
-      login ??= await offerNewLogin(this.character, this.reporter, result.event);
-      if (!login || !canRunAgain(request, result)) return result;
-      request = { ...request, runId: undefined };
+      first = await this.#run(request);
+      login ??= await offerNewLogin(this.character, this.reporter, first.event);
+      if (!login || !canRunAgain(request, first)) return first;
     }
-    await login.wait();
+    await login.wait(first);
     await this.#beforeRun();
-    return this.#run(request);
+    return this.#run(first ? { ...request, runId: undefined } : request);
   }
 
   /** @param {RunRequest} request */

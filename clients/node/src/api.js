@@ -10,6 +10,9 @@ import { timing } from './timing.js';
 
 /** @import { LiveEvent, Result, RunRequest } from './types.js' */
 
+/** How many of a run's latest events the launcher sends again to a client that joins. */
+const REPLAYED_EVENTS = 256;
+
 /** A request that the launcher refused, or that could not be made (status 0). */
 export class RefusedError extends Error {
   /**
@@ -43,17 +46,20 @@ export async function call(method, path) {
  */
 export async function run(request, onEvent) {
   const body = JSON.stringify({ ...request, runId: request.runId || randomUUID() });
-  const heard = new Set(); // a client that joins is sent the run's recent events again
+  /** @type {string[]} */
+  const heard = [];
   let lastContact = performance.now();
   for (;;) {
     let pause = timing.rejoinPause;
+    // Each is matched once, as two events of a run can read alike.
+    const replays = [...heard];
     try {
       for await (const line of lines(await open('POST', '/v1/runs', 'application/x-ndjson', body))) {
         const event = JSON.parse(line);
         lastContact = performance.now();
         if (event.type === 'RESULT') return event;
-        if (event.type === 'KEEPALIVE' || heard.has(line)) continue;
-        heard.add(line);
+        if (event.type === 'KEEPALIVE' || remove(replays, line)) continue;
+        if (heard.push(line) > REPLAYED_EVENTS) heard.shift();
         onEvent(event);
       }
       throw new Error('its answer ended before the result');
@@ -68,6 +74,17 @@ export async function run(request, onEvent) {
     }
     await sleep(pause);
   }
+}
+
+/**
+ * @param {string[]} list
+ * @param {string} item
+ * @returns {boolean} Whether it was there.
+ */
+function remove(list, item) {
+  const at = list.indexOf(item);
+  if (at >= 0) list.splice(at, 1);
+  return at >= 0;
 }
 
 /**

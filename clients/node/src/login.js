@@ -7,11 +7,12 @@ import { AgentProviderError, messageOf } from './errors.js';
 import { getConfiguredProviders, getProviderStatuses, hopConfig, providerOf, sameName } from './providers.js';
 import { timing } from './timing.js';
 
-/** @import { Character, ProviderStatus, UsageEvent } from './types.js' */
+/** @import { Character, ProviderStatus, Result, UsageEvent } from './types.js' */
 /** @import { Reporter } from './reporter.js' */
 
 const LOGGED_OUT = ['auth_required', 'auth_in_progress'];
-const MAY_SERVE = ['ready', 'authenticated', 'unknown'];
+/** Only a run probes a cooldown, so a call that waited instead would never see it end early. */
+const MAY_SERVE = ['ready', 'authenticated', 'unknown', 'cooldown'];
 
 /** @type {Login | undefined} Shared by all calls. */
 let current;
@@ -66,7 +67,7 @@ class Login {
   }
 }
 
-/** @typedef {{othersMayServe: boolean, wait: () => Promise<void>}} Offer A login whose code has been posted. */
+/** @typedef {{othersMayServe: boolean, wait: (failed?: Result) => Promise<void>}} Offer A login whose code has been posted. */
 
 /**
  * Starts or joins the login of a logged-out device-auth hop.
@@ -112,9 +113,9 @@ async function offer(hop, othersMayServe, reporter) {
   if (shown?.code) reporter.progress(`To sign Codex in, enter the code ${shown.code} at ${shown.url}`);
   return {
     othersMayServe,
-    async wait() {
+    async wait(failed) {
       const problem = await login.ended;
-      if (problem) throw loginFailure(login.hop, problem, 'Codex is still signed out, so I could not do that.');
+      if (problem) throw loginFailure(login.hop, problem, 'Codex is still signed out, so I could not do that.', failed);
       if (shown?.code) reporter.progress('Codex is signed in, so your request starts now.');
     },
   };
@@ -127,16 +128,18 @@ async function offer(hop, othersMayServe, reporter) {
 function usesDeviceAuth(character, hop) {
   const mode = hopConfig(character, hop)?.authMode ?? character.llm?.authMode ?? '';
   const asked = sameName(mode, 'device-auth') || /^(true|1)$/i.test(process.env.CODEX_DEVICE_AUTH ?? '');
-  return asked && providerOf(character, hop) === 'codex-cli';
+  return asked && !sameName(mode, 'api-key') && providerOf(character, hop) === 'codex-cli';
 }
 
 /**
  * @param {string} provider
  * @param {string} problem
  * @param {string} userMessage
+ * @param {Result} [failed] The run that came first. Callers look for its error and its reset.
  */
-function loginFailure(provider, problem, userMessage) {
-  return new AgentProviderError(`${provider} is not logged in: ${problem}`, { provider, userMessage, retryable: true });
+function loginFailure(provider, problem, userMessage, failed) {
+  const message = [`${provider} is not logged in: ${problem}`, failed?.error].filter(Boolean).join('; ');
+  return new AgentProviderError(message, { provider, userMessage, retryable: true, retryAt: failed?.retryAt, event: failed?.event });
 }
 
 function blockedMinutes() {

@@ -78,7 +78,9 @@ export async function getProviderStatuses(character) {
   /** @type {{providers: ProviderStatus[]}} */
   const { providers } = await call('GET', '/v1/providers');
   const switched = switchedProvider(character);
-  return switched ? providers.map((hop) => ({ ...hop, active: sameName(hop.name, switched) })) : providers;
+  // The launcher leaves out a hop that only repeats an earlier one.
+  const chosen = switched && providers.find(({ name }) => sameName(name, switched));
+  return chosen ? providers.map((hop) => ({ ...hop, active: hop === chosen })) : providers;
 }
 
 /**

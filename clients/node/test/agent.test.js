@@ -161,3 +161,17 @@ test('overlapping calls keep their own issue, and get the token that the hook re
     none: [undefined, undefined, env],
   });
 });
+
+test("a hook may name a call's issue, and an overlapping call may not", async (t) => {
+  const launcher = await startLauncher(t);
+  const nameIssue = () => Object.assign(process.env, { CONDUCTOR_REPO: 'acme/shop', CONDUCTOR_ISSUE_NUMBER: '7' });
+  const agent = createAgent(character, null, null, { beforeRun: () => new Promise(setImmediate) });
+  const chat = agent.process('chat', null);
+  nameIssue();
+  await Promise.all([chat, agent.process('task')]);
+
+  delete process.env.CONDUCTOR_REPO;
+  await createAgent(character, null, null, { beforeRun: () => new Promise(setImmediate).then(nameIssue) }).process('hook');
+  const task = 'Dev-E:acme/shop#7';
+  assert.deepEqual(Object.fromEntries(launcher.runs().map((run) => [run.prompt, run.task])), { chat: undefined, task, hook: task });
+});

@@ -7,7 +7,7 @@ import { isolate, jsonLines, recorder, refuse, result, startLauncher, stream } f
 
 const agent = createAgent({ llm: { provider: 'claude-cli' } });
 
-test('a dropped connection rejoins the same run, and repeats no event', async (t) => {
+test('a dropped connection rejoins the same run, and neither repeats nor loses an event', async (t) => {
   const toolEnded = { type: 'CLI_PROGRESS', toolResult: { name: 'get_a', ok: true, durationMs: 1 } };
   const launcher = await startLauncher(t, {
     'POST /v1/runs': [
@@ -15,7 +15,7 @@ test('a dropped connection rejoins the same run, and repeats no event', async (t
       (response) => response.write(`${jsonLines(toolEnded)}{"type":"RES`, () => response.destroy()),
       stream(toolEnded),
       refuse(429, '4 runs are in flight'),
-      stream(toolEnded, result()),
+      stream(toolEnded, toolEnded, toolEnded, result()),
     ],
   });
   const addToolCall = recorder();
@@ -23,7 +23,7 @@ test('a dropped connection rejoins the same run, and repeats no event', async (t
   assert.equal((await agent.process('Go.', {}, { addToolCall })).text, 'Opened PR #7.');
   assert.equal(launcher.runs().length, 5);
   assert.equal(new Set(launcher.runs().map((run) => JSON.stringify(run))).size, 1);
-  assert.equal(addToolCall.calls.length, 1);
+  assert.equal(addToolCall.calls.length, 3);
 });
 
 test('a connection that goes silent is replaced', async (t) => {

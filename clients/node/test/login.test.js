@@ -70,6 +70,17 @@ test('when the other hop then fails, the call waits after all, unless that would
   assert.equal(new Set(launcher.runs().map((run) => run.runId)).size, 3);
 });
 
+test('a hop that is cooling down gets its run, whose error outlives a failed login', async (t) => {
+  const hops = [attempt('codex-cli', 'no_credential'), attempt('claude-cli', 'cooldown')];
+  const retryAt = '2027-01-01T00:00:00Z';
+  const out = result({ error: 'usage_limit_reached', retryAt }, { outcome: 'failed', reason: 'cooldown', turns: 0, hops });
+  const launcher = await loggedOut(t, 'cooldown', { 'POST /v1/runs': [stream(out), stream(result())] });
+  const call = agent.process('Go.', {}, null, launcher.answerCode('auth_required'));
+  await assert.rejects(call, { message: /declined; usage_limit_reached/, retryAt, event: out.event });
+
+  assert.equal((await agent.process('Go.')).text, 'Opened PR #7.');
+});
+
 test('a stored login that a run finds dead is renewed', async (t) => {
   const refused = result({ error: 'auth' }, { outcome: 'failed', reason: 'auth', turns: 0, hops: [attempt('codex-cli', 'auth')] });
   const launcher = await loggedOut(t, 'missing_auth', { 'POST /v1/runs': [stream(refused), stream(result())] });
@@ -113,7 +124,9 @@ test('a code that nobody enters ends the login', async (t) => {
 test('a hop that is not device-auth starts no login', async (t) => {
   const launcher = await loggedOut(t, 'missing_auth');
   await createAgent({ llm: { provider: 'codex-cli' } }).process('Go.');
-  assert.deepEqual(launcher.requests.map(({ route }) => route), ['POST /v1/runs']);
+  process.env.CODEX_DEVICE_AUTH = 'true';
+  await createAgent({ llm: { provider: 'codex-cli', authMode: 'api-key' } }).process('Go.');
+  assert.deepEqual(launcher.requests.map(({ route }) => route), ['POST /v1/runs', 'POST /v1/runs']);
 });
 
 test("the heartbeat's question never rejects", async (t) => {
