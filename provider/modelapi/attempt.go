@@ -24,8 +24,8 @@ type attempt struct {
 }
 
 func newAttempt(api *api, request provider.Request, to target) *attempt {
-	a := &attempt{api: api, request: request, to: to, talk: api.open(request, to)}
-	a.fields, a.result.Warnings = api.parametersFor(request)
+	a := &attempt{api: api, request: request, to: to, talk: api.open(request)}
+	a.fields, a.result.Warnings = api.parametersFor(request, to)
 	a.result.Model = a.fields.model
 	a.result.Billing = to.billing(request, a.fields.model)
 	return a

@@ -112,6 +112,10 @@ func TestUsageIsNeverGuessed(t *testing.T) {
 		"absent":               {``, nil},
 		"all zero":             {`,"usage":{"prompt_tokens":0,"completion_tokens":0}`, nil},
 		"more cached than all": {`,"usage":{"prompt_tokens":5,"completion_tokens":1,"prompt_tokens_details":{"cached_tokens":9}}`, nil},
+		"reasoning only in the total": {
+			`,"usage":{"prompt_tokens":100,"completion_tokens":20,"total_tokens":170}`,
+			[]usage.Call{{Model: "gpt-6-sol", Tokens: pricing.Tokens{Input: 100, Output: 70}}},
+		},
 		"cached, reasoned and fast": {
 			`,"service_tier":"priority","usage":{"prompt_tokens":1000,"completion_tokens":200,
 			"prompt_tokens_details":{"cached_tokens":600,"cache_write_tokens":300},"completion_tokens_details":{"reasoning_tokens":50}}`,

@@ -44,9 +44,6 @@ func chatCompletions() *api {
 
 type chat struct {
 	messages []chatMessage
-	// byOpenAI picks the name of the token limit: OpenAI's models reject the
-	// old one, and some other servers ignore the new one.
-	byOpenAI bool
 }
 
 type chatRequest struct {
@@ -100,6 +97,7 @@ type chatResponse struct {
 	Usage struct {
 		Prompt     int64 `json:"prompt_tokens"` // cache reads and writes included
 		Completion int64 `json:"completion_tokens"`
+		Total      int64 `json:"total_tokens"` // on some servers, only this counts the reasoning
 		Details    struct {
 			Cached  int64 `json:"cached_tokens"`
 			Written int64 `json:"cache_write_tokens"`
@@ -107,8 +105,8 @@ type chatResponse struct {
 	} `json:"usage"`
 }
 
-func openChat(request provider.Request, to target) conversation {
-	c := &chat{byOpenAI: to.atVendor || request.Prices.Vendor(request.Settings.Model) == "openai"}
+func openChat(request provider.Request) conversation {
+	c := &chat{}
 	if system := request.Agent.SystemPrompt; system != "" {
 		c.messages = append(c.messages, chatMessage{Role: "system", Content: system})
 	}
@@ -120,7 +118,7 @@ func openChat(request provider.Request, to target) conversation {
 
 func (c *chat) request(fields parameters, tools []tool) any {
 	body := chatRequest{Model: fields.model, Messages: c.messages, ReasoningEffort: fields.effort, Temperature: fields.temperature}
-	if c.byOpenAI {
+	if fields.completionLimit {
 		body.MaxCompletionTokens = fields.maxTokens
 	} else {
 		body.MaxTokens = fields.maxTokens
@@ -140,7 +138,7 @@ func (c *chat) read(body []byte) (reply, error) {
 	used := response.Usage
 	answer.count(pricing.Tokens{
 		Input:           used.Prompt - used.Details.Cached - used.Details.Written,
-		Output:          used.Completion,
+		Output:          max(used.Completion, used.Total-used.Prompt),
 		CacheRead:       used.Details.Cached,
 		CacheWriteShort: used.Details.Written,
 	})

@@ -21,7 +21,7 @@ func FuzzReply(f *testing.F) {
 	f.Add("{\"choices\":[{\"message\":{\"content\":\"\xff\"}}],\"usage\":{\"prompt_tokens\":-9223372036854775808}}")
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, on := range []side{openAISide, anthropicSide} {
-			talk := on.api.open(paperRequest(provider.Settings{}), target{})
+			talk := on.api.open(paperRequest(provider.Settings{}))
 			answer, err := talk.read([]byte(body))
 			if used := answer.tokens; min(used.Input, used.Output, used.CacheRead, used.CacheWriteShort, used.CacheWriteLong) < 0 {
 				t.Errorf("a negative count: %+v", used)

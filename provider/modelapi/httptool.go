@@ -73,15 +73,16 @@ func (e httpEndpoint) call(ctx context.Context, input jsontext.Value) (toolOutpu
 	if err != nil {
 		return toolOutput{}, fmt.Errorf("%w, so the tool was not called", err)
 	}
+	unanswered := toolOutput{Status: http.StatusInternalServerError}
 	client := http.Client{CheckRedirect: e.checkRedirect}
 	response, err := client.Do(request)
 	if err != nil {
-		return toolOutput{}, withoutURL(err)
+		return unanswered, withoutURL(err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxToolOutput+1))
 	if err != nil {
-		return toolOutput{}, fmt.Errorf("the answer (status %d) broke off: %w", response.StatusCode, err)
+		return unanswered, fmt.Errorf("the answer (status %d) broke off: %w", response.StatusCode, err)
 	}
 
 	output := toolOutput{Status: response.StatusCode, Truncated: len(body) > maxToolOutput}
@@ -136,9 +137,11 @@ func (e httpEndpoint) withQuery(query jsontext.Value) (*url.URL, error) {
 	if err != nil {
 		return nil, fmt.Errorf("query is not a query string (%w)", err)
 	}
-	for name := range e.url.Query() {
-		if values.Has(name) {
-			return nil, fmt.Errorf("the parameter %q is fixed", name)
+	for fixed := range e.url.Query() {
+		for name := range values {
+			if strings.EqualFold(name, fixed) { // some frameworks ignore the case
+				return nil, fmt.Errorf("the parameter %q is fixed", fixed)
+			}
 		}
 	}
 	address := *e.url

@@ -50,7 +50,7 @@ func TestInputReachesOnlyTheQueryAndTheBody(t *testing.T) {
 		{"patch_items", `{"body":"[1]"}`, `"PATCH /api/items [1]"`},
 		{"patch_items", `{"body":[2],"query":null}`, `"PATCH /api/items [2]"`},
 
-		{"get_items", `{"query":"tenant=b"}`, `is fixed, so the tool was not called`},
+		{"get_items", `{"query":"Tenant=b"}`, `is fixed, so the tool was not called`},
 		{"get_items", `{"query":"a=%zz"}`, `not a query string`},
 		{"get_items", `{"query":{"a":1}}`, `query must be a string`},
 		{"get_items", `{"id":7}`, `is no argument of this tool`},
@@ -105,7 +105,7 @@ func TestASilentToolTimesOut(t *testing.T) {
 	t.Parallel()
 	box := httpToolbox(t, serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }), provider.Endpoint{Path: "/a"})
 	box.timeout = 20 * time.Millisecond
-	mustContain(t, box.call(t.Context(), toolCall{name: "get_a"}).content, "no answer within 20ms")
+	mustContain(t, box.call(t.Context(), toolCall{name: "get_a"}).content, `{"status":500,"error":"the tool gave no answer within 20ms`)
 }
 
 func TestBrokenArgumentsDoNotPoisonTheConversation(t *testing.T) {

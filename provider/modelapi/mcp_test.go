@@ -50,7 +50,7 @@ func TestTheModelsKeyNeverReachesATool(t *testing.T) {
 		server.Args, server.Env = []string{reference}, map[string]string{"ASKED": "Bearer " + reference, "OWN": "${KEPT}!"}
 		f.request.Agent.MCPServers = map[string]provider.MCPServer{"t": server}
 		f.request.Agent.Tools = []provider.HTTPTool{{URL: service, Endpoints: []provider.Endpoint{{Path: "/headers"}}}}
-		f.request.Environ = append(f.request.Environ, "COPY="+dummyKey, "KEPT=yes", "CLAUDE_CODE_OAUTH_TOKEN=another-hops", "LAUNCHER_API_TOKEN=the-launchers")
+		f.request.Environ = append(f.request.Environ, "COPY="+dummyKey, "KEPT=yes", "CLAUDE_CODE_OAUTH_TOKEN=another-hops", "CODEX_ACCESS_TOKEN=another-hops", "LAUNCHER_API_TOKEN=the-launchers")
 		f.request.Marker = "marker-" + on.api.name + strconv.Itoa(os.Getpid())
 
 		mustContain(t, fmt.Sprint(f.run("").Warnings), `"t" is not given the model's key`)
@@ -147,4 +147,17 @@ func TestRemoteServersGetTheirHeadersAndNobodyElseDoes(t *testing.T) {
 	if diff := cmp.Diff([]string{pong, pong}, f.toolResults()); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestARemoteAnswerOverTheLimitIsNotRead(t *testing.T) {
+	t.Parallel()
+	server := mcp.NewServer(&mcp.Implementation{Name: "remote"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "big"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.Repeat("x", maxMessageBytes)}}}, nil, nil
+	})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{JSONResponse: true})
+	f := newFixture(t, openAISide, use("mcp_r_big", "{}"))
+	f.request.Agent.MCPServers = map[string]provider.MCPServer{"r": {URL: serve(t, handler.ServeHTTP)}}
+	f.run("")
+	mustContain(t, f.toolResults()[0], `{"error":`, "too large")
 }

@@ -26,20 +26,6 @@ func (s *mcpServer) offer(listed *mcp.Tool) tool {
 	}
 }
 
-// objectSchema fills in what MCP lets a tool leave out and the APIs demand. One
-// bad schema would fail every request.
-func objectSchema(listed any) any {
-	schema, _ := listed.(map[string]any)
-	if schema == nil {
-		schema = map[string]any{}
-	}
-	schema["type"] = "object"
-	if schema["properties"] == nil {
-		schema["properties"] = map[string]any{}
-	}
-	return schema
-}
-
 func (s *mcpServer) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
 	type outcome struct {
 		result *mcp.CallToolResult

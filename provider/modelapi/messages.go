@@ -113,7 +113,7 @@ type threadResponse struct {
 	} `json:"usage"`
 }
 
-func openThread(request provider.Request, _ target) conversation {
+func openThread(request provider.Request) conversation {
 	t := &thread{system: request.Agent.SystemPrompt}
 	said := dialogue(request)
 	// A window of recent messages can open on a reply, which not every route to Claude accepts.

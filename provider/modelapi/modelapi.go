@@ -41,7 +41,7 @@ type api struct {
 	headers  func(credential) http.Header
 	// takesTemperature says whether a model of the price table accepts one.
 	takesTemperature func(model pricing.Model, effort string) bool
-	open             func(provider.Request, target) conversation
+	open             func(provider.Request) conversation
 }
 
 func (a *api) Traits() provider.Traits {
@@ -71,7 +71,7 @@ func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
 	if err != nil {
 		return provider.Invocation{}, err
 	}
-	fields, _ := a.parametersFor(request)
+	fields, _ := a.parametersFor(request, to)
 	details := map[string]string{
 		"url":        to.address(),
 		"credential": to.credential.variable,
@@ -97,7 +97,7 @@ func (a *api) Check(_ context.Context, request provider.Request) provider.Readin
 	if err != nil {
 		return provider.Readiness{Obstacle: provider.Failf(provider.Unavailable, "%v", err)}
 	}
-	fields, leftOut := a.parametersFor(request)
+	fields, leftOut := a.parametersFor(request, to)
 	readiness := provider.Readiness{
 		Obstacle: to.missingCredential(),
 		Billing:  to.billing(request, fields.model),

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -20,6 +21,10 @@ type parameters struct {
 	temperature *float64
 	maxTokens   int
 
+	// completionLimit picks the newer name of the token limit on Chat Completions:
+	// OpenAI's models reject the old one, and some other servers ignore the new one.
+	completionLimit bool
+
 	uncached bool // the server rejected the cache marker
 	// toolsForbidReasoning is set once effort has given way to the tools.
 	toolsForbidReasoning bool
@@ -27,13 +32,15 @@ type parameters struct {
 
 // parametersFor leaves out what the price table shows that the model rejects,
 // and says so.
-func (a *api) parametersFor(request provider.Request) (fields parameters, leftOut []string) {
+func (a *api) parametersFor(request provider.Request, to target) (fields parameters, leftOut []string) {
 	settings := request.Settings
 	fields = parameters{
 		model:       usage.ModelID(settings.Model),
 		effort:      settings.Effort,
 		temperature: settings.Temperature,
 		maxTokens:   cmp.Or(settings.MaxTokens, a.maxTokens),
+
+		completionLimit: to.atVendor || request.Prices.Vendor(settings.Model) == pricing.OpenAI,
 	}
 	model, listed := request.Prices.Lookup(fields.model, time.Now())
 	if fields.temperature != nil && listed && model.Vendor == a.vendor && !a.takesTemperature(model, fields.effort) {
@@ -64,6 +71,9 @@ func (p *parameters) giveWay(problem *apiError) (warning string, changed bool) {
 	case p.effort != "" && !p.toolsForbidReasoning && containsAny(text, "effort", "output_config"):
 		p.effort = ""
 		return "effort is not sent: " + problem.message, true
+	case p.maxTokens > 0 && !p.completionLimit && strings.Contains(text, "use 'max_completion_tokens'"):
+		p.completionLimit = true
+		return "maxTokens is sent as max_completion_tokens: " + problem.message, true
 	case !p.uncached && strings.Contains(text, "cache_control"):
 		p.uncached = true
 		return "the prompt is not cached: " + problem.message, true

@@ -67,6 +67,7 @@ func TestBillingAndCredential(t *testing.T) {
 		"perhaps a reseller":            {provider.Settings{Model: vllmModel, BaseURL: "https://models.example"}, key, usage.UnknownBilling, false},
 		"a gateway to the vendor":       {provider.Settings{Model: "gpt-5.5", BaseURL: "http://gateway"}, "", usage.Metered, false},
 		"a gateway to an unlisted GPT":  {provider.Settings{Model: "gpt-9", BaseURL: "http://gateway"}, "", usage.Metered, false},
+		"a GPT with open weights":       {provider.Settings{Model: "openai/gpt-oss-120b", BaseURL: "http://vllm"}, "", usage.SelfHosted, false},
 		"as the config says":            {provider.Settings{Model: "gpt-5.5", BaseURL: "https://models.example", Billing: usage.SelfHosted}, key, usage.SelfHosted, false},
 		"a named variable that is gone": {provider.Settings{Model: vllmModel, BaseURL: "http://vllm", APIKeyEnv: "VLLM_KEY"}, key, usage.SelfHosted, true},
 	} {
@@ -135,10 +136,11 @@ func TestAFieldThatTheServerRejectsGivesWay(t *testing.T) {
 		{anthropicSide, `"output_config"`, "This model does not support the effort parameter.", ""},
 		{anthropicSide, `"cache_control"`, "cache_control: Extra inputs are not permitted", "high"},
 		{openAISide, `"reasoning_effort"`, "Unrecognized request argument supplied: reasoning_effort", ""},
+		{openAISide, `"max_tokens"`, "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.", "high"},
 		{openAISide, `"reasoning_effort":"high"`, needsNone, "none"},
 	} {
 		f := newFixture(t, test.on)
-		f.request.Settings = provider.Settings{Model: "unlisted", Effort: "high", Temperature: new(0.3)}
+		f.request.Settings = provider.Settings{Model: "unlisted", Effort: "high", Temperature: new(0.3), MaxTokens: 500}
 		f.request.Agent.Tools = []provider.HTTPTool{{URL: neverCalled(t), Endpoints: []provider.Endpoint{{Path: "/a"}}}}
 		reject := func(field string) {
 			f.answerWith(func(w http.ResponseWriter, body string) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
 	"rig.internal/launcher/usage"
@@ -88,7 +89,7 @@ func (t target) keyAdvice() string {
 // internet may well be a reseller's.
 func (t target) billing(request provider.Request, model string) usage.Billing {
 	_, listed := request.Prices.Lookup(model, time.Now())
-	sold := listed || request.Prices.Vendor(model) != ""
+	sold := listed || (request.Prices.Vendor(model) != "" && !hasOpenWeights(model))
 	keyless := t.credential.secret == ""
 	switch {
 	case request.Settings.Billing != "":
@@ -101,6 +102,11 @@ func (t target) billing(request provider.Request, model string) usage.Billing {
 		return usage.SelfHosted
 	}
 	return usage.UnknownBilling
+}
+
+// hasOpenWeights knows the models that are named like OpenAI's own, but that anyone can host.
+func hasOpenWeights(model string) bool {
+	return containsAny(pricing.Normalize(model), "gpt-oss", "gpt-neo", "gpt-j-")
 }
 
 func isPrivateHost(host string) bool {

@@ -78,7 +78,7 @@ func (b *toolbox) names() []string {
 func (b *toolbox) call(ctx context.Context, call toolCall) toolResult {
 	output, err := b.run(ctx, call)
 	if err != nil {
-		output = toolOutput{Error: clip(err.Error(), maxToolOutput)}
+		output = toolOutput{Status: output.Status, Error: clip(err.Error(), maxToolOutput)}
 	}
 	content, err := encode(output)
 	if err != nil {

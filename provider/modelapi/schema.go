@@ -1,0 +1,70 @@
+package modelapi
+
+import "maps"
+
+// objectSchema turns an MCP tool's input schema into one that both APIs accept,
+// as a single bad schema fails every request. It only ever loosens: the server
+// still checks the arguments against its own.
+func objectSchema(listed any) map[string]any {
+	schema, _ := listed.(map[string]any)
+	if schema == nil {
+		schema = map[string]any{}
+	}
+	schema["type"], schema["properties"] = "object", propertiesOf(schema)
+
+	rules := map[string]any{}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "enum", "not"} {
+		if rule, present := schema[keyword]; present {
+			rules[keyword] = rule
+			delete(schema, keyword)
+		}
+	}
+	if len(rules) > 0 {
+		text, _ := encode(rules) // it was just decoded
+		said, _ := schema["description"].(string)
+		schema["description"] = "The arguments must also match " + string(text) + ". " + said
+	}
+	giveArraysItems(schema)
+	return schema
+}
+
+// propertiesOf gathers a schema's properties and those of its branches. Where
+// branches disagree on one, any of their versions will do.
+func propertiesOf(schema map[string]any) map[string]any {
+	versions := map[string][]any{}
+	for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
+		branches, _ := schema[keyword].([]any)
+		for _, branch := range branches {
+			branch, _ := branch.(map[string]any)
+			for name, property := range propertiesOf(branch) {
+				versions[name] = append(versions[name], property)
+			}
+		}
+	}
+	properties := map[string]any{}
+	for name, all := range versions {
+		if properties[name] = all[0]; len(all) > 1 {
+			properties[name] = map[string]any{"anyOf": all}
+		}
+	}
+	own, _ := schema["properties"].(map[string]any)
+	maps.Copy(properties, own)
+	return properties
+}
+
+// giveArraysItems adds the "items" that OpenAI demands of every array.
+func giveArraysItems(node any) {
+	switch node := node.(type) {
+	case []any:
+		for _, child := range node {
+			giveArraysItems(child)
+		}
+	case map[string]any:
+		for _, child := range node {
+			giveArraysItems(child)
+		}
+		if node["type"] == "array" && node["items"] == nil {
+			node["items"] = map[string]any{}
+		}
+	}
+}
