@@ -40,6 +40,9 @@ type Invocation struct {
 type Readiness struct {
 	// Obstacle is set only when the hop surely cannot work.
 	Obstacle *Failure
+	// Doubt is a failure that an earlier attempt met and the next is likely to.
+	// A status shows it, but a run still tries the hop.
+	Doubt *Failure
 
 	Binary     string
 	CLIVersion string

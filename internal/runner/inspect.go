@@ -16,7 +16,7 @@ import (
 type HopStatus struct {
 	Hop chain.Hop
 	// Readiness has any obstacle that a run would meet: the plan's, the
-	// provider's, a cooldown or a daily budget.
+	// provider's or its doubt, a cooldown or a daily budget.
 	Readiness provider.Readiness
 	Limits    HopLimits
 	CanLogIn  bool // by device code
@@ -47,6 +47,8 @@ func (run *Run) obstacleOf(status HopStatus) *provider.Failure {
 		return hop.Skip
 	case status.Readiness.Obstacle != nil:
 		return status.Readiness.Obstacle
+	case status.Readiness.Doubt != nil:
+		return status.Readiness.Doubt
 	case !status.Limits.CooldownUntil.IsZero():
 		return chain.CoolingDown(status.Limits.CooldownUntil)
 	case hop.Settings.DailyBudgetUSD > 0:

@@ -53,6 +53,12 @@ func noteRefused(cache string, login storedLogin) {
 	refusalEntry(cache, login).store(digest(login.identity, login.renewal))
 }
 
+func forgetRefusal(cache string, login storedLogin) {
+	if wasRefused(cache, login) {
+		refusalEntry(cache, login).store("")
+	}
+}
+
 func wasRefused(cache string, login storedLogin) bool {
 	return login.renewal != "" && refusalEntry(cache, login).holds(digest(login.identity, login.renewal), refusalMemory)
 }

@@ -45,7 +45,7 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 	case login.kind == damagedLogin:
 		ready.Warnings = append(ready.Warnings, login.where+" cannot be read as a login; `launcher login` replaces it")
 	case wasRefused(request.Cache, login):
-		ready.Notes = append(ready.Notes, "this login could not be refreshed when last used; `launcher login` replaces it")
+		ready.Doubt = provider.Failf(provider.Auth, "the login in %s could not be refreshed when last used; `launcher login` replaces it", login.where)
 	}
 	return ready
 }

@@ -53,8 +53,8 @@ func (cli) Login(ctx context.Context, request provider.Request, replace bool, sh
 	if login.authMode == provider.AuthAPIKey {
 		return errors.New(`this hop's authMode is api-key, so it would never use a login; set authMode to "auto" first`)
 	}
-	if !replace && login.works(ctx) {
-		return provider.ErrLoggedIn
+	if err := login.keep(ctx); err != nil && !replace {
+		return err
 	}
 	if err := os.MkdirAll(login.dir, 0o700); err != nil {
 		return fmt.Errorf("%s must be writable: %w", homeVariable, err)
@@ -68,16 +68,23 @@ func (cli) Login(ctx context.Context, request provider.Request, replace bool, sh
 		return err
 	case joined != (provider.DeviceCode{}):
 		return login.outcomeOf(ctx, joined)
-	case !replace && login.works(ctx):
-		return provider.ErrLoggedIn
+	}
+	if err := login.keep(ctx); err != nil && !replace {
+		return err
 	}
 	return login.lead(ctx, show)
 }
 
-// works gives a login the benefit of the doubt, until Codex has failed to refresh it.
-func (l deviceLogin) works(ctx context.Context) bool {
-	login := l.findLogin(ctx, l.request)
-	return login.kind != noLogin && login.kind != damagedLogin && !wasRefused(l.request.Cache, login)
+// keep says why the stored login is not to be replaced unasked. It has the
+// benefit of the doubt, until Codex has failed to refresh it.
+func (l deviceLogin) keep(ctx context.Context) error {
+	switch login := l.findLogin(ctx, l.request); {
+	case login.kind == noLogin, login.kind == damagedLogin, wasRefused(l.request.Cache, login):
+		return nil
+	case login.kind == keyLogin && l.authMode != provider.AuthAuto:
+		return fmt.Errorf("%s holds an API key, which this hop never uses; `launcher login --force` replaces it", login.where)
+	}
+	return provider.ErrLoggedIn
 }
 
 // awaitTurn takes the lock. Meanwhile it shows the code of the login in progress, and returns it.
@@ -101,7 +108,7 @@ func (l deviceLogin) awaitTurn(ctx context.Context, lock *flock.Flock, show func
 
 func (l deviceLogin) outcomeOf(ctx context.Context, joined provider.DeviceCode) error {
 	switch board := l.readBoard(); {
-	case board.DeviceCode != joined && l.works(ctx): // a later login has taken its place
+	case board.DeviceCode != joined && errors.Is(l.keep(ctx), provider.ErrLoggedIn): // a later login has taken its place
 		return nil
 	case board.DeviceCode != joined || !board.Ended:
 		return errors.New("the launcher that started this login has gone; start it again")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -71,11 +72,37 @@ func TestLoginReplacesOneThatCannotBeRefreshed(t *testing.T) {
 	if reason := w.Run("Work.").Exits(1).Result().Event.Reason; reason != "auth" {
 		t.Fatalf("the run failed with %q", reason)
 	}
+	server := w.Serve()
+	apiContains(t, server.Call("GET", "/v1/providers", nil).Body, `"auth_required"`, "could not be refreshed")
 
 	login := loginStart(w, "ABCD-00001")
 	w.API.Accounts.Approve("new")
 
 	login.Exits(0)
+	apiContains(t, server.Call("GET", "/v1/providers", nil).Body, `"authenticated"`)
+}
+
+func TestLoginThatWorksAgainIsLeftAlone(t *testing.T) {
+	w := codexWorld(t, nil)
+	w.API.Accounts.Expire()
+	var recovered atomic.Bool
+	w.API.Decide(func(standin.Request) (standin.Step, bool) {
+		return standin.Fail(standin.Unauthorized), !recovered.Load()
+	})
+	w.Run("Work.").Exits(1)
+	apiContains(t, w.Launcher("doctor").Exits(1).Stdout(), "could not be refreshed")
+
+	recovered.Store(true)
+	w.Run("Work.").Exits(0)
+
+	apiContains(t, w.Launcher("login", "codex-cli").Exits(0).Stdout(), "already logged in")
+}
+
+func TestLoginSaysThatAStoredKeyIsNoLoginOfThisHop(t *testing.T) {
+	w := codexWorld(t, harness.Map{"authMode": "device-auth"})
+	w.Write(w.CodexHome+"/auth.json", `{"auth_mode":"apikey","OPENAI_API_KEY":"sk-dummy-stored"}`)
+	apiContains(t, w.Launcher("login", "codex-cli").Exits(1).Stderr(), "holds an API key", "--force")
+	apiContains(t, w.Read(w.CodexHome+"/auth.json"), "sk-dummy-stored")
 }
 
 func TestLoginReplacesADamagedFile(t *testing.T) {
