@@ -2,7 +2,9 @@ package codex
 
 import (
 	"context"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,7 +27,8 @@ type attempt struct {
 	stream   stream
 	rollouts follower
 	retries  retries
-	gaveUp   *provider.Failure // why the attempt stopped Codex
+	gaveUp   *provider.Failure   // why the attempt stopped Codex
+	cutOff   []provider.ToolCall // the main loop's tools that were running then
 
 	// Tools are reported from the rollouts, which also have denied ones and a
 	// sub-agent's, and from the stream only until a rollout shows one.
@@ -90,6 +93,10 @@ func (a *attempt) giveUp(failure *provider.Failure) {
 	if a.gaveUp == nil {
 		a.gaveUp = failure
 		a.stop(failure)
+		pending := a.rollouts.main.pending
+		for _, id := range slices.Sorted(maps.Keys(pending)) {
+			a.cutOff = append(a.cutOff, pending[id])
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ type checkpoint struct {
 	// Offset is the size that a resumed session's rollout had before the attempt.
 	Offset      int64         `json:"offset,omitempty"`
 	ProfileLink string        `json:"profileLink,omitempty"`
+	MountPoints mountPoints   `json:"mountPoints,omitzero"`
 	Billing     usage.Billing `json:"billing"`
 	CLIVersion  string        `json:"cliVersion,omitempty"`
 }
@@ -29,12 +30,18 @@ func (c checkpoint) report(observer provider.Observer) {
 	}
 }
 
+// cleanUp removes what an attempt leaves outside its scratch directory.
+func (c checkpoint) cleanUp() {
+	removeProfile(c.ProfileLink)
+	c.MountPoints.tidy()
+}
+
 func (cli) Recover(data json.RawMessage) provider.Result {
 	var f follower
 	if json.Unmarshal(data, &f.checkpoint) != nil || f.Version != checkpointVersion || f.Started.IsZero() {
 		return provider.Result{Inexact: true, Billing: usage.UnknownBilling, Warnings: []string{"the attempt's checkpoint cannot be read, so its usage is unknown"}}
 	}
-	removeProfile(f.ProfileLink)
+	f.cleanUp()
 	f.poll(true)
 	result := f.result()
 	result.Inexact = result.Inexact || !f.found() || f.cutShort()

@@ -15,7 +15,7 @@ func (a *attempt) finish(exit proc.Exit, interruption *provider.Failure) provide
 	stoppedBy := a.gaveUp // the last lines may show a limit that Codex was never stopped for
 	a.catchUp(true)
 	a.noteDeadServers(exit.Stderr)
-	a.noteUnfinishedWork(exit)
+	a.noteUnfinishedWork(exit, stoppedBy)
 
 	result := a.rollouts.result()
 	result.Text, result.Failure = a.stream.reply(), a.failure(exit, stoppedBy, interruption)
@@ -54,7 +54,7 @@ func (a *attempt) failure(exit proc.Exit, stoppedBy, interruption *provider.Fail
 func (a *attempt) completeUsage(result *provider.Result, stoppedBy *provider.Failure) {
 	r := &a.rollouts
 	// An attempt that gave up on an error did so between requests.
-	retrying := stoppedBy != nil && stoppedBy.Reason != provider.MaxTurns && stoppedBy.Reason != provider.Budget
+	retrying := stoppedBy != nil && !isLimit(stoppedBy)
 	result.Inexact = result.Inexact || a.retries.cutOff || r.cutShort() && !retrying
 	if len(r.calls) > 0 || !a.stream.completed && (r.found() || a.stream.replies+a.streamedTools == 0) {
 		return
@@ -66,7 +66,11 @@ func (a *attempt) completeUsage(result *provider.Result, stoppedBy *provider.Fai
 	}
 }
 
-func (a *attempt) noteUnfinishedWork(exit proc.Exit) {
+func isLimit(stoppedBy *provider.Failure) bool {
+	return stoppedBy != nil && (stoppedBy.Reason == provider.MaxTurns || stoppedBy.Reason == provider.Budget)
+}
+
+func (a *attempt) noteUnfinishedWork(exit proc.Exit, stoppedBy *provider.Failure) {
 	warn := a.rollouts.warnings.add
 	if a.stream.skipped {
 		warn(fmt.Sprintf("Codex's reply was over %d MiB, and was dropped", proc.DefaultMaxLine>>20))
@@ -75,6 +79,11 @@ func (a *attempt) noteUnfinishedWork(exit proc.Exit) {
 		warn(exit.SweepErr.Error())
 	}
 	if !a.stream.completed {
+		if isLimit(stoppedBy) {
+			for _, call := range a.cutOff {
+				warn(fmt.Sprintf("the limit came while %s ran, so it may not have finished: %s", call.Name, call.Input))
+			}
+		}
 		return
 	}
 	if a.stream.running > 0 || a.rollouts.usedTools && len(exit.Leftovers) > 0 {

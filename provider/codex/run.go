@@ -46,8 +46,11 @@ func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
 	if request.Cache != "" { // where Check has left it
 		a.rollouts.CLIVersion, _ = release.Version(ctx, request, binary(request), host.env.List())
 	}
+	if !request.Settings.BypassSandbox {
+		a.rollouts.MountPoints = mountPointsOf(command.argv, request.Workdir, host.env.Get("TMPDIR"))
+	}
 	a.rollouts.report(request.Observer)
-	defer removeProfile(a.rollouts.ProfileLink)
+	defer a.rollouts.cleanUp()
 	if err := cmp.Or(os.MkdirAll(host.home, 0o700), command.profile.install(host.home)); err != nil {
 		return failed(provider.Failf(provider.Unavailable, "cannot write Codex's profile: %v; %s must be writable", err, homeVariable))
 	}
@@ -65,6 +68,8 @@ func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
 	result := a.supervise(ctx, child)
 	if code, _ := a.rollouts.failure.code(); code == refusedRefresh {
 		noteRefused(request.Cache, login)
+	} else if result.Turns > 0 && credential.source == login.where {
+		forgetRefusal(request.Cache, login)
 	}
 	return result
 }

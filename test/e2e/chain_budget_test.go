@@ -48,7 +48,8 @@ func TestChainDeadlineEndsTheWholeRun(t *testing.T) {
 func TestChainRolesAndEscalation(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	w.Env["CHARACTER_FILE"] = filepath.Join(harness.Root(t), "examples", "roles.toml")
+	roles := w.Read(filepath.Join(harness.Root(t), "examples", "roles.toml"))
+	w.ConfigFile("roles.toml", strings.Replace(roles, "allowGitAndNetwork", "dangerouslyBypassApprovalsAndSandbox", 1)) // needs no user namespaces
 	for flags, want := range map[string]string{
 		"--round 3":                  " gpt-6.1-sol high",
 		"--round 4":                  "harder gpt-6.1-sol xhigh",

@@ -21,47 +21,8 @@ func codexProfiles(w *harness.World) []string {
 	return links
 }
 
-func TestCodexSandboxEditsAndCommitsOnlyWhenAllowed(t *testing.T) {
-	w := codexWorld(t, nil)
-	w.Shell("git init -q && git commit -q --allow-empty -m first && git worktree add -q ../linked")
-	commit := standin.Shell("echo text >file && git add file && git commit -qm second")
-	w.API.Script(standin.OpenAI, commit)
-
-	result, _ := codexExactRun(w)
-
-	if w.Read("work/file") != "text\n" || w.Shell("git log -1 --format=%s") != "first\n" || !codexWarns(result, "sandbox denied exec_command: echo text") {
-		t.Errorf("want an edit, no commit and a warning; the warnings are %q", result.Warnings)
-	}
-
-	w.LLM(codexLLM(harness.Map{"allowGitAndNetwork": true}))
-	for _, dir := range []string{"work", "linked"} {
-		w.API.Script(standin.OpenAI, commit)
-		result, _ := codexExactRun(w, "--workdir", w.Path(dir))
-		if last := w.Shell("git -C ../" + dir + " log -1 --format=%s"); last != "second\n" || len(result.Warnings) > 0 {
-			t.Errorf("in %s the last commit is %q, with warnings %q", dir, last, result.Warnings)
-		}
-	}
-}
-
-func TestCodexResumeTakesTodaysSandboxAndDirectory(t *testing.T) {
-	w := codexWorld(t, harness.Map{"dangerouslyBypassApprovalsAndSandbox": true})
-	w.API.Script(standin.OpenAI, standin.Shell("touch ../bypassed"))
-	first, requests := codexExactRun(w)
-	if !w.Exists("bypassed") || slices.Contains(requests[0].Tools, "web_search") {
-		t.Errorf("bypassed: %t; tools %q", w.Exists("bypassed"), requests[0].Tools)
-	}
-
-	w.LLM(codexLLM(nil))
-	w.API.Script(standin.OpenAI, standin.Shell("touch inside ../outside"))
-	codexExactRun(w, "--resume", first.Event.SessionID, "--workdir", filepath.Dir(w.Write("other/file", "")))
-
-	if !w.Exists("other/inside") || w.Exists("outside") {
-		t.Errorf("wrote inside the workdir: %t; outside it: %t", w.Exists("other/inside"), w.Exists("outside"))
-	}
-}
-
 func TestCodexIsSkippedWhereItsSandboxCannotStart(t *testing.T) {
-	w := codexWorld(t, harness.Map{"command": harness.Program(t, "test/fakecli")})
+	w := codexWorld(t, harness.Map{"command": harness.Program(t, "test/fakecli"), "dangerouslyBypassApprovalsAndSandbox": false})
 	w.Env["FAKE_CLI"], w.Env["FAKE_SANDBOX_FAILS"] = "codex", "1"
 
 	result := w.Run("Work.").Exits(1).Result()
@@ -71,18 +32,6 @@ func TestCodexIsSkippedWhereItsSandboxCannotStart(t *testing.T) {
 	}
 	delete(w.Env, "FAKE_SANDBOX_FAILS")
 	w.Run("Work.").Exits(0)
-}
-
-func TestCodexIsProbedOnce(t *testing.T) {
-	w := codexWorld(t, nil)
-	w.LLM(codexLLM(harness.Map{"command": w.Write("counted", "#!/bin/sh\necho \"$1\" >>\"$0.log\"\nexec codex \"$@\"\n")}))
-
-	codexExactRun(w)
-	codexExactRun(w)
-
-	if got := slices.Sorted(strings.FieldsSeq(w.Read("counted.log"))); !slices.Equal(got, []string{"--version", "exec", "exec", "sandbox"}) {
-		t.Errorf("Codex was started as %q", got)
-	}
 }
 
 func TestCodexTakesLargePromptsWhole(t *testing.T) {

@@ -22,8 +22,9 @@ func codexWorld(t *testing.T, settings harness.Map) *harness.World {
 	return w
 }
 
+// codexLLM has no sandbox, which needs user namespaces; test/system has its tests.
 func codexLLM(settings harness.Map) harness.Map {
-	llm := harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol"}
+	llm := harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "dangerouslyBypassApprovalsAndSandbox": true}
 	maps.Copy(llm, settings)
 	return llm
 }
@@ -120,6 +121,27 @@ func TestCodexIsExactWhenStoppedInATool(t *testing.T) {
 	result := run.Signal(syscall.SIGTERM).Exits(128 + int(syscall.SIGTERM)).Result()
 
 	w.AssertExact(result.Event, w.API.Requests())
+}
+
+func TestCodexNamesTheToolThatALimitCutOff(t *testing.T) {
+	w := codexWorld(t, harness.Map{"maxTurns": 1})
+	w.API.Script(standin.OpenAI, standin.Shell("sleep 600"))
+
+	result := w.Run("Work.").Exits(3).Result()
+
+	if w.AssertExact(result.Event, w.API.Requests()); !codexWarns(result, "may not have finished: sleep 600") {
+		t.Errorf("warnings are %q", result.Warnings)
+	}
+}
+
+func TestCodexWithNoEffortRecordsTheOneThatItSent(t *testing.T) {
+	w := codexWorld(t, nil)
+	for _, model := range []string{"gpt-6.1-sol", "gpt-6-luna", "gpt-unlisted"} {
+		event := w.Run("Work.", "--model", model).Exits(0).Result().Event
+		if sent := w.API.Requests(); event.Effort != sent[len(sent)-1].Effort || event.RequestedEffort != "" {
+			t.Errorf("%s was sent effort %q, and the event has %q", model, sent[len(sent)-1].Effort, event.Effort)
+		}
+	}
 }
 
 func TestCodexSaysInexactWhenAResponseLeftNoRecord(t *testing.T) {

@@ -49,9 +49,7 @@ func (w *World) AssertNothingLeft() {
 
 // belongsToCLI names what the CLIs themselves keep in TMPDIR from run to run.
 func belongsToCLI(name string) bool {
-	// Codex's sandbox leaves these mount points when a command is cut off.
-	mountPoint := name == ".agents" || name == ".aws" || name == ".codex" || name == ".git"
-	return mountPoint || name == "cc-socks" || strings.HasPrefix(name, "claude-") || strings.HasPrefix(name, "codex-")
+	return name == "cc-socks" || strings.HasPrefix(name, "claude-") || strings.HasPrefix(name, "codex-")
 }
 
 func (w *World) killStrays() {
