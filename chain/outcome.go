@@ -14,6 +14,8 @@ import (
 // quota. Callers look for it.
 const quotaMarker = "usage_limit_reached"
 
+const heldNote = "no other attempt took over, as tools had run and onPartialWork is stop"
+
 // Outcome is how a walk ended.
 type Outcome struct {
 	// Event lacks only what names the run: its ids, labels, time and versions.
@@ -86,7 +88,7 @@ func (w *walk) explain() string {
 		parts = append(parts, w.ending.Error())
 	}
 	if w.held {
-		parts = append(parts, "tools had run, and onPartialWork is stop")
+		parts = append(parts, heldNote)
 	}
 	text := strings.ReplaceAll(strings.Join(parts, "; "), quotaMarker, "usage limit reached")
 	if w.retryable() && slices.ContainsFunc(w.setbacks, setback.outOfQuota) {

@@ -79,6 +79,7 @@ func (w *walk) pass(ctx context.Context, route []Hop) {
 		}
 		if goesOn := i+1 < len(route) || w.job.Wait; goesOn && w.holdsWork() {
 			w.held = true
+			w.warnings = append(w.warnings, heldNote)
 			return
 		}
 	}

@@ -44,7 +44,7 @@ func (l ToolLog) since(n int) ToolLog {
 
 func shortLine(text string, limit int) string {
 	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "…"
+		return shortLine(strings.ToValidUTF8(text[:limit], ""), limit) + "…"
 	}
 	return strings.Join(strings.Fields(text), " ")
 }

@@ -100,8 +100,12 @@ func (c *console) showLive(event runner.LiveEvent) {
 
 // showCost draws the line that closes a run.
 func (c *console) showCost(event usage.Event) {
+	outcome := string(event.Outcome)
+	if event.Reason != "" {
+		outcome += " (" + event.Reason + ")"
+	}
 	if event.Hop == "" {
-		c.draw(fmt.Sprintf("%s: no hop ran", event.Outcome), false)
+		c.draw(outcome+": no hop ran", false)
 		return
 	}
 	cost := event.CostUSD.String()
@@ -116,7 +120,7 @@ func (c *console) showCost(event usage.Event) {
 		billing += ", at API prices"
 	}
 	line := fmt.Sprintf("%s on %s (%s) in %.1fs · turns %d · tokens %d in, %d out, %d cache read, %d cache write · %s (%s)",
-		event.Outcome, event.Hop, modelAndEffort(event.Model, event.Effort), float64(event.DurationMs)/1000, event.Turns,
+		outcome, event.Hop, modelAndEffort(event.Model, event.Effort), float64(event.DurationMs)/1000, event.Turns,
 		event.InputTokens, event.OutputTokens, event.CacheReadTokens, event.CacheCreationTokens, cost, billing)
 	if event.SessionID != "" {
 		line += " · session " + event.SessionID

@@ -67,7 +67,8 @@ func writeCooldowns(out io.Writer, cooldowns []runner.ActiveCooldown) error {
 		if c.NextProbe.Before(c.Until) {
 			probe = c.NextProbe.Format(time.RFC3339)
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", strings.Join(c.Hops, ", "), cmp.Or(c.Model, "all"), c.Until.Format(time.RFC3339), probe)
+		hops := cmp.Or(strings.Join(c.Hops, ", "), "none ("+c.Hop+" has another account or model now)")
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", hops, cmp.Or(c.Model, "all"), c.Until.Format(time.RFC3339), probe)
 	}
 	return table.Flush()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -25,6 +26,7 @@ type runFlags struct {
 	labels  []string
 
 	promptFile, freshPromptFile, systemPromptFile string
+	stdinTakenBy                                  string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -39,7 +41,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&q.Model, "model", "m", "", "the `MODEL` of the first hop, and of the hops that had the same one")
 	flags.StringVarP(&q.Effort, "effort", "e", "", "the `EFFORT` of every hop, such as low, medium, high, xhigh or max")
 	flags.StringVar(&q.Profile, "profile", "", "lay llm.profiles.`NAME` over the config")
-	flags.IntVar(&q.Round, "round", 0, "pick the profile that llm.escalation gives for round `N`")
+	flags.Var((*decimal)(&q.Round), "round", "pick the profile that llm.escalation gives for round `N`")
 	flags.StringArrayVar(&q.CLIArgs, "cli-arg", nil, "pass one more `ARG` to the first hop's CLI (repeatable)")
 	flags.BoolVar(&q.NoFallback, "no-fallback", false, "try only the first hop")
 	flags.BoolVar(&q.Wait, "wait", false, "when every hop is out for now, sleep until one is back")
@@ -50,7 +52,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 
 	flags.StringVar(&q.RunID, "run-id", "", "the event's run `ID` (default its eventId)")
 	flags.StringVar(&q.Repo, "repo", "", "the event's `OWNER/REPO` (default $CONDUCTOR_REPO)")
-	flags.IntVar(&q.IssueNumber, "issue", 0, "the event's issue `NUMBER` (default $CONDUCTOR_ISSUE_NUMBER)")
+	flags.Var((*decimal)(&q.IssueNumber), "issue", "the event's issue `NUMBER` (default $CONDUCTOR_ISSUE_NUMBER)")
 	flags.StringVar(&q.Category, "category", "", "the event's `CATEGORY` (default work with a repo and an issue, else idle)")
 	flags.StringArrayVar(&f.labels, "label", nil, "add `KEY=VALUE` to the event's runLabels (repeatable)")
 
@@ -58,6 +60,22 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	f.output = addOutputFlag(cmd, "text", "json", "jsonl")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("effort", cobra.FixedCompletions(pricing.Efforts(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// decimal is a whole number in base 10: an int flag would read 042 as 34.
+type decimal int
+
+func (d *decimal) String() string { return strconv.Itoa(int(*d)) }
+
+func (*decimal) Type() string { return "int" }
+
+func (d *decimal) Set(text string) error {
+	number, err := strconv.Atoi(strings.TrimPrefix(text, "#"))
+	if err != nil {
+		return errors.New("use a whole number")
+	}
+	*d = decimal(number)
+	return nil
 }
 
 // complete returns the request, with its labels parsed and its files read.
@@ -77,7 +95,7 @@ func (f *runFlags) complete(args []string, stdin *os.File) (runner.Request, erro
 		return q, err
 	}
 	if f.freshPromptFile != "" {
-		if q.FreshPrompt, err = readPrompt("--fresh-prompt-file", f.freshPromptFile, stdin); err != nil {
+		if q.FreshPrompt, err = f.readPrompt("--fresh-prompt-file", f.freshPromptFile, stdin); err != nil {
 			return q, err
 		}
 		if strings.TrimSpace(q.FreshPrompt) == "" {
@@ -86,7 +104,7 @@ func (f *runFlags) complete(args []string, stdin *os.File) (runner.Request, erro
 	}
 	if f.systemPromptFile != "" {
 		q.SystemPrompt = new(string)
-		*q.SystemPrompt, err = readPrompt("--system-prompt-file", f.systemPromptFile, stdin)
+		*q.SystemPrompt, err = f.readPrompt("--system-prompt-file", f.systemPromptFile, stdin)
 	}
 	return q, err
 }
@@ -98,25 +116,30 @@ func (f *runFlags) prompt(args []string, stdin *os.File) (string, error) {
 	case len(args) > 0 && args[0] != "-":
 		return strings.ToValidUTF8(args[0], string(utf8.RuneError)), nil
 	case f.promptFile != "":
-		return readPrompt("--prompt-file", f.promptFile, stdin)
+		return f.readPrompt("--prompt-file", f.promptFile, stdin)
 	case f.dryRun:
 		return "", nil
 	case len(args) == 0 && term.IsTerminal(int(stdin.Fd())):
 		return "", errors.New("there is no prompt; give it as an argument, with --prompt-file, or on standard input")
 	}
-	return readPrompt("the prompt", "-", stdin)
+	return f.readPrompt("the prompt", "-", stdin)
 }
 
 // readPrompt reads a file, or stdin for "-". UTF-8 text is kept to the byte,
 // but for a byte order mark.
-func readPrompt(name, path string, stdin *os.File) (string, error) {
+func (f *runFlags) readPrompt(name, path string, stdin *os.File) (string, error) {
 	file := stdin
-	if path != "-" {
+	switch {
+	case path != "-":
 		var err error
 		if file, err = os.Open(path); err != nil {
 			return "", fmt.Errorf("%s: %w", name, err)
 		}
 		defer func() { _ = file.Close() }()
+	case f.stdinTakenBy != "":
+		return "", fmt.Errorf("%s: %s already reads standard input; name a file", name, f.stdinTakenBy)
+	default:
+		f.stdinTakenBy = name
 	}
 	text, err := io.ReadAll(io.LimitReader(file, runner.MaxPromptBytes+1))
 	switch {

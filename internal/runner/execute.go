@@ -102,12 +102,20 @@ func (x *execution) begin() begun {
 	if head.Once {
 		x.tolerate(r.storedRun(x.ID()).Put(StoredRun{Prompt: head.Prompt}))
 	}
-	for _, name := range []string{"LAUNCHER_PROVIDER", "LAUNCHER_MODEL", "LAUNCHER_EFFORT", "LAUNCHER_PROFILE"} {
-		if value := r.Getenv(name); value != "" {
-			x.log.Info(fmt.Sprintf("%s=%s overrides the config", name, value))
+	x.logOverrides()
+	return head
+}
+
+// logOverrides names the variables that change the run, as nobody typed them.
+func (x *execution) logOverrides() {
+	q := x.request
+	for _, override := range []struct{ variable, stronger string }{
+		{"LAUNCHER_PROVIDER", q.Provider}, {"LAUNCHER_MODEL", q.Model}, {"LAUNCHER_EFFORT", q.Effort}, {"LAUNCHER_PROFILE", q.Profile},
+	} {
+		if value := x.runner.Getenv(override.variable); value != "" && override.stronger == "" {
+			x.log.Info(fmt.Sprintf("%s=%s overrides the config", override.variable, value))
 		}
 	}
-	return head
 }
 
 // walk waits for the run's task and session, and then walks the chain. If ctx

@@ -46,11 +46,18 @@ func (r *Runner) noteAccount(hop chain.Hop, account string) error {
 
 // noteWindows keeps the windows that a report leaves out.
 func (r *Runner) noteWindows(account string, reported []provider.QuotaWindow) error {
+	if known, _ := r.windows(account).Get(); slices.EqualFunc(known, reported, sameWindow) {
+		return nil
+	}
 	return r.windows(account).Update(func(known []provider.QuotaWindow) []provider.QuotaWindow {
 		return append(slices.DeleteFunc(known, func(old provider.QuotaWindow) bool {
 			return slices.ContainsFunc(reported, func(window provider.QuotaWindow) bool { return window.Name == old.Name })
 		}), reported...)
 	})
+}
+
+func sameWindow(a, b provider.QuotaWindow) bool {
+	return a.Name == b.Name && a.UsedRatio == b.UsedRatio && a.ResetsAt.Equal(b.ResetsAt)
 }
 
 // Cooldowns implements chain.Host.
@@ -127,9 +134,12 @@ type ActiveCooldown struct {
 }
 
 func hopsUnder(cooldown chain.Cooldown, accounts map[string]hopAccount) []string {
-	hops := []string{cooldown.Hop}
+	hops := []string{}
+	if _, known := accounts[cooldown.Hop]; !known {
+		hops = append(hops, cooldown.Hop)
+	}
 	for _, hop := range slices.Sorted(maps.Keys(accounts)) {
-		if hop != cooldown.Hop && cooldown.Covers(accounts[hop].Account, accounts[hop].Model, time.Now()) {
+		if cooldown.Covers(accounts[hop].Account, accounts[hop].Model, time.Now()) {
 			hops = append(hops, hop)
 		}
 	}
@@ -148,7 +158,7 @@ func (r *Runner) ClearCooldowns(hop string) (cleared int, err error) {
 	}
 	err = r.cooldowns().Update(func(all chain.Cooldowns) chain.Cooldowns {
 		return slices.DeleteFunc(all, func(cooldown chain.Cooldown) bool {
-			lifted := time.Now().Before(cooldown.Until) && slices.ContainsFunc(hopsUnder(cooldown, accounts), isNamed)
+			lifted := time.Now().Before(cooldown.Until) && (isNamed(cooldown.Hop) || slices.ContainsFunc(hopsUnder(cooldown, accounts), isNamed))
 			if lifted {
 				cleared++
 			}

@@ -53,12 +53,13 @@ func (o *observer) Checkpoint(session string, data json.RawMessage) {
 	// The first comes before the CLI starts; the second may be what names the session.
 	if !o.synced || session != o.session {
 		o.synced = true
-		o.tolerate(o.journal.Sync())
+		var syncing sync.WaitGroup // while the session is stored
+		defer syncing.Wait()
+		syncing.Go(func() { o.tolerate(o.journal.Sync()) })
 	}
 	if session != "" && session != o.session && session != o.launch.Opening.Resume {
 		o.holdSession(o.ctx, session)
-		record := sessionRecord{Family: o.launch.Hop.Provider.Traits().Family, Overrides: o.Plan.Overrides}
-		o.tolerate(o.runner.session(session).Put(record))
+		o.tolerate(o.runner.session(session).Put(o.newSession(o.launch.Hop)))
 	}
 	o.session = session
 }

@@ -69,7 +69,8 @@ func (r *Runner) Prepare(character *config.Character, request Request) (*Run, er
 	if run.Plan, err = chain.NewPlan(character.LLM, r.choices(request, session), r.Catalog); err != nil {
 		return nil, err
 	}
-	if run.base, err = r.baseRequest(character, request, run.Plan); err != nil {
+	run.keepWorkdir(session)
+	if run.base, err = r.baseRequest(character, run.request, run.Plan); err != nil {
 		return nil, err
 	}
 	run.secrets = secretsOf(run.base.Environ, character.Agent, run.Plan)
@@ -100,15 +101,21 @@ func (run *Run) Ready() error {
 	if strings.TrimSpace(run.request.Prompt) == "" {
 		return errors.New("the prompt is empty; say what the agent should do")
 	}
-	if info, err := os.Stat(run.base.Workdir); err != nil || !info.IsDir() {
+	if !isDir(run.base.Workdir) {
 		return fmt.Errorf("workdir: %s is not a directory; create it, or name another", run.base.Workdir)
 	}
 	return nil
 }
 
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 func (r *Runner) choices(request Request, session sessionRecord) chain.Choices {
+	trim := strings.TrimSpace // as the config's and the environment's values are
 	return chain.Choices{
-		Flags: chain.Overrides{Provider: request.Provider, Model: request.Model, Effort: request.Effort, Profile: request.Profile},
+		Flags: chain.Overrides{Provider: trim(request.Provider), Model: trim(request.Model), Effort: trim(request.Effort), Profile: trim(request.Profile)},
 		Env: chain.Overrides{
 			Provider: r.Getenv("LAUNCHER_PROVIDER"), Model: r.Getenv("LAUNCHER_MODEL"),
 			Effort: r.Getenv("LAUNCHER_EFFORT"), Profile: r.Getenv("LAUNCHER_PROFILE"),

@@ -10,6 +10,7 @@ import (
 type sessionRecord struct {
 	Family    string          `json:"family"`
 	Overrides chain.Overrides `json:"overrides"`
+	Workdir   string          `json:"workdir,omitzero"` // if its first run named one
 	// Rejected says that its API refuses its history, so that no resume can work.
 	Rejected bool `json:"rejected,omitzero"`
 }
@@ -21,6 +22,27 @@ func (r *Runner) session(id string) state.Document[sessionRecord] {
 // task holds the work of a task whose last run did not complete.
 func (r *Runner) task(key string) state.Document[chain.Work] {
 	return state.Document[chain.Work]{Dir: r.State, Kind: state.Tasks, Key: key}
+}
+
+// keepWorkdir takes a resume back to the directory that its session was given,
+// unless the request names another.
+func (run *Run) keepWorkdir(record sessionRecord) {
+	switch {
+	case run.request.Workdir != "" || record.Workdir == "":
+	case isDir(record.Workdir):
+		run.request.Workdir = record.Workdir
+	default:
+		run.warnings = append(run.warnings, "the session's workdir, "+record.Workdir+", is gone, so this run has the default one")
+	}
+}
+
+// newSession is the record of a session that this run begins.
+func (run *Run) newSession(hop chain.Hop) sessionRecord {
+	record := sessionRecord{Family: hop.Provider.Traits().Family, Overrides: run.Plan.Overrides}
+	if run.request.Workdir != "" {
+		record.Workdir = run.base.Workdir
+	}
+	return record
 }
 
 // findSession says who owns the session to resume: the state directory knows,

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -51,8 +52,13 @@ func TestChainSonnetContinuesTheSessionOfOpus(t *testing.T) {
 
 func TestChainResumeKeepsItsOverridesAndItsOwner(t *testing.T) {
 	w := chainWorld(t, nil)
-	session := w.Run("Begin.", "--model", "gpt-6-luna", "--effort", "max").Exits(0).Result().Event.SessionID
+	workdir := filepath.Dir(w.Write("other/file", ""))
+	session := w.Run("Begin.", "--model", "gpt-6-luna", "--effort", "max", "--workdir", workdir).Exits(0).Result().Event.SessionID
+	w.API.Script(standin.OpenAI, standin.Shell("touch resumed"))
 	event := w.Run("Go on.", "--resume", session).Exits(0).Result().Event
+	if !w.Exists("other/resumed") {
+		t.Error("the resume left the session's workdir")
+	}
 	if request := w.MainRequests()[1]; request.Model != "gpt-6-luna" || request.Effort != "max" || event.SessionID != session || !event.Resumed || event.Fallback {
 		t.Errorf("resumed as %s at %s: %+v", request.Model, request.Effort, event)
 	}

@@ -17,6 +17,8 @@ func TestRunRefusesBadInputAndStartsNothing(t *testing.T) {
 		"put it in quotes":              {"fix", "it"},
 		"give one of them":              {"--prompt-file", "a", "fix"},
 		"--prompt-file: open missing":   {"--prompt-file", "missing"},
+		"already reads standard input":  {"--system-prompt-file", "-"},
+		"use a whole number":            {"--issue", "0x2a", "fix"},
 		"write KEY=VALUE":               {"--label", "arm", "fix"},
 		"is no session id":              {"--resume", "../x", "fix"},
 		"is not a directory":            {"--workdir", "nowhere", "fix"},
@@ -40,17 +42,19 @@ func TestRunRefusesBadInputAndStartsNothing(t *testing.T) {
 func TestRunNeedsOnlyAModel(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	w.Env["LAUNCHER_EFFORT"] = "low"
-	if argv := w.Launcher("run", "--model", chainOpus, "--dry-run").Exits(0).Stdout(); !strings.Contains(argv, "--permission-mode acceptEdits") {
-		t.Errorf("the dry-run: %s", argv)
+	w.Env["LAUNCHER_EFFORT"], w.Env["LAUNCHER_MODEL"] = "low", "beaten-by-the-flag"
+	for model, want := range map[string]string{chainOpus: "--permission-mode acceptEdits", chainSol + " ": "--model " + chainSol + " -c"} {
+		if argv := w.Launcher("run", "--model", model, "--dry-run").Exits(0).Stdout(); !strings.Contains(argv, want) {
+			t.Errorf("%q is not in the dry-run: %s", want, argv)
+		}
 	}
 	prompt := w.Write("prompt.txt", "\ufeffFrom a file.")
-	run := w.Launcher("run", "--model", chainSol, "--prompt-file", prompt).Exits(0)
-	if request := w.MainRequests()[0]; request.Model != chainSol || request.Effort != "low" || chainLastPrompt(request) != "From a file." {
+	run := w.Launcher("run", "--model", chainOpus, "--prompt-file", prompt, "--issue", "042").Exits(0)
+	if request := w.MainRequests()[0]; request.Model != chainOpus || request.Effort != "low" || chainLastPrompt(request) != "From a file." {
 		t.Errorf("the API got %s at %s: %q", request.Model, request.Effort, request.UserTexts)
 	}
-	if !strings.Contains(run.Stderr(), "LAUNCHER_EFFORT=low") {
-		t.Errorf("the override is not logged: %s", run.Stderr())
+	if log := run.Stderr(); !strings.Contains(log, "LAUNCHER_EFFORT=low") || strings.Contains(log, "LAUNCHER_MODEL") || !strings.Contains(log, `"issueNumber":42,`) {
+		t.Errorf("want issue 42, and only the override that applied: %s", log)
 	}
 }
 
