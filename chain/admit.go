@@ -30,7 +30,7 @@ func (w *walk) admit(ctx context.Context, hop Hop) (Launch, *provider.Failure) {
 	}
 
 	account, model, now := launch.Readiness.Account, hop.Settings.Model, time.Now()
-	if cooldowns := w.host.Cooldowns(); !hop.Forced && cooldowns.bar(account, model, now) {
+	if cooldowns := w.host.Cooldowns(); !hop.forced && cooldowns.bar(account, model, now) {
 		return launch, CoolingDown(cooldowns.Until(account, model, now))
 	}
 	if hop.Settings.DailyBudgetUSD > 0 {
@@ -52,7 +52,7 @@ func (h Hop) OverDailyBudget(spentToday pricing.USD, now time.Time) *provider.Fa
 // claimProbe lets just one run through a cooldown whose probe is due.
 func (w *walk) claimProbe(launch Launch) (obstacle *provider.Failure) {
 	account, model, now := launch.Readiness.Account, launch.Hop.Settings.Model, time.Now()
-	if launch.Hop.Forced || w.host.Cooldowns().Until(account, model, now).IsZero() {
+	if launch.Hop.forced || w.host.Cooldowns().Until(account, model, now).IsZero() {
 		return nil
 	}
 	w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns {

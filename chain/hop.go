@@ -22,12 +22,13 @@ type Hop struct {
 	RequestedEffort string
 	// Implicit says that it is in the chain only as a key of "providers".
 	Implicit bool
-	// Forced says that a flag asked for this hop, so a cooldown does not stop it.
-	Forced bool
 	// Skip is set when the config alone shows that it cannot work.
 	Skip *provider.Failure
 	// Line is where the config names it.
 	Line int
+
+	// forced says that a flag asked for this hop, so a cooldown does not stop it.
+	forced bool
 }
 
 const (

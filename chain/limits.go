@@ -13,10 +13,10 @@ import (
 // WithDeadline returns a context that ends with the plan's deadline. Walk sets
 // it too; a caller that waits for something first starts the clock with this.
 func (p *Plan) WithDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	if p.Deadline == 0 {
+	if p.deadline == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(ctx, p.Deadline, provider.Failf(provider.Deadline, "the run reached its deadlineMs of %s", p.Deadline))
+	return context.WithTimeoutCause(ctx, p.deadline, provider.Failf(provider.Deadline, "the run reached its deadlineMs of %s", p.deadline))
 }
 
 // withLimits returns a context that ends when an attempt has run, or been idle,
@@ -71,18 +71,18 @@ func (w *walk) limitReached(ctx context.Context) *provider.Failure {
 	if failure := provider.Interruption(ctx); failure != nil {
 		return failure
 	}
-	if spent := w.spent(); w.plan.Budget > 0 && spent >= w.plan.Budget {
-		return provider.Failf(provider.Budget, "the run has cost %s, and maxBudgetUsd is %s", spent, w.plan.Budget)
+	if spent := w.spent(); w.plan.budget > 0 && spent >= w.plan.budget {
+		return provider.Failf(provider.Budget, "the run has cost %s, and maxBudgetUsd is %s", spent, w.plan.budget)
 	}
 	return nil
 }
 
 // overBudget returns the test for what is left of the budget; nil if there is none.
 func (w *walk) overBudget(record usage.Attempt) func([]usage.Call) bool {
-	if w.plan.Budget == 0 {
+	if w.plan.budget == 0 {
 		return nil
 	}
-	left := w.plan.Budget - w.spent()
+	left := w.plan.budget - w.spent()
 	return func(calls []usage.Call) bool {
 		return usage.Attempt{Usage: usage.Price(w.plan.prices, w.started, record.Billing, calls)}.Cost() >= left
 	}

@@ -28,19 +28,35 @@ type Choices struct {
 type level struct {
 	Overrides
 	source func(key string) Source
+	// yields says that what the profile gives to one hop is stronger.
+	yields bool
+}
+
+// beats says whether the level may replace a hop's value.
+func (l level) beats(hop *Hop, key string) bool {
+	return !l.yields || hop.Sources[key].Kind != "profile"
 }
 
 // levels returns the overrides, weakest first.
 func (p *planner) levels() []level {
-	profile := p.profile.Settings
-	return []level{
-		{p.sessionOverrides(), func(key string) Source { return Source{Kind: "session", Field: "the session's " + key} }},
-		{Overrides{Provider: profile.Provider, Model: profile.Model, Effort: profile.Effort}, func(key string) Source {
-			return Source{Kind: "profile", Field: p.profilePath() + "." + key, Line: p.profile.Lines[key]}
-		}},
-		{p.choices.Env, func(key string) Source { return Source{Kind: "env", Field: "LAUNCHER_" + strings.ToUpper(key)} }},
-		{p.choices.Flags, func(key string) Source { return Source{Kind: "flag", Field: "--" + key} }},
+	session := level{Overrides: p.sessionOverrides(), yields: true, source: func(key string) Source {
+		return Source{Kind: "session", Field: "the session's " + key}
+	}}
+	stated := p.profile.Settings
+	profile := level{Overrides: Overrides{Provider: stated.Provider, Model: stated.Model, Effort: stated.Effort}, yields: true, source: func(key string) Source {
+		return Source{Kind: "profile", Field: p.profilePath() + "." + key, Line: p.profile.Lines[key]}
+	}}
+	env := level{Overrides: p.choices.Env, source: func(key string) Source {
+		return Source{Kind: "env", Field: "LAUNCHER_" + strings.ToUpper(key)}
+	}}
+	flags := level{Overrides: p.choices.Flags, source: func(key string) Source { return Source{Kind: "flag", Field: "--" + key} }}
+
+	// A profile that only the session asks for was, and stays, weaker than the session's other overrides.
+	if flags.Profile+env.Profile+escalatedTo(p.config.Escalation, p.choices.Round).Profile == "" {
+		session.yields = false
+		return []level{profile, session, env, flags}
 	}
+	return []level{session, profile, env, flags}
 }
 
 // sessionOverrides leaves out a hop that today's config no longer has.
@@ -56,10 +72,6 @@ func (p *planner) sessionOverrides() Overrides {
 // up in front.
 func (p *planner) override(hops []Hop) ([]Hop, error) {
 	levels, deciding := p.levels(), -1
-	// A session's profile is itself one of the session's overrides, and weaker than the rest of them.
-	if p.name != "" && p.name == p.choices.Session.Profile && p.choices.Flags.Profile+p.choices.Env.Profile == "" && p.choices.Round == 0 {
-		levels[0], levels[1] = levels[1], levels[0]
-	}
 	for i, level := range levels {
 		var err error
 		if hops, err = p.reorder(hops, level); err != nil {
@@ -69,15 +81,16 @@ func (p *planner) override(hops []Hop) ([]Hop, error) {
 			deciding = i
 		}
 	}
+	stated := slices.Clone(hops)
 	for i, level := range levels {
 		if level.Model != "" {
-			p.overrideModel(hops, level, i == deciding)
+			p.overrideModel(hops, stated, level, i == deciding)
 		}
 		if level.Effort != "" {
 			overrideEffort(hops, level)
 		}
 	}
-	hops[0].Forced = p.choices.Flags.Provider != ""
+	hops[0].forced = p.choices.Flags.Provider != ""
 	for i := range hops {
 		if len(p.choices.ExtraArgs) > 0 && hops[i].Provider.Traits().Family == hops[0].Provider.Traits().Family {
 			hops[i].Settings.ExtraArgs = slices.Concat(hops[i].Settings.ExtraArgs, p.choices.ExtraArgs)
@@ -119,34 +132,39 @@ func toFront(hops []Hop, i int) []Hop {
 }
 
 // overrideModel gives a level's model to the first hop and to those that had
-// the same one. Where a stronger level put another vendor in front, the model
-// stays with its own vendor's hop.
-func (p *planner) overrideModel(hops []Hop, level level, decidesFront bool) {
+// the same one before any override. Where a stronger level put another vendor
+// in front, the model stays with its own vendor's hop.
+func (p *planner) overrideModel(hops, stated []Hop, level level, decidesFront bool) {
 	target := 0
 	if !decidesFront && !hops[0].serves(level.Model, p.catalog.Prices) {
 		if target = p.hopFor(hops, level.Model); target < 0 {
 			return
 		}
 	}
-	prices, first := p.catalog.Prices, hops[target]
-	replaced := first.Settings.Model
 	for i := range hops {
-		hop := &hops[i]
-		// Another vendor's hop that merely inherits the model does not have it.
-		shared := first.serves(replaced, prices) && hop.serves(replaced, prices) && hop.serves(level.Model, prices)
-		if hop.Settings.Model == replaced && (hop.Provider.Traits().Vendor == first.Provider.Traits().Vendor || shared && replaced != "") {
+		if hop := &hops[i]; p.follows(stated[i], stated[target], level.Model) && level.beats(hop, "model") {
 			hop.Settings.Model, hop.Sources["model"] = level.Model, level.source("model")
 		}
 	}
 }
 
-// overrideEffort gives a level's effort to every hop, but for those to which
-// that same profile gives one of their own.
+// follows says whether a hop changes to a model when the target does. Another
+// vendor's hop does only if both really had the old model, and it can serve the new.
+func (p *planner) follows(hop, target Hop, model string) bool {
+	old, prices := target.Settings.Model, p.catalog.Prices
+	switch {
+	case hop.Settings.Model != old:
+		return false
+	case hop.Provider.Traits().Vendor == target.Provider.Traits().Vendor:
+		return true
+	}
+	return old != "" && target.serves(old, prices) && hop.serves(old, prices) && hop.serves(model, prices)
+}
+
 func overrideEffort(hops []Hop, level level) {
-	source := level.source("effort")
 	for i := range hops {
-		if hops[i].Sources["effort"].Kind != "profile" || source.Kind != "profile" {
-			hops[i].Settings.Effort, hops[i].Sources["effort"] = level.Effort, source
+		if hop := &hops[i]; level.beats(hop, "effort") {
+			hop.Settings.Effort, hop.Sources["effort"] = level.Effort, level.source("effort")
 		}
 	}
 }

@@ -21,11 +21,11 @@ type Plan struct {
 	Overrides Overrides
 	Warnings  []string
 
-	// FallbackOn narrows the reasons that lead to the next hop; nil is all.
-	FallbackOn        []provider.Reason
-	StopOnPartialWork bool
-	Deadline          time.Duration // 0 is none
-	Budget            pricing.USD   // 0 is none
+	// fallbackOn narrows the reasons that lead to the next hop; nil is all.
+	fallbackOn        []provider.Reason
+	stopOnPartialWork bool
+	deadline          time.Duration // 0 is none
+	budget            pricing.USD   // 0 is none
 
 	prices *pricing.Table
 }
@@ -81,16 +81,16 @@ func (p *planner) plan() (*Plan, error) {
 
 func (p *Plan) setRules(config *Config) {
 	if config.States("fallbackOn") {
-		p.FallbackOn = append([]provider.Reason{}, config.FallbackOn...)
+		p.fallbackOn = append([]provider.Reason{}, config.FallbackOn...)
 	}
 	if config.States("onPartialWork") {
-		p.StopOnPartialWork = config.OnPartialWork == "stop"
+		p.stopOnPartialWork = config.OnPartialWork == "stop"
 	}
 	if config.States("deadlineMs") {
-		p.Deadline = time.Duration(config.DeadlineMs) * time.Millisecond
+		p.deadline = time.Duration(config.DeadlineMs) * time.Millisecond
 	}
 	if config.States("maxBudgetUsd") {
-		p.Budget = config.MaxBudgetUSD
+		p.budget = config.MaxBudgetUSD
 	}
 }
 

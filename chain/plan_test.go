@@ -44,6 +44,10 @@ func TestPlanOrdersAndOverridesHops(t *testing.T) {
 			`{"provider":"print","model":"claude-opus-5-5","fallbackProviders":["exec"]}`,
 			chain.Choices{Flags: o{Model: "local"}}, "print=local exec=claude-opus-5-5!model_unavailable",
 		},
+		"a model that is overridden in turn leaves no trace": {
+			`{"model":"claude-opus-5-5","providers":[{"name":"small","provider":"print","model":"claude-sonnet-4-6"}]}`,
+			chain.Choices{Env: o{Model: sonnet}, Flags: o{Model: opus}}, "print=claude-opus-5-5 small=claude-sonnet-4-6",
+		},
 		"a session outlives the hop of its model": {
 			`{"provider":"print","model":"claude-opus-5-5"}`, chain.Choices{Session: o{Model: luna, Effort: "low"}}, "print=claude-opus-5-5@low",
 		},
@@ -62,6 +66,14 @@ func TestPlanOrdersAndOverridesHops(t *testing.T) {
 		},
 		"a profile's own fallbacks are its whole chain": {threeHops, chain.Choices{Env: o{Profile: "Alone"}}, "tui=claude-opus-5-5@xhigh"},
 		"a session keeps its flags over its profile":    {threeHops, chain.Choices{Session: o{Profile: "alone", Effort: "low"}}, "tui=claude-opus-5-5@low"},
+		"what a named profile gives one hop beats the session": {
+			`{"model":"claude-opus-5-5","providers":[{"name":"exec","model":"gpt-6.1-sol"}],
+				"profiles":{"p":{"providers":[{"name":"print","model":"claude-sonnet-4-6","effort":"high"}]}}}`,
+			chain.Choices{Flags: o{Profile: "p"}, Session: o{Model: opus, Effort: "low"}}, "print=claude-sonnet-4-6@high exec=gpt-6.1-sol@low",
+		},
+		"a round before any escalation names no profile": {
+			threeHops, chain.Choices{Round: 1, Session: o{Profile: "alone", Effort: "low"}}, "tui=claude-opus-5-5@low",
+		},
 		"a session outlives its hop and profile": {
 			`{"provider":"print","model":"claude-opus-5-5"}`, chain.Choices{Session: o{Provider: "gone", Profile: "gone"}}, "print=claude-opus-5-5",
 		},

@@ -56,6 +56,6 @@ func (p *Plan) fallsBackOn(reason provider.Reason) bool {
 		return false
 	}
 	// A cooldown is a quota that is remembered.
-	return p.FallbackOn == nil || slices.Contains(p.FallbackOn, reason) ||
-		reason == provider.Cooldown && slices.Contains(p.FallbackOn, provider.Quota)
+	return p.fallbackOn == nil || slices.Contains(p.fallbackOn, reason) ||
+		reason == provider.Cooldown && slices.Contains(p.fallbackOn, provider.Quota)
 }

@@ -87,7 +87,7 @@ func (w *walk) pass(ctx context.Context, route []Hop) {
 
 // holdsWork says that tools have run, and no other attempt may take over from them.
 func (w *walk) holdsWork() bool {
-	return w.plan.StopOnPartialWork && w.job.Work.Tools.Total > w.toolsBefore
+	return w.plan.stopOnPartialWork && w.job.Work.Tools.Total > w.toolsBefore
 }
 
 // try gives a hop its turn. An owner that finds its session lost starts anew.

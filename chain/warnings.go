@@ -36,7 +36,7 @@ func (p *Plan) HopWarnings(hop Hop, billing usage.Billing, on time.Time) []strin
 		warn("%s has no effort %s here, so it runs with %s", id, hop.RequestedEffort, cmp.Or(hop.Settings.Effort, "no effort set"))
 	}
 	hasPrice := billing != usage.SelfHosted && (model.Priced || pricing.IsMovingAlias(id))
-	if !hasPrice && (p.Budget > 0 || hop.Settings.DailyBudgetUSD > 0) {
+	if !hasPrice && (p.budget > 0 || hop.Settings.DailyBudgetUSD > 0) {
 		warn("a budget cannot bind, as %s has no price; add a row with LAUNCHER_PRICING_FILE", id)
 	}
 	retires := model.RetiresAPI
