@@ -40,6 +40,9 @@ func (r *Redactor) Add(value string) {
 // likely to hold a secret.
 func IsSecretName(name string) bool {
 	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+	if strings.Contains(name, "WEBHOOK") || strings.HasSuffix(name, "_AUTH") { // a webhook's address is its key
+		return true
+	}
 	for _, harmless := range []string{"_TOKENS", "_FILE", "_PATH", "_DIR", "_URL", "_ENV", "_ENV_VAR", "HELPER", "_OVERRIDE"} {
 		if strings.HasSuffix(name, harmless) {
 			return false
@@ -70,6 +73,7 @@ var shapes = []shape{
 	newShape(`\b()(?:sk-[\w-]{8,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|npm_\w{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`,
 		"sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "npm_", "akia", "eyj"),
 	newShape(`(?i)(\bbearer\s+|authorization\W{1,6}(?:basic|token)\s+)[\w.~+/=-]{8,}`, "bearer", "authorization"),
+	newShape(`(\bcurl\b[^|;&]*?\s(?:-u|--user)[ =]?["']?[^\s:"']*:)[^\s"'$]+`, "curl"),
 	newShape(`(://)[^/\s@"']+@`, "@"),
 	newShape(`(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key)\\?["']?(?:\s*=\s*|:\s*\\?["']|:\s+)\\?["']?|--(?:token|password|api-key)\s+)[^\s"'\\&$\[]{6,}`,
 		"token", "secret", "passw", "key"),
