@@ -113,11 +113,12 @@ func FuzzEvents(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
+		report, err := Build(Options{Files: []string{"-"}, Stdin: strings.NewReader(text), Format: "html"})
+		if err != nil {
+			return
+		}
 		for _, format := range []string{"text", "json", "csv", "markdown", "html", "mermaid"} {
-			report, err := Build(Options{Files: []string{"-"}, Stdin: strings.NewReader(text), Format: format})
-			if err != nil {
-				return
-			}
+			report.format, _ = formatNamed(format)
 			var out strings.Builder
 			if err := report.Write(&out, func(string) {}); err != nil || format == "json" && !json.Valid([]byte(out.String())) {
 				t.Fatalf("%s: %v\n%s", format, err, &out)
