@@ -4,19 +4,16 @@ import (
 	"rig.internal/launcher/test/harness"
 )
 
-// streamEvents of 1 KB make 200 MB.
-const streamEvents = 200_000
-
 func coldRuns(t harness.T, rounds int) (rows []row) {
 	for _, v := range vendors() {
-		launcher, sdk := v.byLauncher(onFakeCLI(t, 0)), v.bySDK(onFakeCLI(t, 0))
+		launcher, sdk := v.byLauncher(onFakeCLI(t, flood{})), v.bySDK(onFakeCLI(t, flood{}))
 		interleave(rounds, launcher, sdk)
 		if recorded := len(launcher.Ledger()); recorded != 1+rounds {
 			t.Fatalf("the ledger has %d events after %d runs", recorded, 1+rounds)
 		}
 		rows = append(rows,
 			compare("Cold run, "+v.name, "ms", launcher.wall, v.sdk, sdk.wall, v.cold),
-			compare("Its CPU time", "ms", launcher.cpu, v.sdk, sdk.cpu, noTarget()),
+			compare("Its CPU time", "ms", launcher.cpu, v.sdk, sdk.cpu, noTarget),
 			compare("Its peak memory", "MB", launcher.memory, v.sdk, sdk.memory, v.memory))
 	}
 	return rows
@@ -24,14 +21,17 @@ func coldRuns(t harness.T, rounds int) (rows []row) {
 
 func longStreams(t harness.T, rounds int) (rows []row) {
 	const flat = 1.1
+	long, busy := flood{events: 200_000, callEvery: 64}, flood{events: 200_000, callEvery: 4}
 	for _, v := range vendors() {
-		launcher, sdk := v.byLauncher(onFakeCLI(t, streamEvents)), v.bySDK(onFakeCLI(t, streamEvents))
-		shorter := v.byLauncher(onFakeCLI(t, streamEvents/4))
-		interleave(rounds, launcher, sdk, shorter)
+		launcher, sdk := v.byLauncher(onFakeCLI(t, long)), v.bySDK(onFakeCLI(t, long))
+		shorter := v.byLauncher(onFakeCLI(t, flood{long.events / 4, long.callEvery}))
+		busyLauncher, busySDK := v.byLauncher(onFakeCLI(t, busy)), v.bySDK(onFakeCLI(t, busy))
+		interleave(rounds, launcher, sdk, shorter, busyLauncher, busySDK)
 		rows = append(rows,
 			compare("200 MB stream, "+v.name, "ms", launcher.wall, v.sdk, sdk.wall, v.stream),
 			compare("Its peak memory", "MB", launcher.memory, v.sdk, sdk.memory, v.memory),
-			compare("Its memory is flat", "MB", launcher.memory, "50 MB stream", shorter.memory, atMost(flat)))
+			compare("Its memory is flat", "MB", launcher.memory, "50 MB stream", shorter.memory, atMost(flat)),
+			compare("The same with 50,000 tool calls", "ms", busyLauncher.wall, v.sdk, busySDK.wall, noTarget))
 	}
 	return rows
 }

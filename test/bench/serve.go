@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ const (
 
 func fullLedger(t harness.T, rounds int) []row {
 	v := vendors()[0]
-	full, fresh := v.byLauncher(onFakeCLI(t, 0)), v.byLauncher(onFakeCLI(t, 0))
+	full, fresh := v.byLauncher(onFakeCLI(t, flood{})), v.byLauncher(onFakeCLI(t, flood{}))
 	ledger, err := os.OpenFile(full.Write(full.State+"/ledger.jsonl", ""), os.O_WRONLY, 0)
 	must(t, err)
 	must(t, errors.Join(sample.Write(ledgerEvents, ledger, io.Discard), ledger.Sync(), ledger.Close()))
@@ -31,7 +32,12 @@ func fullLedger(t harness.T, rounds int) []row {
 	began := time.Now()
 	server := full.Serve()
 	scrape := func() series {
-		if counted, want := runsTotal(t, server.Metrics()), ledgerEvents+1+rounds; counted != want {
+		var answer harness.Response
+		server.Await("a scrape to be answered", func() bool { // on a busy machine the first may time out
+			answer, err = harness.Fetch(http.MethodGet, server.MetricsURL+"/metrics", "", nil)
+			return err == nil
+		})
+		if counted, want := runsTotal(t, answer.Body), ledgerEvents+1+rounds; counted != want {
 			t.Fatalf("a scrape counts %d runs, want %d", counted, want)
 		}
 		took := time.Since(began)
@@ -59,7 +65,7 @@ func runsTotal(t harness.T, exposition string) (runs int) {
 
 // idleServer measures a server that has done a run, delivered it, and been scraped.
 func idleServer(t harness.T, _ int) []row {
-	w := vendors()[0].byLauncher(onFakeCLI(t, 0)).World
+	w := vendors()[0].byLauncher(onFakeCLI(t, flood{})).World
 	w.Env["CONDUCTOR_BASE_URL"] = w.Conductor.URL
 	server := w.Serve()
 	if text := server.Run(harness.Map{"prompt": prompt}).Text; text != reply || runsTotal(t, server.Metrics()) != 1 {

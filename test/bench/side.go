@@ -38,13 +38,15 @@ func onRealCLI(t harness.T) *harness.World {
 	return w
 }
 
-// onFakeCLI is a world whose CLIs print that many events before their reply.
-func onFakeCLI(t harness.T, events int) *harness.World {
+// flood is what the fake CLI prints before its reply.
+type flood struct{ events, callEvery int }
+
+func onFakeCLI(t harness.T, f flood) *harness.World {
 	w := onRealCLI(t)
 	for _, v := range vendors() {
 		w.Link(v.program, harness.Program(t, "test/bench/cli"))
 	}
-	w.Env["BENCH_EVENTS"] = strconv.Itoa(events)
+	w.Env["BENCH_EVENTS"], w.Env["BENCH_CALL_EVERY"] = strconv.Itoa(f.events), strconv.Itoa(f.callEvery)
 	return w
 }
 
@@ -80,9 +82,12 @@ func (s *side) run() (wall, cpu, memory float64) {
 	figures := s.Path("figures")
 	cmd := s.Command(harness.Program(s.T, "test/bench/meter"), append([]string{figures}, s.argv...)...)
 	cmd.Stdin = strings.NewReader(prompt)
-	done, err := s.read(s.StartCommand(cmd).Exits(0).Stdout())
-	if err != nil || done != scripted {
-		s.T.Fatalf("%q reported %+v, want %+v (%v)", s.argv, done, scripted, err)
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr // or a failure would log every earlier run's
+	code := s.StartCommand(cmd).Code()
+	done, err := s.read(stdout.String())
+	if code != 0 || err != nil || done != scripted {
+		s.T.Fatalf("%q exited with %d and reported %+v, want %+v (%v)\n%s", s.argv, code, done, scripted, err, &stderr)
 	}
 	var wallTime, cpuTime time.Duration
 	var kibibytes int

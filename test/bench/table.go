@@ -52,8 +52,9 @@ func atMost(share float64) target {
 	}
 }
 
-func noTarget() target {
-	return func(ours, theirs float64) (string, string) { return fmt.Sprintf("%.2f", ours/theirs), "" }
+func noTarget(ours, theirs float64) (ratio, verdict string) {
+	ratio, _ = asFast(1)(ours, theirs)
+	return ratio, ""
 }
 
 func verdict(goal string, met bool) string {

@@ -3,7 +3,8 @@
 // the transcript or rollout. Its cost counts on both sides of a comparison, so
 // it parses nothing and links little.
 //
-// BENCH_EVENTS is how many events of 1 KB come before the reply.
+// BENCH_EVENTS is how many events of 1 KB come before the reply, and one in
+// BENCH_CALL_EVERY of them is a tool call.
 package main
 
 import (
@@ -54,25 +55,34 @@ func converse(cli script) {
 
 func play(cli script) {
 	emit(cli.lines("opening"))
-	if events, _ := strconv.Atoi(os.Getenv("BENCH_EVENTS")); events > 0 {
-		flood(cli.lines("bulk"), events)
-	}
 	check(os.MkdirAll(filepath.Dir(cli.record), 0o700))
 	check(os.WriteFile(cli.record, []byte(cli.lines("record")), 0o600))
+	if events := number("BENCH_EVENTS"); events > 0 {
+		flood(cli, events, number("BENCH_CALL_EVERY"))
+	}
 	emit(cli.lines("closing"))
 }
 
-// flood repeats the lines, each filled to eventSize, in writes that fit a pipe.
-func flood(lines string, events int) {
-	var filled string
-	for line := range strings.Lines(lines) {
+func flood(cli script, events, callEvery int) {
+	const fitsPipe = 64
+	call, bulk := cli.lines("call"), slices.Collect(strings.Lines(cli.lines("bulk")))
+	var block strings.Builder
+	for i := range fitsPipe {
+		line := bulk[i%len(bulk)]
+		if i%callEvery == 0 {
+			line = call
+		}
 		room := eventSize - len(line) + len("$TEXT")
-		filled += strings.Replace(line, "$TEXT", strings.Repeat(code, room/len(code))+strings.Repeat(".", room%len(code)), 1)
+		block.WriteString(strings.Replace(line, "$TEXT", strings.Repeat(code, room/len(code))+strings.Repeat(".", room%len(code)), 1))
 	}
-	block := strings.Repeat(filled, 64<<10/len(filled))
-	for left := events * eventSize; left > 0; left -= len(block) {
-		emit(block[:min(left, len(block))])
+	for ; events > 0; events -= fitsPipe {
+		emit(block.String()[:min(events, fitsPipe)*eventSize])
 	}
+}
+
+func number(variable string) int {
+	value, _ := strconv.Atoi(os.Getenv(variable))
+	return value
 }
 
 func emit(text string) {
