@@ -31,8 +31,7 @@ type tally struct {
 	delegated bool
 	warnings  warnings
 
-	sandboxed  bool
-	classifier classifier
+	sandboxed bool
 }
 
 type toolCall struct {
@@ -79,7 +78,7 @@ func hasSubkind(kind []byte) bool {
 // read takes a line of a thread's rollout. Of a line that an earlier run wrote,
 // it takes only the settings, which last until Codex records a change.
 func (t *tally) read(th *thread, line []byte, earlier bool) {
-	kind, subkind := t.classifier.classify(line, "payload", hasSubkind)
+	kind, subkind := classify(line, "payload", hasSubkind)
 	switch {
 	case string(kind) == "turn_context":
 		context := payload[turnContext](line)

@@ -30,8 +30,6 @@ type stream struct {
 	replies   int
 	replyLine []byte // decoded only when asked for
 	skipped   bool   // a reply was over the line limit
-
-	classifier classifier
 }
 
 // news is what a line of the stream may call for.
@@ -78,7 +76,7 @@ func isItemEvent(kind []byte) bool {
 }
 
 func (s *stream) read(line lines.Line) news {
-	kind, itemKind := s.classifier.classify(line.Text, "item", isItemEvent)
+	kind, itemKind := classify(line.Text, "item", isItemEvent)
 	switch string(kind) {
 	case "item.started":
 		if isTool(itemKind) {
