@@ -96,6 +96,9 @@ func TestAnyChainUnderAnyFailures(t *testing.T) {
 		if completed := outcome.Event.Outcome == usage.Completed; completed != (outcome.Error == "") || completed && outcome.Retryable {
 			t.Fatalf("%s with error %q, retryable %t", outcome.Event.Outcome, outcome.Error, outcome.Retryable)
 		}
+		if event := outcome.Event; event.Fallback != (event.FallbackReason != "") || event.FallbackReason == "session_owner" && job.Resume.ID == "" {
+			t.Fatalf("fallback is %t, for %q: %s", event.Fallback, event.FallbackReason, trail(event))
+		}
 		if ran := len(outcome.Event.Hops) - strings.Count(trail(outcome.Event), ":skipped"); ran != len(host.launches) {
 			t.Fatalf("%d launches, but the event has %s", len(host.launches), trail(outcome.Event))
 		}
