@@ -101,7 +101,7 @@ func (a *api) Check(_ context.Context, request provider.Request) provider.Readin
 	readiness := provider.Readiness{
 		Obstacle: to.missingCredential(),
 		Billing:  to.billing(request, fields.model),
-		Account:  provider.AccountID(a.vendor, to.url.Host+" "+to.credential.secret),
+		Account:  provider.AccountID(a.vendor, to.account(request)),
 		Notes:    leftOut,
 	}
 	switch {

@@ -117,3 +117,12 @@ func isPrivateHost(host string) bool {
 	dot := strings.LastIndexByte(host, '.')
 	return dot < 0 || slices.Contains([]string{".svc", ".local", ".internal", ".localhost"}, host[dot:])
 }
+
+// account is the key alone, as it is to the vendor's CLI, unless the hop has an
+// address of its own: servers that need no key may all be given one dummy.
+func (t target) account(request provider.Request) string {
+	if request.Settings.BaseURL == "" && t.credential.secret != "" {
+		return t.credential.secret
+	}
+	return t.url.Host + " " + t.credential.secret
+}

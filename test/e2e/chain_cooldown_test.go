@@ -48,6 +48,16 @@ func TestChainACooldownHoldsUntilSomethingLiftsIt(t *testing.T) {
 	}
 }
 
+func TestChainAKeyIsOneAccountOnItsCLIAndItsAPI(t *testing.T) {
+	openAI := harness.Map{"model": chainSol}
+	w := chainWorld(t, harness.Map{"authMode": "api-key", "providers": harness.Map{"anthropic": harness.Map{}, "codex-cli": openAI, "openai-api": openAI}})
+	w.UseAPIKeys()
+	w.API.Script(standin.Anthropic, standin.Fail(standin.NoCredit))
+	w.API.Script(standin.OpenAI, standin.Fail(standin.NoCredit))
+	chainExpect(t, w.Run("The task.").Exits(75).Result().Event,
+		"claude-cli:failed/quota anthropic:skipped/cooldown codex-cli:failed/quota openai-api:skipped/cooldown")
+}
+
 func TestChainATokenRefreshIsNoNewAccount(t *testing.T) {
 	w := chainWorld(t, harness.Map{"provider": "codex-cli", "model": chainSol})
 	w.API.Script(standin.OpenAI, standin.Step{Fault: standin.Quota})
@@ -63,6 +73,9 @@ func TestChainATokenRefreshIsNoNewAccount(t *testing.T) {
 
 	w.LogInCodex("another-account")
 	chainExpect(t, w.Run("The task.").Exits(0).Result().Event, "codex-cli:completed")
+	if listed := w.Launcher("cooldown", "--output", "json").Exits(0).Stdout(); !strings.Contains(listed, `"hops":[]`) {
+		t.Errorf("the old account's cooldown still names a hop: %s", listed)
+	}
 }
 
 func TestChainWaitSleepsThroughAShortLimit(t *testing.T) {
