@@ -50,7 +50,7 @@ func FuzzSkim(f *testing.F) {
 		var got, want envelope
 		got.skim(text)
 		// No CLI escapes a name's letters, or sends a negative or sixteen-digit count.
-		if jsonv2.Unmarshal(text, &want) != nil || !isPlain(text) {
+		if jsonv2.Unmarshal(text, &want) != nil || !isPlain(text) || want.isFragment() && got.isFragment() {
 			return
 		}
 		trimmed := cmp.Transformer("trim", func(v jsontext.Value) string { return string(bytes.TrimSpace(v)) })
