@@ -257,8 +257,7 @@ func TestOnlyListedLiveEventsAreSentAndNoneBlocks(t *testing.T) {
 	for _, eventType := range []string{"CLI_STARTED", "CLI_PROGRESS", "CLI_COMPLETED"} {
 		client.Live(eventType, map[string]string{"type": eventType})
 	}
-	client.Close(t.Context())
-	client.Live("CLI_STARTED", "after the close")
+	client.AwaitLive(t.Context())
 	if posts := f.Posts(); len(posts) != 2 || posts[0].Type != "CLI_STARTED" || posts[1].Type != "CLI_COMPLETED" {
 		t.Errorf("got %+v", posts)
 	}
@@ -270,7 +269,7 @@ func TestOnlyListedLiveEventsAreSentAndNoneBlocks(t *testing.T) {
 	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	client.Close(ended)
+	client.AwaitLive(ended)
 }
 
 func TestWithNoURLEventsWaitForALauncherThatHasOne(t *testing.T) {

@@ -12,13 +12,12 @@ import (
 // maxLive is how many live events may wait; later ones are dropped.
 const maxLive = 256
 
-// liveQueue feeds one goroutine, so that live events arrive in order.
+// liveQueue feeds one goroutine at a time, so that live events arrive in order.
 type liveQueue struct {
 	mu      sync.Mutex
-	closed  bool
-	bodies  chan []byte // nil until the first event
-	abort   context.CancelFunc
-	drained chan struct{}
+	bodies  [][]byte
+	drained chan struct{} // nil while no goroutine is sending
+	failing bool          // the sender's own
 }
 
 // Live sends an event if its type is listed. It never blocks or tries twice.
@@ -34,46 +33,48 @@ func (c *Client) Live(eventType string, event any) {
 	queue := &c.live
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
-	if queue.closed {
-		return
+	if len(queue.bodies) < maxLive {
+		queue.bodies = append(queue.bodies, body)
 	}
-	if queue.bodies == nil {
-		ctx, abort := context.WithCancel(context.Background())
-		queue.bodies, queue.abort, queue.drained = make(chan []byte, maxLive), abort, make(chan struct{})
-		go c.sendLive(ctx)
-	}
-	select {
-	case queue.bodies <- body:
-	default:
+	if queue.drained == nil {
+		queue.drained = make(chan struct{})
+		go c.sendLive()
 	}
 }
 
-func (c *Client) sendLive(ctx context.Context) {
-	defer close(c.live.drained)
-	failing := false
-	for body := range c.live.bodies {
-		err := c.post(ctx, "", body)
-		if err != nil && !failing && ctx.Err() == nil {
+func (c *Client) sendLive() {
+	for body := c.live.next(); body != nil; body = c.live.next() {
+		err := c.post(context.Background(), "", body)
+		if err != nil && !c.live.failing {
 			c.log.Warn("live events are not reaching the conductor", zap.Error(err))
 		}
-		failing = err != nil
+		c.live.failing = err != nil
 	}
 }
 
-// Close waits for the live events that are on their way, until ctx ends.
-func (c *Client) Close(ctx context.Context) {
-	queue := &c.live
-	queue.mu.Lock()
-	started := queue.bodies != nil && !queue.closed
-	queue.closed = true
-	queue.mu.Unlock()
-	if !started {
+// next returns nil once there is nothing to send, and the sender must then end.
+func (q *liveQueue) next() (body []byte) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.bodies) == 0 {
+		close(q.drained)
+		q.bodies, q.drained = nil, nil
+		return nil
+	}
+	body, q.bodies = q.bodies[0], q.bodies[1:]
+	return body
+}
+
+// AwaitLive waits for the live events that are on their way, until ctx ends.
+func (c *Client) AwaitLive(ctx context.Context) {
+	c.live.mu.Lock()
+	drained := c.live.drained
+	c.live.mu.Unlock()
+	if drained == nil {
 		return
 	}
-	defer queue.abort()
-	close(queue.bodies)
 	select {
-	case <-queue.drained:
+	case <-drained:
 	case <-ctx.Done():
 	}
 }

@@ -70,7 +70,7 @@ func (run *Run) Execute(ctx context.Context, listen func(LiveEvent)) (Result, er
 
 	x.unlock()
 	r.Conductor.Deliver(delivery, conductor.DeliverOptions{First: result.Event.EventID, Held: r.State.HasJournal})
-	r.Conductor.Close(delivery)
+	r.Conductor.AwaitLive(delivery)
 	r.State.Expire()
 	return result, nil
 }
