@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/lines"
 )
@@ -26,7 +27,7 @@ type Ledger struct {
 // Append adds an event, and returns once it is on disk. If it fails, the ledger
 // is as it was.
 func (l Ledger) Append(event *Event) (err error) {
-	line, err := json.Marshal(event, json.Deterministic(true))
+	line, err := json.Marshal(event, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}

@@ -45,20 +45,22 @@ func (r *Runner) commit(direct context.Context, c closing) error {
 		ledgerErr = r.State.Ledger().Append(event)
 	}
 	r.log.Named(EventLog).Info(usage.EventType, zap.Inline(inlined{event}))
+	// If neither file has the run's end, its journal would be closed as another
+	// event under the same id. So it goes before this one is sent.
+	if journalErr != nil && ledgerErr != nil && event.Outcome != usage.Interrupted {
+		journalErr, c.journal = errors.Join(journalErr, c.journal.Remove()), nil
+	}
 	if !c.remembered {
 		rememberErr = r.remember(c)
 	}
 	handedOn, outboxErr := r.handOn(direct, c, ledgerErr == nil)
-
-	// A journal without its end would be closed as another event under the same
-	// id, unless the ledger has this one, or it is already that other event.
-	canRetry := journalErr == nil || ledgerErr == nil || event.Outcome == usage.Interrupted
-	if (ledgerErr != nil || !handedOn) && canRetry {
-		_ = c.journal.Add(entry{Remembered: true}) // at worst, a task is continued from older work
-		c.journal.Abandon()
-	} else {
-		journalErr = errors.Join(journalErr, c.journal.Remove())
+	if ledgerErr == nil && handedOn {
+		return errors.Join(outboxErr, rememberErr, journalErr, c.journal.Remove())
 	}
+	if !c.remembered {
+		_ = c.journal.Add(entry{Remembered: true}) // at worst, a task is continued from older work
+	}
+	c.journal.Abandon()
 	return errors.Join(ledgerErr, outboxErr, rememberErr, journalErr)
 }
 
@@ -117,8 +119,6 @@ func (r *Runner) Flush(ctx context.Context, force bool) Flushed {
 	_, dead := r.State.Runs()
 	flushed.Unclosed = len(dead)
 	flushed.Backlog = r.Conductor.Deliver(ctx, conductor.DeliverOptions{Force: force, Held: r.State.HasJournal})
-	if r.State.Ledger().Size() > 0 {
-		r.State.Expire()
-	}
+	r.State.Expire()
 	return flushed
 }

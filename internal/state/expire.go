@@ -20,20 +20,26 @@ func (d Dir) Expire() {
 	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < expiryInterval {
 		return
 	}
-	if replaceFile(stamp, nil, false) != nil {
-		return
+	if _, err := os.Stat(d.join(formatFile)); err != nil {
+		return // not yet a state directory
 	}
+	_ = replaceFile(stamp, nil, false) // a full disk needs the room all the more
 	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, {folder: cacheDir, lifetime: 7 * day}} {
 		eachOlder(d.join(kind.folder), kind.lifetime, func(path string) { _ = os.Remove(path) })
 	}
 	for _, folder := range []string{"", runsDir, Results.folder, Tasks.folder, Sessions.folder, Limits.folder} {
-		eachOlder(d.join(folder), expiryInterval, func(path string) {
-			if strings.HasPrefix(filepath.Base(path), partialPrefix) {
-				_ = os.Remove(path)
-			}
-		})
+		removeHalfWritten(d.join(folder), partialPrefix)
 	}
+	removeHalfWritten(d.Outbox(), ".")
 	eachOlder(d.join(locksDir), expiryInterval, removeIfFree)
+}
+
+func removeHalfWritten(dir, prefix string) {
+	eachOlder(dir, expiryInterval, func(path string) {
+		if strings.HasPrefix(filepath.Base(path), prefix) {
+			_ = os.Remove(path)
+		}
+	})
 }
 
 func eachOlder(dir string, age time.Duration, visit func(path string)) {

@@ -18,6 +18,8 @@ const (
 	journalSuffix = ".jsonl"
 	// maxJournalLine has room for the last line, which may hold a whole reply.
 	maxJournalLine = 64 << 20
+	// spareRoom lets a run note its end on a disk that has filled since it began.
+	spareRoom = 32 << 10
 )
 
 // Journal is the record of one run in flight, a JSON value to a line. Its run is
@@ -27,7 +29,8 @@ type Journal struct {
 	closed chan struct{}
 	mu     sync.Mutex
 	file   *os.File
-	torn   bool // the last line may lack its end
+	torn   bool      // the last line may lack its end
+	died   time.Time // zero for a run that is alive
 }
 
 // BeginJournal puts a run on disk. The file gets its name only once it is
@@ -48,6 +51,7 @@ func (d Dir) BeginJournal(eventID string, first any) (*Journal, error) {
 	if err := publish(file, line, journal.path, false); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
+	journal.keepRoom()
 	go journal.beat()
 	return journal, nil
 }
@@ -61,13 +65,24 @@ func (j *Journal) beat() {
 		select {
 		case now := <-ticker.C:
 			_ = os.Chtimes(j.path, now, now) // at worst, the run seems shorter
+			j.keepRoom()
 		case <-j.closed:
 			return
 		}
 	}
 }
 
+func (j *Journal) keepRoom() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if info, err := j.file.Stat(); err == nil {
+		reserve(j.file, info.Size(), spareRoom)
+	}
+}
+
 func (j *Journal) close() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	close(j.closed)
 	return j.file.Close()
 }
@@ -89,6 +104,9 @@ func (j *Journal) Add(value any) error {
 	}
 	_, err = j.file.Write(line)
 	j.torn = err != nil
+	if !j.died.IsZero() {
+		_ = os.Chtimes(j.path, j.died, j.died) // even a write that fails changes the time
+	}
 	return err
 }
 
@@ -115,17 +133,18 @@ func (j *Journal) Abandon() {
 	}
 }
 
-// Read visits each line, and returns when the run was last alive.
+// Read visits each line of a dead run's journal, and returns when it was last alive.
 func (j *Journal) Read(visit func(line []byte)) (time.Time, error) {
 	info, err := j.file.Stat()
 	if err != nil {
 		return time.Time{}, err
 	}
+	j.died = info.ModTime()
 	reader := lines.NewReader(io.NewSectionReader(j.file, 0, info.Size()), maxJournalLine)
 	for {
 		line, err := reader.Next()
 		if errors.Is(err, io.EOF) {
-			return info.ModTime(), nil
+			return j.died, nil
 		}
 		if err != nil {
 			return time.Time{}, err

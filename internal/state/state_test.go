@@ -100,6 +100,22 @@ func TestOnlyADeadRunIsHandedOverAndOnlyOnce(t *testing.T) {
 	must(t, live.Remove())
 }
 
+func TestAFailedCloseKeepsTheTimeOfDeath(t *testing.T) {
+	dir := newDir(t)
+	died := time.Now().Add(-time.Hour).Truncate(time.Second)
+	must(t, replaceFile(dir.journalPath("dead"), []byte("1\n"), false))
+	must(t, os.Chtimes(dir.journalPath("dead"), died, died))
+	for range 2 {
+		must(t, dir.EachDeadRun(t.Context(), func(journal *Journal) {
+			if got, err := journal.Read(func([]byte) {}); err != nil || !got.Equal(died) {
+				t.Errorf("died at %v, want %v; %v", got, died, err)
+			}
+			must(t, journal.Add(2))
+			journal.Abandon()
+		}))
+	}
+}
+
 func TestWhatIsKeptIsPrivateAndExpires(t *testing.T) {
 	dir := newDir(t)
 	old, recent := Document[string]{dir, Results, "old"}, Document[string]{dir, Results, "recent"}

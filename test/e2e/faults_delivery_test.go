@@ -3,8 +3,10 @@ package e2e
 import (
 	"io/fs"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -78,6 +80,37 @@ func TestFaultsOnlyListedLiveEventsReachTheConductor(t *testing.T) {
 		if got := len(w.Conductor.Accepted(eventType)); got < want[0] || got > want[1] {
 			t.Errorf("%d %s events, want %d to %d", got, eventType, want[0], want[1])
 		}
+	}
+}
+
+func TestFaultsEveryRunOfAServerSendsItsLiveEvents(t *testing.T) {
+	t.Parallel()
+	w := harness.NewOnFake(t, "LAUNCHER_CONDUCTOR_EVENTS=CLI_STARTED")
+	server := w.Serve()
+	server.Run(harness.Map{"prompt": "One."})
+	server.Run(harness.Map{"prompt": "Two."})
+	harness.Eventually(t, "both runs' CLI_STARTED", func() bool { return len(w.Conductor.Accepted("CLI_STARTED")) == 2 })
+}
+
+func TestFaultsFlushAndServeRemoveExpiredReplies(t *testing.T) {
+	t.Parallel()
+	for name, next := range map[string]func(*harness.World){
+		"flush": func(w *harness.World) { w.Launcher("flush").Exits(0) },
+		"serve": func(w *harness.World) { w.Serve() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewOnFake(t)
+			w.Write("state/format", "1\n") // and no ledger, as after an operator has archived it
+			stale := []string{"state/results/reply.json", "state/outbox/.half-written.json123"}
+			for _, file := range stale {
+				if err := os.Chtimes(w.Write(file, "{}"), time.Time{}, time.Now().Add(-25*time.Hour)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			next(w)
+			harness.Eventually(t, "the old files to go", func() bool { return !slices.ContainsFunc(stale, w.Exists) })
+		})
 	}
 }
 

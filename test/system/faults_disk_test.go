@@ -45,24 +45,43 @@ func TestFaultsWithNeitherDiskNorConductorTheEventIsInTheLog(t *testing.T) {
 	}
 }
 
-func TestFaultsADiskThatFillsInMidRunDoublesNothing(t *testing.T) {
+func TestFaultsADiskThatFillsInMidRunLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	w := harness.NewOnFake(t)
 	disk := w.SmallDisk(1)
 	run := w.StartBusyFake()
 	disk.Fill()
+	w.Conductor.Next(standin.Answer{Down: true})
 	w.Write("gate", "")
 	reported := run.Exits(0).Result().Event
 	disk.Free()
 	w.Launcher("flush").Exits(0)
-	events := append(w.Delivered(), w.Ledger()...)
-	for _, event := range events {
-		if event.EventID != reported.EventID || event.Outcome != usage.Completed {
-			t.Errorf("the run completed as %s, yet there is %+v", reported.EventID, event)
-		}
+	if event := w.OnlyEvent(usage.Completed); event.EventID != reported.EventID {
+		t.Errorf("the run completed as %s, yet there is %+v", reported.EventID, event)
 	}
-	if len(w.Delivered()) != 1 || len(events) > 2 {
-		t.Errorf("%d deliveries and %d events in all", len(w.Delivered()), len(events))
+}
+
+func TestFaultsARunWithNoRoomForItsEndIsNotClosedAgain(t *testing.T) {
+	t.Parallel()
+	// The journal keeps the reply of a run with an id, and has no room for this one.
+	w := harness.NewOnFake(t, "FAKE_REPLY="+strings.Repeat("x", 100<<10), "FAKE_TURNS=2")
+	w.Env["FAKE_GATE"] = w.Path("gate")
+	disk := w.SmallDisk(1)
+	server := w.Serve()
+	w.Conductor.Next(standin.Answer{Hold: make(chan struct{})})
+	go func() {
+		_, _ = harness.Fetch("POST", server.URL+"/v1/runs", server.Token, harness.Map{"prompt": "Work.", "runId": "long"}) // it is killed
+	}()
+	server.Await("the tool", func() bool { return strings.Contains(w.Read("fake.log"), "tool ") })
+	disk.Fill()
+	w.Write("gate", "")
+	w.Conductor.Await(t.Context(), 1)
+	_ = syscall.Kill(server.Pid(), syscall.SIGKILL)
+	server.Wait()
+	disk.Free()
+	w.Launcher("flush").Exits(0)
+	if posts := w.Conductor.Posts(); len(posts) != 1 {
+		t.Errorf("%d posts of the one run", len(posts))
 	}
 }
 
