@@ -10,7 +10,8 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .tools/bin/golangci-lint
 
 # Never from Go's cache: it does not know that the tests build the launcher.
-GO_TEST := go test -race -count=1 -timeout 25m
+# Four at a time even on two cores, as many tests mostly wait.
+GO_TEST := go test -race -count=1 -parallel 4 -timeout 25m
 NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error
 
 CLIS       := tools/node_modules/.package-lock.json
