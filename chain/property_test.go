@@ -93,12 +93,7 @@ func TestAnyChainUnderAnyFailures(t *testing.T) {
 		outcome := plan.Walk(t.Context(), job, host)
 		checkEachHopOnce(t, outcome.Event)
 		checkTotals(t, outcome.Event)
-		if completed := outcome.Event.Outcome == usage.Completed; completed != (outcome.Error == "") || completed && outcome.Retryable {
-			t.Fatalf("%s with error %q, retryable %t", outcome.Event.Outcome, outcome.Error, outcome.Retryable)
-		}
-		if event := outcome.Event; event.Fallback != (event.FallbackReason != "") || event.FallbackReason == "session_owner" && job.Resume.ID == "" {
-			t.Fatalf("fallback is %t, for %q: %s", event.Fallback, event.FallbackReason, trail(event))
-		}
+		checkEnding(t, job, outcome)
 		if ran := len(outcome.Event.Hops) - strings.Count(trail(outcome.Event), ":skipped"); ran != len(host.launches) {
 			t.Fatalf("%d launches, but the event has %s", len(host.launches), trail(outcome.Event))
 		}
@@ -125,5 +120,15 @@ func checkTotals(t *rapid.T, event usage.Event) {
 	}
 	if event.OutputTokens != output || event.CostUSD != cost {
 		t.Fatalf("the totals are %d and %s, the hops' %d and %s", event.OutputTokens, event.CostUSD, output, cost)
+	}
+}
+
+func checkEnding(t *rapid.T, job chain.Job, outcome chain.Outcome) {
+	event := outcome.Event
+	if completed := event.Outcome == usage.Completed; completed != (outcome.Error == "") || completed && outcome.Retryable {
+		t.Fatalf("%s with error %q, retryable %t", event.Outcome, outcome.Error, outcome.Retryable)
+	}
+	if event.Fallback != (event.FallbackReason != "") || event.FallbackReason == "session_owner" && job.Resume.ID == "" {
+		t.Fatalf("fallback is %t, for %q: %s", event.Fallback, event.FallbackReason, trail(event))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -108,12 +109,11 @@ func (x *execution) begin() begun {
 
 // logOverrides names the variables that change the run, as nobody typed them.
 func (x *execution) logOverrides() {
-	q := x.request
-	for _, override := range []struct{ variable, stronger string }{
-		{"LAUNCHER_PROVIDER", q.Provider}, {"LAUNCHER_MODEL", q.Model}, {"LAUNCHER_EFFORT", q.Effort}, {"LAUNCHER_PROFILE", q.Profile},
-	} {
-		if value := x.runner.Getenv(override.variable); value != "" && override.stronger == "" {
-			x.log.Info(fmt.Sprintf("%s=%s overrides the config", override.variable, value))
+	for _, key := range []string{"provider", "model", "effort", "profile"} {
+		variable := "LAUNCHER_" + strings.ToUpper(key)
+		applied := slices.ContainsFunc(x.Plan.Hops, func(hop chain.Hop) bool { return hop.Sources[key].Field == variable })
+		if value := x.runner.Getenv(variable); applied || key == "profile" && value != "" && x.request.Profile == "" {
+			x.log.Info(fmt.Sprintf("%s=%s overrides the config", variable, value))
 		}
 	}
 }
