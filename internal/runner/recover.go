@@ -108,6 +108,9 @@ func (r *Runner) closeDead(direct context.Context, journal *state.Journal) error
 	}
 	c := closing{begun: *h.begun, journal: journal, result: h.ended, journaled: h.ended != nil, remembered: h.remembered, delivered: h.delivered}
 	if !c.journaled {
+		if h.open {
+			r.settleOpen(journal, &h, lastAlive)
+		}
 		c.result = r.interrupted(&h, lastAlive)
 	}
 	// What the ledger says stands, even if the journal had no room for it.
@@ -131,11 +134,8 @@ func (r *Runner) findEvent(eventID string, offset int64) (found *usage.Event) {
 	return found
 }
 
-// interrupted makes the result of a run that never ended, and brings h's work up to date.
+// interrupted makes the result of a run that never ended.
 func (r *Runner) interrupted(h *history, lastAlive time.Time) *Result {
-	if h.open {
-		r.settleOpen(h, lastAlive)
-	}
 	event := h.begun.Requested.Event(h.attempts)
 	event.Outcome, event.SessionID = usage.Interrupted, h.checkpoint.Session
 	event.Resumed = h.launched.Resume != "" && event.SessionID != ""
@@ -144,7 +144,7 @@ func (r *Runner) interrupted(h *history, lastAlive time.Time) *Result {
 }
 
 // settleOpen ends the attempt that was running, and books what it did.
-func (r *Runner) settleOpen(h *history, lastAlive time.Time) {
+func (r *Runner) settleOpen(journal *state.Journal, h *history, lastAlive time.Time) {
 	attempt := h.launched
 	if err := proc.Sweep(attempt.Marker); err != nil {
 		r.log.Warn("cannot end every process of a dead launcher", zap.Error(err))
@@ -154,6 +154,11 @@ func (r *Runner) settleOpen(h *history, lastAlive time.Time) {
 	p, known := r.Catalog.Find(attempt.Record.Provider)
 	if recoverer, recovers := p.(provider.Recoverer); recovers && h.checkpoint.Data != nil {
 		result = recoverer.Recover(h.checkpoint.Data)
+		if found := result.Session; found != "" && h.checkpoint.Session == "" {
+			if !r.claimSession(journal, checkpoint{Session: found, Data: h.checkpoint.Data}, p) {
+				result = provider.Result{Inexact: true}
+			}
+		}
 	}
 	if filepath.Base(attempt.Scratch) == filepath.Base(r.scratchPath(attempt.Marker)) {
 		_ = os.RemoveAll(attempt.Scratch) // it went with the pod, if this is a new one
@@ -166,4 +171,18 @@ func (r *Runner) settleOpen(h *history, lastAlive time.Time) {
 	if h.work != nil && known {
 		h.work = new(h.work.After(p.Traits().Family, chain.Thread{Session: result.Session, Prompt: h.begun.Prompt}, h.tools))
 	}
+}
+
+// claimSession gives a dead attempt a session that its provider found by
+// likeness, unless another run has it and so counts its tokens.
+func (r *Runner) claimSession(journal *state.Journal, found checkpoint, p provider.Provider) bool {
+	session := r.session(found.Session)
+	if _, taken := session.Get(); taken {
+		return false
+	}
+	// The journal goes first, or a second try at closing would find the session taken.
+	if journal.Add(entry{Checkpoint: &found}) == nil {
+		_ = session.Put(sessionRecord{Family: p.Traits().Family}) // without it, the CLI's files name the owner
+	}
+	return true
 }

@@ -44,21 +44,28 @@ func begin(l *launch, stop context.CancelCauseFunc) (*attempt, error) {
 	from := checkpoint{
 		Version: checkpointVersion, ConfigDir: l.home.configDir, Workdir: l.Workdir, Session: l.session,
 		Model: l.Settings.Model, Effort: l.Settings.Effort, Billing: l.billing(),
+		Short: l.interactive && l.env.Get(envNoExtras) == "",
 	}
 	if l.Resume != "" {
 		from.markResume()
 	}
-	saved, err := json.Marshal(from, jsontext.AllowInvalidUTF8(true))
+	err := from.report(l.Observer)
 	if err != nil {
 		return nil, err
 	}
-	l.Observer.Checkpoint(l.session, saved)
-
 	a := &attempt{launch: l, stop: stop, records: openTranscript(from)}
 	if len(l.hookEvents()) > 0 {
 		a.hooks, err = openSwitchboard(l.path(hookDir))
 	}
 	return a, err
+}
+
+func (c checkpoint) report(observer provider.Observer) error {
+	saved, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		observer.Checkpoint(c.Session, saved)
+	}
+	return err
 }
 
 func (l *launch) writeFiles() error {

@@ -5,12 +5,10 @@ package claude
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/google/uuid"
 
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/intake"
 )
 
 // Print returns the provider "claude-cli". It is a provider.SessionKeeper.
@@ -82,17 +80,4 @@ func (c cli) Run(ctx context.Context, request provider.Request) provider.Result 
 
 func (cli) HasSession(request provider.Request, id string) bool {
 	return findTranscript(homeOf(request).configDir, request.Workdir, id) != ""
-}
-
-func (cli) Recover(saved json.RawMessage) provider.Result {
-	var from checkpoint
-	if !intake.Decode(saved, &from) || from.Version != checkpointVersion {
-		return provider.Result{Inexact: true, Warnings: []string{"the attempt's checkpoint is damaged or from another release, so its usage is unknown"}}
-	}
-	records := openTranscript(from)
-	records.refresh()
-	result := records.result(nil)
-	// Nobody saw whether a response was cut off, and no file would show it.
-	result.Inexact = true
-	return result
 }

@@ -55,6 +55,10 @@ func (p *printRun) read(line lines.Line) {
 	s := p.stream
 	s.read(line.Text)
 	p.Observer.Alive(s.busy())
+	if s.cut && !p.records.Short {
+		p.records.Short = true
+		_ = p.records.report(p.Observer) // it was encoded before
+	}
 	switch {
 	case !s.settled():
 		p.setLinger(0)

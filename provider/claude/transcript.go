@@ -31,6 +31,8 @@ type checkpoint struct {
 	Model     string        `json:"model"`
 	Effort    string        `json:"effort"`
 	Billing   usage.Billing `json:"billing"`
+	// Short says that the files will lack a call: a start-up probe, or a response that broke off.
+	Short bool `json:"short,omitzero"`
 
 	// The rest is set only for a session that had files before.
 	Began    time.Time        `json:"began,omitzero"`

@@ -46,6 +46,9 @@ func newAttempt(request provider.Request, host host, credential credential) *att
 	a := &attempt{request: request, zone: host.env.Get("TZ"), toolStarted: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 	a.rollouts.sandboxed = !request.Settings.BypassSandbox
 	a.rollouts.checkpoint = checkpoint{Version: checkpointVersion, Home: host.home, Started: time.Now(), Session: request.Resume, Billing: credential.billing}
+	if request.Resume == "" {
+		a.rollouts.Opening = openingOf(request.Workdir, request.Prompt)
+	}
 	if info, err := os.Stat(findRollout(host.home, request.Resume)); err == nil {
 		a.rollouts.Offset = info.Size()
 	}

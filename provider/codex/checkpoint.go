@@ -16,6 +16,8 @@ type checkpoint struct {
 	Home    string    `json:"home"`
 	Started time.Time `json:"started"`
 	Session string    `json:"session,omitempty"`
+	// Opening finds a new thread whose id was never reported.
+	Opening string `json:"opening,omitempty"`
 	// Offset is the size that a resumed session's rollout had before the attempt.
 	Offset      int64         `json:"offset,omitempty"`
 	ProfileLink string        `json:"profileLink,omitempty"`
@@ -42,9 +44,13 @@ func (cli) Recover(data json.RawMessage) provider.Result {
 		return provider.Result{Inexact: true, Billing: usage.UnknownBilling, Warnings: []string{"the attempt's checkpoint cannot be read, so its usage is unknown"}}
 	}
 	f.cleanUp()
+	unnamed := f.Session == ""
+	if unnamed {
+		f.Session = f.findUnnamed()
+	}
 	f.poll(true)
 	result := f.result()
-	result.Inexact = result.Inexact || !f.found() || f.cutShort()
+	result.Inexact = result.Inexact || unnamed || !f.found() || f.cutShort()
 	return result
 }
 

@@ -3,11 +3,11 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"os"
 	"strings"
 
-	"rig.internal/launcher/test/harness"
+	"github.com/google/go-cmp/cmp"
+
 	"rig.internal/launcher/usage"
 )
 
@@ -111,18 +111,12 @@ func (rep *report) checkSingle(r *run, all records) {
 		rep.defect(doubled, "%s has %d lines", r.plan, lines)
 	}
 	events := all.events(r)
-	// A run that had no room to note its end is closed again, under the same id.
-	endUnnoted := r.metFullDisk && r.killed
 	for _, event := range events {
-		if event.EventID != events[0].EventID || !endUnnoted && summary(event) != summary(events[0]) {
-			rep.defect(conflicting, "%s is both %s and %s", r.plan, summary(events[0]), summary(event))
+		if diff := cmp.Diff(events[0], event); diff != "" {
+			rep.defect(conflicting, "%s:\n%s", r.plan, diff)
 			return
 		}
 	}
-}
-
-func summary(e usage.Event) string {
-	return fmt.Sprint(e.EventID, " ", e.Outcome, " ", e.InputTokens, e.OutputTokens, e.CacheReadTokens, e.CacheCreationTokens, e.CostUSD)
 }
 
 // checkRepeats allows an event to come again only if its last sender cannot
@@ -149,17 +143,17 @@ func (l *launcher) gaveUp() bool {
 	return strings.Contains(l.log.String(), "no answer from the conductor: context")
 }
 
-// checkTokens holds an event to the fake CLI's own count. It may be short, and
-// must then say so, only if the CLI was signalled in mid-write, or the launcher
-// was killed before it could record which session it had started.
+// checkTokens holds an event to a count that is not the launcher's. It may be
+// short, and must then say so, only if a signal cut a CLI off before it had
+// written a call down, or a killed launcher had no room to note a hop.
 func (rep *report) checkTokens(r *run, all records) {
 	events := all.events(r)
-	if r.real || len(events) == 0 {
+	if len(events) == 0 {
 		return
 	}
-	short := int64(r.calls())*harness.FakeCallInput - events[0].InputTokens
-	mayBeShort := r.atCLI && r.signalled || r.killed && (r.metFullDisk || events[0].SessionID == "")
-	if short < 0 || short > 0 && (events[0].Exact || !mayBeShort) {
-		rep.defect(miscounted, "%s made %d calls; its event has %d input tokens, exact: %t", r.plan, r.calls(), events[0].InputTokens, events[0].Exact)
+	served, event := r.inputServed(), events[0]
+	mayBeShort := r.signalled && (r.atCLI || r.real) || r.killed && r.metFullDisk
+	if event.InputTokens > served || event.InputTokens < served && (event.Exact || !mayBeShort) {
+		rep.defect(miscounted, "%s was served %d input tokens; its event has %d, exact: %t", r.plan, served, event.InputTokens, event.Exact)
 	}
 }

@@ -160,17 +160,23 @@ func (l *launcher) killAfter(life time.Duration) {
 	l.wait()
 }
 
-// answer gives each run on a real CLI, known by its prompt, a tool call and a reply.
-func (c *campaign) answer(request standin.Request) (standin.Step, bool) {
-	_, rest, found := bytes.Cut(request.Body, []byte(promptPrefix))
+// runOf tells a request's run by its prompt.
+func runOf(request standin.Request) string {
+	_, rest, _ := bytes.Cut(request.Body, []byte(promptPrefix))
 	id, _, _ := bytes.Cut(rest, []byte("."))
-	if !found || request.Role != standin.Main {
+	return string(id)
+}
+
+// answer gives each run on a real CLI a tool call and a reply.
+func (c *campaign) answer(request standin.Request) (standin.Step, bool) {
+	id := runOf(request)
+	if id == "" || request.Role != standin.Main {
 		return standin.Step{}, false
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.realCalls[string(id)]++
-	if c.realCalls[string(id)] == 1 {
+	c.realCalls[id]++
+	if c.realCalls[id] == 1 {
 		return standin.Shell("sleep 0.3"), true
 	}
 	return standin.Reply("Done."), true

@@ -131,6 +131,18 @@ func (r *run) calls() int {
 	return r.campaign.realCalls[r.id]
 }
 
+func (r *run) inputServed() (tokens int64) {
+	if !r.real {
+		return int64(r.calls()) * harness.FakeCallInput
+	}
+	for _, request := range r.campaign.world.API.Requests() {
+		if runOf(request) == r.id {
+			tokens += request.Served.Input
+		}
+	}
+	return tokens
+}
+
 func (r *run) logged(what string) int {
 	log, _ := os.ReadFile(r.fakeLog())
 	return strings.Count(string(log), what+" ")

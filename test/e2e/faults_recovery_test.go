@@ -75,7 +75,7 @@ func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
 			w.Launcher("flush").Exits(0)
 
 			event := w.OnlyEvent(usage.Interrupted)
-			w.AssertTokens(event, served)
+			w.AssertExact(event, served)
 			if want := w.ListPrice(event, served); event.CostUSD != want {
 				t.Errorf("cost is %s, want %s", event.CostUSD, want)
 			}
@@ -90,6 +90,60 @@ func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
 				t.Errorf("the session was not resumed: %+v", resumed)
 			}
 		})
+	}
+}
+
+func TestFaultsAKillDuringAModelCallIsInexact(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5"})
+	w.API.Script(standin.Anthropic, standin.Shell("true"), standin.Step{Hold: make(chan struct{})})
+	run := w.StartRun("Work.")
+	run.Await("the second call", func() bool { return len(w.MainRequests()) == 2 })
+	run.Signal(syscall.SIGKILL).Wait()
+	w.Launcher("flush").Exits(0)
+	event := w.OnlyEvent(usage.Interrupted)
+	if w.AssertTokens(event, w.API.Requests()); event.Exact {
+		t.Errorf("a call was under way, yet the event is exact: %+v", event)
+	}
+}
+
+// faultsFreezeAtStart makes a Codex hop freeze its launcher, which so never
+// reads the thread's id, and then do what follows.
+func faultsFreezeAtStart(w *harness.World, then string) {
+	script := "#!/bin/sh\n[ \"$1\" = exec ] || exec codex \"$@\"\ncat >prompt\nkill -STOP $PPID\n" + then + "\n"
+	w.LLM(harness.Map{
+		"provider": "codex-cli", "model": "gpt-6.1-sol", "dangerouslyBypassApprovalsAndSandbox": true, "command": w.Write("wrapper", script),
+	})
+}
+
+func TestFaultsACodexThreadIsFoundThoughItsIDWasNeverRead(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	faultsFreezeAtStart(w, `exec codex "$@" <prompt`)
+	w.API.Script(standin.OpenAI, standin.Shell("true"), standin.Shell("echo $$ >tool; exec sleep 600"))
+	run := w.StartRun("Work,\r\n\tand “mind” <this>.\n")
+	faultsAwaitProcess(w, run, "tool")
+	run.Signal(syscall.SIGKILL).Wait()
+	w.Launcher("flush").Exits(0)
+	event := w.OnlyEvent(usage.Interrupted)
+	if w.AssertTokens(event, w.API.Requests()); event.SessionID == "" || event.Turns != 2 {
+		t.Errorf("got %+v", event)
+	}
+}
+
+func TestFaultsADeadRunNeverTakesTheThreadOfItsTwin(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	faultsFreezeAtStart(w, "echo $$ >frozen; exec sleep 600")
+	dead := w.StartRun("Work.")
+	faultsAwaitProcess(w, dead, "frozen")
+	w.LLM(harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "dangerouslyBypassApprovalsAndSandbox": true})
+	w.Run("Work.").Exits(0)
+	dead.Signal(syscall.SIGKILL).Wait()
+	w.Launcher("flush").Exits(0)
+	if ledger := w.Ledger(); len(ledger) != 2 || ledger[1].InputTokens != 0 || ledger[1].SessionID != "" {
+		t.Errorf("got %+v", ledger)
 	}
 }
 

@@ -16,17 +16,19 @@ const codexVersion = "0.177.3"
 
 type codex struct {
 	id, turn, model, effort string
+	prompt                  string
 	resumed                 bool
 	rollout                 string
 	calls                   int
 	command                 string
 }
 
-func newCodex(args []string) *codex {
+func newCodex(args []string, prompt string) *codex {
 	c := &codex{
 		id:      cmp.Or(after(args, "resume"), uuid.Must(uuid.NewV7()).String()),
 		turn:    uuid.Must(uuid.NewV7()).String(),
 		model:   after(args, "--model"),
+		prompt:  prompt,
 		resumed: after(args, "resume") != "",
 	}
 	for _, arg := range args {
@@ -63,6 +65,7 @@ func (c *codex) begin() {
 		settings["effort"] = c.effort
 	}
 	c.record("turn_context", settings)
+	c.record("response_item", object{"type": "message", "role": "user", "content": []object{{"type": "input_text", "text": c.prompt}}})
 	emit(object{"type": "turn.started"})
 }
 

@@ -52,8 +52,8 @@ func main() {
 	case slices.Contains(args, "--version"):
 		fmt.Println(setting("VERSION", claudeVersion) + " (Claude Code)")
 	case slices.Contains(args, "-p") && !isCodex(args), slices.Contains(args, "exec"):
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		os.Exit(run(args))
+		prompt, _ := io.ReadAll(os.Stdin)
+		os.Exit(run(args, string(prompt)))
 	case slices.Contains(args, "sandbox") && setting("SANDBOX_FAILS", "") != "":
 		fail("bwrap: Creating new namespace failed: Operation not permitted")
 	case slices.Contains(args, "sandbox"):
@@ -74,10 +74,10 @@ func isCodex(args []string) bool {
 		slices.Contains(args, "exec") || slices.Contains(args, "sandbox") || slices.Contains(args, "login")
 }
 
-func run(args []string) int {
+func run(args []string, prompt string) int {
 	var cli dialect
 	if isCodex(args) {
-		cli = newCodex(args)
+		cli = newCodex(args, prompt)
 	} else {
 		cli = newClaude(args)
 	}
