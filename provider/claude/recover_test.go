@@ -49,3 +49,18 @@ func TestTheCheckpointTellsOfAResponseThatBrokeOff(t *testing.T) {
 	replay(t, request, 0, fmt.Sprintf(start, "broken"), fmt.Sprintf(start, "again"), goodResult)
 	same(t, "short", strings.Contains(string(request.Observer.(*heard).checkpoint), `"short":true`), true)
 }
+
+func FuzzEnding(f *testing.F) {
+	f.Add(`{"type":"assistant","message":{"stop_reason":"tool_use"}}
+{"type":"cost-state"}
+{"type":"user","message":{"content":[{"content":"Exit code 137"}]}}`)
+	f.Fuzz(func(t *testing.T, transcript string) {
+		var end ending
+		for line := range strings.Lines(transcript) {
+			end.read([]byte(line))
+		}
+		if end.read([]byte(`{"type":"user","message":{"content":"Go on."}}`)); end.resting {
+			t.Error("at rest, with a prompt unanswered")
+		}
+	})
+}
