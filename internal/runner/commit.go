@@ -115,7 +115,10 @@ type Flushed struct {
 // Flush closes the runs of dead launchers and delivers what is pending. With
 // force it does not wait for an event's backoff to end.
 func (r *Runner) Flush(ctx context.Context, force bool) Flushed {
-	flushed := Flushed{Closed: r.closeDeadRuns(ctx, ctx)}
+	// New runs wait while dead ones are closed, so a slow conductor gets no longer than they would give it.
+	direct, cancel := context.WithTimeout(ctx, deliveryTime)
+	defer cancel()
+	flushed := Flushed{Closed: r.closeDeadRuns(ctx, direct)}
 	_, dead := r.State.Runs()
 	flushed.Unclosed = len(dead)
 	flushed.Backlog = r.Conductor.Deliver(ctx, conductor.DeliverOptions{Force: force, Held: r.State.HasJournal})
