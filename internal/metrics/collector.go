@@ -25,7 +25,6 @@ import (
 type Collector struct {
 	runner    *runner.Runner
 	character func() *config.Character
-	version   string
 
 	mu       sync.Mutex
 	follower follower
@@ -33,7 +32,7 @@ type Collector struct {
 
 // New returns a Collector. The hops of the current character start at 0.
 func New(r *runner.Runner, character func() *config.Character, version string) *Collector {
-	return &Collector{runner: r, character: character, version: version, follower: follower{ledger: r.State.Ledger()}}
+	return &Collector{runner: r, character: character, follower: follower{dir: r.State, release: version}}
 }
 
 // Write writes the text exposition once.
@@ -61,7 +60,7 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 		return
 	}
-	s := scrape{out: out, ledger: c.follower.id, agent: labelValue(c.runner.Getenv("AGENT_ID"))}
+	s := scrape{out: out, ledger: c.follower.Ledger, agent: labelValue(c.runner.Getenv("AGENT_ID"))}
 	var hops []chain.Hop
 	if run, err := c.runner.Prepare(c.character(), runner.Request{}); err == nil { // else each request brings its model
 		hops = run.Plan.Hops
@@ -85,7 +84,7 @@ func (c *Collector) collectState(s scrape) {
 	s.gauge("ledger_unreadable_lines", "Ledger lines that no counter includes.", float64(c.follower.damaged), nil)
 	s.gauge("ledger_start_timestamp_seconds", "When the ledger's first run ended; now, while it is empty.", float64(start.Unix()), nil)
 	s.gauge("build_info", "The versions in use.", 1, prometheus.Labels{
-		"version": c.version, "pricing_version": c.runner.Catalog.Prices.Version(), "go_version": runtime.Version(),
+		"version": c.follower.release, "pricing_version": c.runner.Catalog.Prices.Version(), "go_version": runtime.Version(),
 	})
 }
 
@@ -141,8 +140,8 @@ func (s scrape) durations(t *totals) {
 	for agent, h := range t.durations {
 		buckets := map[float64]uint64{}
 		for i, bound := range durationBounds {
-			buckets[bound] = h.atMost[i]
+			buckets[bound] = h.AtMost[i]
 		}
-		s.out <- prometheus.MustNewConstHistogram(desc, h.count, float64(h.sumMs)/1000, buckets, agent)
+		s.out <- prometheus.MustNewConstHistogram(desc, h.Count, float64(h.SumMs)/1000, buckets, agent)
 	}
 }

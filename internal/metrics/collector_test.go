@@ -59,6 +59,15 @@ func (c *Collector) appendText(t testing.TB, text string) {
 	must(t, file.Close())
 }
 
+// edit replaces text in the ledger. If the length stays, only a new reading of that line can tell.
+func (c *Collector) edit(t *testing.T, old, replacement string) {
+	t.Helper()
+	path := c.runner.State.Ledger().Path
+	ledger, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path, bytes.Replace(ledger, []byte(old), []byte(replacement), 1), 0o600))
+}
+
 // expect checks for series, written without their prefix and their agent and ledger labels.
 func (c *Collector) expect(t *testing.T, lines ...string) {
 	t.Helper()
@@ -93,6 +102,12 @@ func fallbackEvent(id string) *usage.Event {
 			},
 		},
 	}
+}
+
+func paddedEvent(id string, size int) *usage.Event {
+	event := fallbackEvent(id)
+	event.Task = strings.Repeat(" ", size) + id
+	return event
 }
 
 func TestCountersAreTheLedgersTotals(t *testing.T) {
@@ -138,6 +153,8 @@ func TestFallbacksAreMovesToAHopThatRan(t *testing.T) {
 		{"map[a>c:cooldown:1]", "", []usage.Attempt{skipped("a"), skipped("b"), served("c")}},
 		{"map[a>b:auth:1 b>c:timeout:1]", "", []usage.Attempt{failed("a", "auth"), failed("b", "timeout"), served("c")}},
 		{"map[a>b:quota:1]", "", []usage.Attempt{failed("a", "quota"), failed("b", "quota"), served("a")}},
+		{"map[a>b:quota:1]", "", []usage.Attempt{failed("a", "quota"), skipped("b"), skipped("a"), served("b")}},
+		{"map[]", "", []usage.Attempt{skipped("a"), skipped("b"), served("a")}},
 		{"map[first>b:session_owner:1]", "session_owner", []usage.Attempt{served("b")}},
 	} {
 		sum, got := newTotals(), map[string]int64{}
@@ -155,16 +172,13 @@ func TestAScrapeReadsOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
 	state := t.TempDir()
 	c := newCollector(t, state)
-	c.append(t, fallbackEvent("first"), fallbackEvent("second"))
-	c.expect(t, "run_duration_seconds_count 2")
+	c.append(t, fallbackEvent("first"), fallbackEvent("second"), paddedEvent("third", tailBytes))
+	c.expect(t, "run_duration_seconds_count 3")
 
-	path := c.runner.State.Ledger().Path
-	ledger, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, bytes.Replace(ledger, []byte(`"second"`), []byte(`!second!`), 1), 0o600))
-	c.append(t, fallbackEvent("third"))
-	c.expect(t, "run_duration_seconds_count 3", "ledger_unreadable_lines 0")
-	newCollector(t, state).expect(t, "run_duration_seconds_count 2", "ledger_unreadable_lines 1")
+	c.edit(t, `"second"`, `!second!`)
+	c.append(t, fallbackEvent("fourth"))
+	c.expect(t, "run_duration_seconds_count 4", "ledger_unreadable_lines 0")
+	newCollector(t, state).expect(t, "run_duration_seconds_count 3", "ledger_unreadable_lines 1")
 }
 
 func TestATornLineCostsOnlyItself(t *testing.T) {
@@ -201,11 +215,17 @@ func TestALedgerKeepsItsNameUntilItIsReplaced(t *testing.T) {
 func TestAnUnreadableLedgerFailsTheScrape(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t, t.TempDir())
-	path := c.runner.State.Ledger().Path
+	c.append(t, fallbackEvent("a"))
+	name, path := c.ledgerID(t), c.runner.State.Ledger().Path
+	must(t, os.Rename(path, path+".away"))
 	must(t, os.Symlink(path, path))
 	var out strings.Builder
 	if err := c.Write(&out); err == nil || !strings.Contains(err.Error(), path) || out.Len() > 0 {
 		t.Errorf("got %v and %q, want an error that names the ledger", err, &out)
+	}
+	must(t, os.Rename(path+".away", path))
+	if now := c.ledgerID(t); now != name {
+		t.Errorf("a failed scrape renamed the ledger from %s to %s", name, now)
 	}
 }
 

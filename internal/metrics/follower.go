@@ -3,40 +3,68 @@ package metrics
 import (
 	"time"
 
+	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/usage"
 )
 
+// snapshotEvery is how much of the ledger a new process may have to read again.
+const snapshotEvery = 4 << 20
+
 // follower keeps a ledger's totals up to date by reading what was appended.
 type follower struct {
-	ledger usage.Ledger
+	dir     state.Dir
+	release string
 
-	id      string
-	offset  int64
+	reading
+	saved int64 // the offset of the last snapshot
+}
+
+// reading is what a ledger holds, up to a place in it.
+type reading struct {
+	place
 	totals  *totals
 	start   time.Time // of the first event; zero if there is none
 	damaged int       // lines that could not be read
 }
 
-func (f *follower) catchUp() (err error) {
-	// A ledger that was replaced or cut short is read again.
-	if id := identify(f.ledger.Path); f.totals == nil || id != f.id || f.ledger.Size() < f.offset {
-		*f = follower{ledger: f.ledger, id: id, totals: newTotals()}
+func (f *follower) catchUp() error {
+	ledger := f.dir.Ledger()
+	id, err := identify(ledger.Path)
+	if err != nil {
+		return err
 	}
-	f.offset, err = f.ledger.ReadFrom(f.offset, func(entry usage.Entry) error {
+	if f.totals == nil || !f.isIn(ledger.Path, id) {
+		f.startOver(id)
+	}
+	next, err := ledger.ReadFrom(f.Offset, func(entry usage.Entry) error {
+		if entry.Offset-f.saved >= snapshotEvery {
+			f.moveTo(ledger.Path, entry.Offset)
+			f.save()
+		}
 		f.add(entry)
 		return nil
 	})
+	f.moveTo(ledger.Path, next)
 	return err
 }
 
-func (f *follower) add(entry usage.Entry) {
+// startOver goes on from the snapshot if that is of this ledger, and else from its start.
+func (f *follower) startOver(id string) {
+	stored, found := f.load()
+	if !found || !stored.isIn(f.dir.Ledger().Path, id) {
+		stored = reading{place: place{Ledger: id}, totals: newTotals()}
+	}
+	f.reading, f.saved = stored, stored.Offset
+}
+
+func (r *reading) add(entry usage.Entry) {
 	event, err := entry.Decode()
 	if err != nil {
-		f.damaged++
+		r.damaged++
 		return
 	}
-	if f.start.IsZero() {
-		f.start = event.Timestamp
+	if r.start.IsZero() {
+		r.start = event.Timestamp
 	}
-	f.totals.addEvent(&event)
+	r.totals.addEvent(&event)
 }

@@ -42,6 +42,8 @@ var (
 		labels: []string{"agent", "provider", "model", "billing"}, dollars: true}
 	unpriced = &counter{name: "unpriced_tokens_total", help: "Tokens of models that lacked a price.",
 		labels: []string{"agent", "model"}}
+
+	counters = [...]*counter{runs, failures, attempts, fallbacks, tokens, cost, unpriced}
 )
 
 // durationBounds are the histogram's buckets, in seconds.
@@ -51,23 +53,23 @@ var durationBounds = [...]float64{1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 18
 type series [7]string
 
 type histogram struct {
-	atMost [len(durationBounds)]uint64
-	count  uint64
-	sumMs  int64
+	AtMost [len(durationBounds)]uint64 `json:"atMost"`
+	Count  uint64                      `json:"count"`
+	SumMs  int64                       `json:"sumMs"`
 }
 
 // totals is the sum of a ledger's events. It depends on nothing but them and
 // their order, so every process that reads the ledger reports the same series.
 type totals struct {
 	sums      map[*counter]map[series]int64
-	durations map[string]*histogram        // by agent
+	durations map[string]histogram         // by agent
 	values    map[string]map[string]string // by label, the values that have their own series
 }
 
 func newTotals() *totals {
 	return &totals{
 		sums:      map[*counter]map[series]int64{},
-		durations: map[string]*histogram{},
+		durations: map[string]histogram{},
 		values:    map[string]map[string]string{},
 	}
 }
@@ -99,7 +101,7 @@ func (t *totals) addUsage(agent, provider string, billing usage.Billing, row usa
 }
 
 // addFallbacks counts each hop that ran in another's place. Hops skipped on the
-// way are not moves, and neither is a second try of one hop.
+// way are not moves, and neither is a second try of one hop, or a return to the first.
 func (t *totals) addFallbacks(e *usage.Event) {
 	if e.FallbackReason == "session_owner" && len(e.Hops) > 0 {
 		t.add(fallbacks, 1, series{e.AgentID, e.RequestedProvider, e.Hops[0].Name, e.FallbackReason})
@@ -109,8 +111,10 @@ func (t *totals) addFallbacks(e *usage.Event) {
 		if to.Outcome == usage.Skipped {
 			continue
 		}
-		again := slices.ContainsFunc(e.Hops[:i], func(earlier usage.Attempt) bool { return earlier.Name == to.Name })
-		if i > 0 && !again {
+		again := slices.ContainsFunc(e.Hops[:i], func(earlier usage.Attempt) bool {
+			return earlier.Name == to.Name && earlier.Outcome != usage.Skipped
+		})
+		if !again && to.Name != e.Hops[0].Name {
 			t.add(fallbacks, 1, series{e.AgentID, e.Hops[from].Name, to.Name, e.Hops[from].Reason})
 		}
 		from = i
@@ -120,22 +124,19 @@ func (t *totals) addFallbacks(e *usage.Event) {
 func (t *totals) addDuration(agent string, ms int64) {
 	agent = t.admit("agent", agent)
 	h := t.durations[agent]
-	if h == nil {
-		h = &histogram{}
-		t.durations[agent] = h
-	}
-	h.count++
-	h.sumMs += ms
+	h.Count++
+	h.SumMs += ms
 	for i, bound := range durationBounds {
 		if float64(ms) <= bound*1000 {
-			h.atMost[i]++
+			h.AtMost[i]++
 		}
 	}
+	t.durations[agent] = h
 }
 
 // addZeros adds the series that a chain is expected to fill.
 func (t *totals) addZeros(agent string, hops []chain.Hop) {
-	t.durations[t.admit("agent", agent)] = &histogram{}
+	t.durations[t.admit("agent", agent)] = histogram{}
 	for i, hop := range hops {
 		provider, model := hop.Settings.Provider, usage.ModelID(hop.Settings.Model)
 		for _, outcome := range []usage.Outcome{usage.Completed, usage.Failed} {
@@ -167,16 +168,24 @@ func (t *totals) sumsOf(c *counter) map[series]int64 {
 }
 
 func (t *totals) add(c *counter, amount int64, s series) {
+	sums := t.sumsOf(c)
+	if _, known := sums[s]; !known {
+		s = t.bounded(c, s)
+	}
+	sums[s] += max(amount, 0) // a counter never falls, whatever a line says
+}
+
+// bounded returns the series under which s is counted.
+func (t *totals) bounded(c *counter, s series) series {
 	for i, label := range c.labels {
 		s[i] = t.admit(label, s[i])
 	}
-	sums := t.sumsOf(c)
-	if _, known := sums[s]; !known && len(sums) >= maxSeries {
+	if _, known := t.sums[c][s]; !known && len(t.sums[c]) >= maxSeries {
 		for i := 1; i < len(c.labels); i++ {
 			s[i] = overflow
 		}
 	}
-	sums[s] += max(amount, 0) // a counter never falls, whatever a line says
+	return s
 }
 
 // admit returns the label value under which value is counted.

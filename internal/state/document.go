@@ -27,6 +27,7 @@ var (
 	Tasks    = Kind{folder: "tasks", lifetime: 14 * day, durable: true}
 	Sessions = Kind{folder: "sessions", lifetime: 30 * day}
 	Limits   = Kind{folder: "limits", lifetime: 30 * day}
+	Totals   = Kind{folder: "totals", lifetime: 365 * day}
 )
 
 // Document is one JSON value in the state directory.

@@ -24,10 +24,10 @@ func (d Dir) Expire() {
 		return // not yet a state directory
 	}
 	_ = replaceFile(stamp, nil, false) // a full disk needs the room all the more
-	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, {folder: cacheDir, lifetime: 7 * day}} {
+	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, Totals, {folder: cacheDir, lifetime: 7 * day}} {
 		eachOlder(d.join(kind.folder), kind.lifetime, func(path string) { _ = os.Remove(path) })
 	}
-	for _, folder := range []string{"", runsDir, Results.folder, Tasks.folder, Sessions.folder, Limits.folder} {
+	for _, folder := range []string{"", runsDir, Results.folder, Tasks.folder, Sessions.folder, Limits.folder, Totals.folder} {
 		removeHalfWritten(d.join(folder), partialPrefix)
 	}
 	removeHalfWritten(d.Outbox(), ".")
