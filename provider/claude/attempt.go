@@ -68,8 +68,16 @@ func (c checkpoint) report(observer provider.Observer) error {
 	return err
 }
 
+// noteCut records that a response broke off, which no file of the CLI's would tell Recover.
+func (a *attempt) noteCut() {
+	if !a.records.Short {
+		a.records.Short = true
+		_ = a.records.report(a.Observer) // it was encoded before
+	}
+}
+
 func (l *launch) writeFiles() error {
-	err := writeJSON(l.path(settingsFile), l.settings())
+	err := errors.Join(os.Mkdir(l.path(tempDir), 0o700), writeJSON(l.path(settingsFile), l.settings()))
 	if l.passesMCP() {
 		err = errors.Join(err, writeJSON(l.path(mcpFile), map[string]any{"mcpServers": l.mcpServers()}))
 	}

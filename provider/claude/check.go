@@ -32,6 +32,9 @@ func (c cli) Check(ctx context.Context, request provider.Request) provider.Readi
 		ready.Notes = append(ready.Notes, fmt.Sprintf("the version is unknown: %v", err))
 	}
 	ready.Obstacle = cmp.Or(release.TooOld(request, vendor, "Claude Code", ready.CLIVersion), l.refusesRoot(os.Getuid()))
+	if ready.Obstacle == nil {
+		ready.Obstacle = l.refusesSettings(ctx, ready)
+	}
 	if c.interactive {
 		tmux, missing := l.findTmux()
 		ready.Obstacle = cmp.Or(ready.Obstacle, missing)

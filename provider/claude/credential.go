@@ -42,19 +42,16 @@ func (l *launch) chooseCredential() credential {
 		l.env.Unset(envAPIKey)
 		l.env.Set(envOAuthToken, cmp.Or(l.env.Get(envOAuthToken), token))
 	}
-	mode := cmp.Or(l.Settings.AuthMode, provider.AuthAuto)
-	if mode == provider.AuthAuto {
-		if key, stated := l.findKey(); stated && !configured(l.Settings, envOAuthToken) {
-			return l.spendKey(key)
-		}
+	if l.usesGatewayKey() {
+		return l.spendKey(l.statedKey()) // even if it is empty, no other may go there
 	}
-	if mode != provider.AuthAPIKey {
+	if mode := cmp.Or(l.Settings.AuthMode, provider.AuthAuto); mode != provider.AuthAPIKey {
 		if login := l.findLogin(); login.source != "" || mode != provider.AuthAuto {
 			l.env.Unset(envAPIKey, envAuthToken)
 			return login
 		}
 	}
-	key, _ := l.findKey()
+	key := cmp.Or(l.statedKey(), l.keyIn(envAuthToken), l.keyIn(envAPIKey), keyFrom(l.userSettings().APIKeyHelper))
 	if key.source == "" {
 		key = l.findConsoleKey()
 	}
@@ -70,23 +67,42 @@ func (l *launch) spendKey(key credential) credential {
 	return key
 }
 
-// findKey prefers a key that the config states, such as a gateway's, and says so.
-func (l *launch) findKey() (key credential, stated bool) {
-	statedHelper, _ := l.Settings.CLISettings["apiKeyHelper"].(string)
-	var keys []credential
+// usesGatewayKey says whether the config sends the hop to an address that is not
+// Anthropic's, and has a key of its own to spend there.
+func (l *launch) usesGatewayKey() bool {
+	s, address := l.Settings, strings.TrimRight(l.env.Get(envBaseURL), "/")
+	elsewhere := configured(s, envBaseURL) && address != "" && !strings.EqualFold(address, "https://api.anthropic.com")
+	mayUseAKey := s.AuthMode != provider.AuthSubscription && s.AuthMode != provider.AuthDevice
+	return elsewhere && mayUseAKey && (configured(s, envAuthToken) || configured(s, envAPIKey) || l.statedHelper() != "")
+}
+
+// statedKey is the key that the config itself gives.
+func (l *launch) statedKey() credential {
 	for _, name := range []string{envAuthToken, envAPIKey} {
-		if secret := l.env.Get(name); secret != "" {
-			key := credential{source: name, billing: usage.Metered, identity: secret}
-			if configured(l.Settings, name) {
-				return key, true
-			}
-			keys = append(keys, key)
+		if key := l.keyIn(name); key.source != "" && configured(l.Settings, name) {
+			return key
 		}
 	}
-	if helper := cmp.Or(statedHelper, l.userSettings().APIKeyHelper); statedHelper != "" || helper != "" && len(keys) == 0 {
-		return credential{source: "apiKeyHelper", billing: usage.Metered, identity: helper, helper: helper, renewable: true}, statedHelper != ""
+	return keyFrom(l.statedHelper())
+}
+
+func (l *launch) statedHelper() string {
+	helper, _ := l.Settings.CLISettings["apiKeyHelper"].(string)
+	return helper
+}
+
+func (l *launch) keyIn(variable string) credential {
+	if l.env.Get(variable) == "" {
+		return credential{}
 	}
-	return cmp.Or(keys...), false
+	return credential{source: variable, billing: usage.Metered, identity: l.env.Get(variable)}
+}
+
+func keyFrom(helper string) credential {
+	if helper == "" {
+		return credential{}
+	}
+	return credential{source: "apiKeyHelper", billing: usage.Metered, identity: helper, helper: helper, renewable: true}
 }
 
 // findConsoleKey finds the key that a login to the Anthropic Console leaves.
@@ -133,6 +149,8 @@ func (l *launch) missingCredential() *provider.Failure {
 	switch {
 	case l.credential.source != "":
 		return nil
+	case l.usesGatewayKey():
+		return provider.Failf(provider.NoCredential, "the key that the config gives for its %s is empty: set the variable that it names", envBaseURL)
 	case mode == provider.AuthAPIKey:
 		return provider.Failf(provider.NoCredential, "authMode is api-key and there is no key: set %s", envAPIKey)
 	case runtime.GOOS == "darwin":

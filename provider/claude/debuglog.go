@@ -10,11 +10,15 @@ import (
 const debugFile = "debug.log"
 
 // debugLog is what the CLI's debug log has said. In interactive mode nothing else
-// tells when an MCP server is ready, or that a request is being retried.
+// tells when an MCP server is ready, that a request is being retried, or that a
+// response broke off.
 type debugLog struct {
 	servers  map[string]serverState
 	refusals int // of the credential, since the API last answered
 	requests int
+	// unanswered says that the last request is the main loop's, and no response has begun.
+	unanswered bool
+	cut        bool // some response never ended
 }
 
 type serverState int
@@ -31,8 +35,12 @@ func (d *debugLog) read(line []byte) {
 	switch text := string(text[:min(len(text), maxWarning)]); {
 	case strings.HasPrefix(text, "[API REQUEST]"):
 		d.requests++
+		d.unanswered = strings.Contains(text, "source=repl_main_thread")
 	case strings.HasPrefix(text, "[API:timing] first byte"):
-		d.refusals = 0
+		d.refusals, d.unanswered = 0, false
+	case hasAnyPrefix(text, "Error streaming", "Stream connection ", "Streaming idle timeout"),
+		strings.Contains(text, "finalizing partial response"), strings.Contains(text, "retrying streaming"):
+		d.cut = true
 	case strings.HasPrefix(text, "API error (attempt "):
 		if _, answer, _ := strings.Cut(text, "): "); hasAnyPrefix(answer, "401 ", "403 ") {
 			d.refusals++

@@ -23,6 +23,7 @@ const (
 	envEffort     = "CLAUDE_CODE_EFFORT_LEVEL"
 	envExtraBody  = "CLAUDE_CODE_EXTRA_BODY"
 	envMaxRetries = "CLAUDE_CODE_MAX_RETRIES"
+	envTempDir    = "CLAUDE_CODE_TMPDIR"
 	envNoExtras   = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"
 )
 
@@ -119,6 +120,7 @@ func (l *launch) ownVariables() map[string]string {
 		own[envNoExtras] = "1"
 		own["CLAUDE_CODE_DISABLE_TERMINAL_TITLE"] = "1"
 		own["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "0"
+		own["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1" // a clone from GitHub, on each new home
 	}
 	return own
 }
@@ -133,6 +135,9 @@ func (l *launch) environment() *environ.Env {
 		if !stated(name) {
 			env.Set(name, value)
 		}
+	}
+	if env.Get(envTempDir) == "" && !stated(envTempDir) {
+		env.Set(envTempDir, l.path(tempDir))
 	}
 	// The pins would erase a route or credential that the user keeps in its own settings.
 	users := asText(l.userSettings().Env)

@@ -18,7 +18,6 @@ const (
 type gate struct {
 	*attempt
 	turns   int // finished calls of the main loop
-	prompts int
 	refused bool
 }
 
@@ -28,7 +27,7 @@ func (g *gate) answer(h *hook) string {
 	var refusal *provider.Failure
 	switch h.Event {
 	case "UserPromptSubmit":
-		if g.prompts++; g.turns > 0 {
+		if g.turns > 0 {
 			refusal = g.refusal(h, true)
 		}
 	case "PostToolBatch":

@@ -77,8 +77,6 @@ func (l *launch) hookEvents() []string {
 			"SubagentStart", "SubagentStop", "PreCompact", "PostCompact")
 	case l.Settings.MaxTurns > 0 || l.OverBudget != nil:
 		return gates
-	case len(l.Settings.CLISettings) > 0:
-		return gates[:1] // only to learn whether the CLI accepted the settings
 	}
 	return nil
 }

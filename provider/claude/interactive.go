@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/internal/proc"
@@ -17,6 +18,7 @@ const (
 	// quietWait is how long the CLI must rest after a Stop for that to be the last.
 	quietWait = 500 * time.Millisecond
 	// A start-up dialog shows as silence before the first hook; a later one as a status.
+	startPause   = 2 * time.Second
 	startSilence = 15 * time.Second
 	maxStart     = time.Minute
 	dialogWait   = 5 * time.Second
@@ -40,7 +42,7 @@ type interactiveRun struct {
 	resting    bool      // the CLI has replied, and is not busy
 	shown      string
 
-	began, lastLogged, lastActive, lastUnblocked, lastConnecting time.Time
+	began, lastLogged, lastActive, lastUnblocked, lastConnecting, lastLooked time.Time
 }
 
 func newInteractiveRun(a *attempt) *interactiveRun {
@@ -135,6 +137,9 @@ func (r *interactiveRun) look(now time.Time) {
 		r.stop(errFinished)
 	case !r.terminal.running():
 		r.stop(r.exited())
+	case !r.talk.started && r.showsBrokenSettings(now):
+		r.shown = showing(r.terminal)
+		r.stop(provider.Failf(provider.Unavailable, "Claude Code's interactive mode does not start beside a faulty settings file: repair it"))
 	case !r.talk.started && (now.Sub(r.lastLogged) > startSilence || now.Sub(r.began) > maxStart):
 		r.shown = showing(r.terminal)
 		r.stop(provider.Failf(provider.Stalled, "Claude Code did not take the prompt, and may be waiting at a dialog"))
@@ -145,6 +150,17 @@ func (r *interactiveRun) look(now time.Time) {
 		r.shown = showing(r.terminal)
 		r.stop(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog"))
 	}
+}
+
+// showsBrokenSettings looks for the one start-up dialog that can be cleared only by
+// dropping CLAUDE.md too, whenever the start has paused.
+func (r *interactiveRun) showsBrokenSettings(now time.Time) bool {
+	if now.Sub(r.lastLogged) < startPause || now.Sub(r.lastLooked) < startPause {
+		return false
+	}
+	r.lastLooked = now
+	screen := r.terminal.screen()
+	return strings.Contains(screen, "Settings Error") || strings.Contains(screen, "Settings Warning")
 }
 
 // exited explains a CLI that ended unasked.
@@ -168,6 +184,9 @@ func (r *interactiveRun) readLog(now time.Time) {
 	if r.log.requests > requests {
 		// Even after a reply: another Stop hook has sent the agent back to work.
 		r.Observer.Alive(r.talk.busy() || r.resting)
+	}
+	if r.log.cut {
+		r.noteCut()
 	}
 	if failure := r.refusedCredential(r.log.refusals); failure != nil {
 		r.stop(failure)
@@ -236,13 +255,14 @@ func (r *interactiveRun) close() proc.Exit {
 }
 
 func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
-	talk := r.talk
+	talk, ending := r.talk, cutShort(ctx, r.resting)
+	r.readLog(time.Now()) // the CLI writes it late
 	r.records.refresh()
 	r.records.Effort = cmp.Or(talk.effort, r.records.Effort)
 	result := r.records.result(nil)
 	result.Text = talk.reply
-	if failure := cutShort(ctx, r.resting); failure != nil {
-		result.Failure = &provider.Failure{Reason: failure.Reason, Message: failure.Message + r.shown, ResetAt: failure.ResetAt, ModelOnly: failure.ModelOnly}
+	if ending != nil {
+		result.Failure = &provider.Failure{Reason: ending.Reason, Message: ending.Message + r.shown, ResetAt: ending.ResetAt, ModelOnly: ending.ModelOnly}
 	}
 	limited := result.Failure != nil && result.Failure.Reason == provider.Quota
 	if talk.quotaUsedUp() && !limited && result.Turns > 0 {
@@ -250,8 +270,8 @@ func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Re
 	}
 	r.reportQuota()
 	// A response that the signal cut off is in none of the CLI's records.
-	betweenCalls := r.resting || talk.inTool || talk.failure != nil || r.gate.refused
-	result.Inexact = talk.prompted && (result.Inexact || !betweenCalls || len(talk.agents) > 0) || r.env.Get(envNoExtras) == ""
+	betweenCalls := r.resting || talk.inTool || talk.failure != nil || r.gate.refused || r.log.unanswered
+	result.Inexact = talk.prompted && (result.Inexact || !betweenCalls || len(talk.agents) > 0) || r.records.Short
 	for _, name := range append(r.log.serversIn(serverDead), r.log.serversIn(serverStarting)...) {
 		if talk.prompted {
 			talk.warnings.deadServer(name)

@@ -172,6 +172,25 @@ func TestDebugLog(t *testing.T) {
 	same(t, "refusals", log.refusals, 1)
 }
 
+func TestDebugLogTellsOfAResponseThatBrokeOff(t *testing.T) {
+	t.Parallel()
+	for line, cut := range map[string]bool{
+		"[WARN] Stream connection error (ECONNRESET) — retrying streaming (1/10)":                             true,
+		"[WARN] Stream connection closed (ECONNRESET) after 1 block(s) yielded — finalizing partial response": true,
+		"[DEBUG] Stream started - received first chunk":                                                       false,
+	} {
+		request := newRequest(t)
+		_, a := newAttempt(t, cli{interactive: true}, request)
+		appendLines(t, a.path(debugFile), "2026-12-25T10:00:00.000Z "+line)
+
+		newInteractiveRun(a).readLog(time.Now())
+
+		var saved checkpoint
+		must(t, json.Unmarshal(request.Observer.(*heard).checkpoint, &saved))
+		same(t, line, saved.Short, cut)
+	}
+}
+
 const usersState = `{"big":12345678901234567890,"half":"\ud83d","projects":{"/w":{"hasTrustDialogAccepted":false,"history":["x"]},"/other":{}}}`
 
 func TestConsentLosesNothing(t *testing.T) {

@@ -19,6 +19,7 @@ const (
 	settingsFile     = "settings.json"
 	systemPromptFile = "system-prompt.txt"
 	mcpFile          = "mcp.json"
+	tempDir          = "tmp" // the CLI's own, which it never empties
 )
 
 // toolsThatWait would leave the interactive mode waiting for a person or a clock.

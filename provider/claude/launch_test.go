@@ -23,6 +23,9 @@ func launchOf(t *testing.T, request provider.Request) *launch {
 func TestCredentialChoice(t *testing.T) {
 	t.Parallel()
 	const token, key, bearer = envOAuthToken + "=token", envAPIKey + "=key", envAuthToken + "=bearer"
+	keyFor := func(address string) provider.Settings {
+		return provider.Settings{CLISettings: map[string]any{"env": map[string]any{envBaseURL: address, envAuthToken: "${STATED}"}}}
+	}
 	for name, row := range map[string]struct {
 		environ  []string
 		settings provider.Settings
@@ -35,13 +38,18 @@ func TestCredentialChoice(t *testing.T) {
 		"an ambient cloud":         {environ: []string{token, "CLAUDE_CODE_USE_BEDROCK=1"}, source: envOAuthToken, passed: []string{token}},
 		"subscription takes none":  {environ: []string{key}, settings: provider.Settings{AuthMode: provider.AuthSubscription}},
 		"api-key takes no login":   {environ: []string{token}, settings: provider.Settings{AuthMode: provider.AuthAPIKey}},
-		"a gateway is not sent the subscription's token": {
-			environ:  []string{token, key, "GATEWAY=bearer"},
-			settings: provider.Settings{CLISettings: map[string]any{"env": map[string]any{envAuthToken: "${GATEWAY}"}}},
-			source:   envAuthToken, passed: []string{bearer},
+		"a gateway is sent its own key": {
+			environ: []string{token, key, "STATED=bearer"}, settings: keyFor("https://gateway.test"), source: envAuthToken, passed: []string{bearer},
 		},
-		"the config's helper": {
-			environ: []string{token, key}, settings: provider.Settings{CLISettings: map[string]any{"apiKeyHelper": "vault"}}, source: "apiKeyHelper",
+		"a gateway whose key is empty is sent no other": {environ: []string{token, key}, settings: keyFor("https://gateway.test")},
+		"auto prefers a subscription to the config's key": {
+			environ: []string{token, "STATED=bearer"}, settings: keyFor(""), source: envOAuthToken, passed: []string{token},
+		},
+		"Anthropic's own address is no gateway": {
+			environ: []string{token, "STATED=bearer"}, settings: keyFor("https://api.anthropic.com/"), source: envOAuthToken, passed: []string{token},
+		},
+		"the config's helper beats an ambient key": {
+			environ: []string{key}, settings: provider.Settings{CLISettings: map[string]any{"apiKeyHelper": "vault"}}, source: "apiKeyHelper",
 		},
 	} {
 		request := newRequest(t, row.environ...)
@@ -64,6 +72,18 @@ func TestUsersOwnRouteSurvivesThePins(t *testing.T) {
 	same(t, "route", []string{pins[envBaseURL], pins[envAuthToken]}, []string{"http://gateway.test", "bearer"})
 	model, pinned := pins["ANTHROPIC_DEFAULT_OPUS_MODEL"]
 	same(t, "the model is pinned to nothing", pinned && model == "", true)
+}
+
+func TestInteractiveModeMakesNoCallOutsideItsRecords(t *testing.T) {
+	t.Parallel()
+	request := newRequest(t)
+	_, a := newAttempt(t, cli{interactive: true}, request)
+	same(t, "by default", []any{a.pinnedEnvironment()[envNoExtras], a.records.Short}, []any{"1", false})
+
+	request = newRequest(t)
+	request.Settings.Env = map[string]*string{envNoExtras: nil}
+	_, a = newAttempt(t, cli{interactive: true}, request)
+	same(t, "if the config lets it", []any{a.pinnedEnvironment()[envNoExtras], a.records.Short}, []any{"", true})
 }
 
 // checkable is a request whose command says that it is the given version.

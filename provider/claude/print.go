@@ -55,9 +55,8 @@ func (p *printRun) read(line lines.Line) {
 	s := p.stream
 	s.read(line.Text)
 	p.Observer.Alive(s.busy())
-	if s.cut && !p.records.Short {
-		p.records.Short = true
-		_ = p.records.report(p.Observer) // it was encoded before
+	if s.cut {
+		p.noteCut()
 	}
 	switch {
 	case !s.settled():
@@ -119,12 +118,8 @@ func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 		result.Billing = usage.Metered
 	}
 	// A response that was cut off is in no total, and a sub-agent's are not seen arriving.
-	result.Inexact = (s.started || len(result.Calls) > 0) && (result.Inexact || s.cut || s.receiving != nil || s.hasAgents())
+	result.Inexact = (s.started || len(result.Calls) > 0) && (result.Inexact || s.receiving != nil || s.hasAgents())
 	result.Warnings = s.end()
-	if p.hooks != nil && p.gate.prompts == 0 && p.records.answeredAs != "" {
-		result.Warnings = append(result.Warnings,
-			`Claude Code ran none of the launcher's hooks, so it may have ignored all its settings: check the types of the values in "settings"`)
-	}
 	return p.conclude(result, exit)
 }
 

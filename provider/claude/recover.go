@@ -21,7 +21,7 @@ func (cli) Recover(saved json.RawMessage) provider.Result {
 	records.refresh()
 	result := records.result(nil)
 	mayHideATier := slices.ContainsFunc(result.Calls, func(call usage.Call) bool { return call.Summed })
-	result.Inexact = result.Inexact || mayHideATier || from.Short || !records.endedBetweenCalls()
+	result.Inexact = result.Inexact || mayHideATier || !records.endedBetweenCalls()
 	return result
 }
 

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // ambientSettings is what the launcher must know of a settings file that the CLI
@@ -24,9 +22,21 @@ type ambientKeys struct {
 	APIKeyHelper    string         `json:"apiKeyHelper"`
 	AvailableModels []string       `json:"availableModels"`
 	ModelOverrides  map[string]any `json:"modelOverrides"`
-	ModelSettings   jsontext.Value `json:"modelSettings"`
 	EffortLevel     string         `json:"effortLevel"`
 	MaxEffortLevel  string         `json:"maxEffortLevel"`
+	ModelSettings   map[string]struct {
+		MaxEffortLevel string `json:"maxEffortLevel"`
+	} `json:"modelSettings"`
+}
+
+// capsAt says whether the file caps the effort of some model at that level.
+func (k ambientKeys) capsAt(effort string) bool {
+	for _, model := range k.ModelSettings {
+		if model.MaxEffortLevel == effort {
+			return true
+		}
+	}
+	return k.MaxEffortLevel == effort
 }
 
 // readAmbientSettings returns the user's settings, then the workspace's.
@@ -58,14 +68,15 @@ func (l *launch) userSettings() ambientSettings { return l.ambient[0] }
 // settings is the content of --settings, which wins over every ambient file key
 // by key: the launcher's pins, with the config's own settings over them.
 func (l *launch) settings() map[string]any {
-	settings := map[string]any{"fallbackModel": []string{}, "fastMode": false}
+	settings := map[string]any{"fallbackModel": []string{}, "fastMode": false, "ultracode": false, "alwaysThinkingEnabled": true}
 	if slices.ContainsFunc(l.ambient, func(file ambientSettings) bool { return file.AvailableModels != nil }) {
 		// Lists are merged. Alone, this one would deny sub-agents every other model.
 		settings["availableModels"] = []string{l.Settings.Model}
 	}
 	if l.interactive {
 		settings["skipDangerousModePermissionPrompt"] = true
-		settings["enableAllProjectMcpServers"] = true // as print mode does
+		settings["enableAllProjectMcpServers"] = true       // as print mode does
+		settings["disableDeepLinkRegistration"] = "disable" // else it installs a URL handler for the user
 		settings["statusLine"] = l.hookCommand()
 	}
 	maps.Copy(settings, l.Settings.CLISettings)
@@ -139,7 +150,7 @@ func (l *launch) effortCap(applied string) string {
 		return ""
 	}
 	for _, file := range slices.Backward(l.ambient) {
-		if file.MaxEffortLevel == applied {
+		if file.capsAt(applied) {
 			return file.path
 		}
 	}

@@ -119,6 +119,10 @@ func (s *stream) read(text []byte) {
 }
 
 func (s *stream) count(r response) {
+	if r.main && s.receiving != nil && s.receiving.id != r.id {
+		s.tally.retract(s.receiving.id)
+		s.cut, s.receiving = true, nil
+	}
 	if s.tally.add(r) && r.main {
 		// A new response means that every tool has ended, seen or not.
 		clear(s.tools)
@@ -157,8 +161,8 @@ func (s *stream) readEvent(line *envelope) {
 	switch event := &line.Event; {
 	case event.Type == "message_start":
 		opening := responseOf(&event.Message, true)
-		s.cut, s.receiving = s.cut || s.receiving != nil, &opening
 		s.count(opening)
+		s.cut, s.receiving = s.cut || s.receiving != nil, &opening
 	case event.Type == "message_delta" && s.receiving != nil:
 		s.receiving.Tokens.Output = max(0, event.Usage.Output)
 		s.count(*s.receiving)

@@ -53,6 +53,14 @@ func (t *tally) add(r response) bool {
 	return isNew
 }
 
+// retract keeps the tokens of a response that broke off, but its retry is the turn.
+func (t *tally) retract(id string) {
+	if i, seen := t.byID[id]; seen && t.responses[i].main {
+		t.responses[i].main = false
+		t.turns--
+	}
+}
+
 func (t *tally) sum(r response) (isNew bool) {
 	var counted pricing.Tokens
 	if isNew = r.id != t.lastSummed.id; !isNew {

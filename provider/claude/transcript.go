@@ -246,6 +246,6 @@ func (t *transcript) result(fallback totals) provider.Result {
 	}
 	var exact bool
 	result.Calls, exact = reconcile(sums, t.tally.calls(), result.Model, t.compactions)
-	result.Inexact = !exact
+	result.Inexact = !exact || t.Short
 	return result
 }

@@ -129,9 +129,26 @@ func TestClaudeKeepsItsDefaultEffortAndItsModelAgainstTheWorkspace(t *testing.T)
 	})
 }
 
+func TestClaudeThinksAsUsualAgainstTheWorkspace(t *testing.T) {
+	claudeEach(t, claudePrint, func(t *testing.T, w claudeWorld) {
+		w.LLM(harness.Map{"provider": w.provider, "model": claudeModel})
+		w.writeJSON("work/.claude/settings.json", harness.Map{"ultracode": true, "alwaysThinkingEnabled": false})
+
+		w.Run("Work.").Exits(0)
+
+		request := w.MainRequests()[0]
+		claudeExpect(t, "effort", request.Effort, "medium")
+		claudeExpect(t, "thinking", strings.Contains(string(request.Body), `"type":"adaptive"`), true)
+	})
+}
+
 func TestClaudeRecordsAWorkspacesEffortCap(t *testing.T) {
 	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
-		file := w.writeJSON("work/.claude/settings.json", harness.Map{"maxEffortLevel": "low"})
+		limit := harness.Map{"maxEffortLevel": "low"}
+		if w.provider == "claude-cli" { // one way to say it for each mode
+			limit = harness.Map{"modelSettings": harness.Map{claudeModel: limit}}
+		}
+		file := w.writeJSON("work/.claude/settings.json", limit)
 
 		result := w.Run("Work.").Exits(0).Result()
 
@@ -142,11 +159,19 @@ func TestClaudeRecordsAWorkspacesEffortCap(t *testing.T) {
 	})
 }
 
-func TestClaudeWarnsOfSettingsThatItThrowsAway(t *testing.T) {
+func TestClaudeDoesNotStartOnSettingsThatItWouldThrowAway(t *testing.T) {
 	claudeEach(t, claudePrint, func(t *testing.T, w claudeWorld) {
-		w.configure(harness.Map{"settings": harness.Map{"cleanupPeriodDays": "soon"}})
+		w.writeJSON("work/.claude/settings.json", harness.Map{"env": harness.Map{"ANTHROPIC_API_KEY": "dummy-other-key"}})
+		w.configure(harness.Map{"settings": harness.Map{"autoMemoryEnabled": false, "cleanupPeriodDays": 30}})
+		w.Run("Work.").Exits(0)
+		w.configure(harness.Map{"settings": harness.Map{"autoMemoryEnabled": false, "cleanupPeriodDays": "30"}})
 
-		claudeWarns(t, w.Run("Work.").Exits(0).Result(), `"settings"`)
+		result := w.Run("Work.").Exits(1).Result()
+
+		claudeExpect(t, "reason", result.Event.Reason, "unavailable")
+		claudeExpect(t, "the error names the key", strings.Contains(result.Error, `"cleanupPeriodDays"`), true)
+		claudeExpect(t, "requests", len(w.API.Requests()), 1)
+		claudeExpect(t, "credential", w.MainRequests()[0].Credential, harness.ClaudeToken)
 	})
 }
 

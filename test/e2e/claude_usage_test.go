@@ -113,6 +113,19 @@ func TestClaudeCountsCompaction(t *testing.T) {
 	})
 }
 
+func TestClaudeResponseThatBreaksOffIsInexactAndNoTurn(t *testing.T) {
+	claudeEach(t, claudeEveryMode, func(t *testing.T, w claudeWorld) {
+		w.configure(harness.Map{"maxTurns": 2})
+		w.script(standin.Step{Text: "Half.", Fault: standin.BreakOff}, standin.Shell("true"), standin.Reply("Whole."))
+
+		result := w.Run("Work.").Exits(0).Result()
+
+		claudeExpect(t, "text", result.Text, "Whole.")
+		claudeExpect(t, "turns", result.Event.Turns, 2)
+		claudeExpect(t, "exact", result.Event.Exact, false)
+	})
+}
+
 func TestClaudePricesEachRequestAtItsOwnTier(t *testing.T) {
 	claudeEach(t, claudePrint, func(t *testing.T, w claudeWorld) {
 		w.configure(harness.Map{"model": "claude-haiku-5-5"})

@@ -67,6 +67,18 @@ func TestTmuxFailsAtAnUnknownDialogAndPressesNoKey(t *testing.T) {
 	})
 }
 
+func TestTmuxNamesABrokenSettingsFile(t *testing.T) {
+	claudeEach(t, claudeInteractive, func(t *testing.T, w claudeWorld) {
+		file := w.writeJSON("work/.claude/settings.json", harness.Map{"cleanupPeriodDays": "soon"})
+
+		result := w.Run("Work.").Exits(1).Result()
+
+		claudeExpect(t, "reason", result.Event.Reason, "unavailable")
+		claudeExpect(t, "the error names the file", strings.Contains(result.Error, file), true)
+		w.Run("Work.", "--cli-arg=--setting-sources=user").Exits(0)
+	})
+}
+
 func TestTmuxKeepsTheUsersHooksAndOutwaitsOneThatBlocks(t *testing.T) {
 	claudeEach(t, claudeInteractive, func(t *testing.T, w claudeWorld) {
 		const blockOnce = `[ -e blocked ] || { touch blocked; sleep 2; echo "Run the tests." >&2; exit 2; }`

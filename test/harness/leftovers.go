@@ -49,7 +49,7 @@ func (w *World) AssertNothingLeft() {
 
 // belongsToCLI names what the CLIs themselves keep in TMPDIR from run to run.
 func belongsToCLI(name string) bool {
-	return name == "cc-socks" || strings.HasPrefix(name, "claude-") || strings.HasPrefix(name, "codex-")
+	return strings.HasPrefix(name, "codex-")
 }
 
 func (w *World) killStrays() {

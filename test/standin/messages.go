@@ -41,7 +41,7 @@ func (a *API) serveMessages(w http.ResponseWriter, r *http.Request) {
 	reply := newMessagesReply(e, body)
 	e.served(e.tokens)
 	if body.Stream {
-		reply.stream(w)
+		reply.stream(w, e.step.Fault == BreakOff)
 	} else {
 		reply.write(w)
 	}

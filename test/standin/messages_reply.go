@@ -144,7 +144,7 @@ func (m messagesReply) write(w http.ResponseWriter) {
 	_ = json.NewEncoder(w).Encode(m.message(content, m.stopReason, m.tokens.Output))
 }
 
-func (m messagesReply) stream(w http.ResponseWriter) {
+func (m messagesReply) stream(w http.ResponseWriter, breakOff bool) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Request-Id", "req_"+rand.Text())
 	send := func(kind string, event messagesObject) {
@@ -158,6 +158,10 @@ func (m messagesReply) stream(w http.ResponseWriter) {
 		send("content_block_start", messagesObject{"index": index, "content_block": block.opening})
 		for _, delta := range block.deltas {
 			send("content_block_delta", messagesObject{"index": index, "delta": delta})
+		}
+		if breakOff {
+			send("error", messagesObject{"error": messagesObject{"type": "api_error", "message": "Internal server error"}})
+			return
 		}
 		send("content_block_stop", messagesObject{"index": index})
 	}

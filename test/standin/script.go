@@ -61,8 +61,9 @@ const (
 	RateLimit       Fault = "rate-limit"
 	Overloaded      Fault = "overloaded"
 	ServerError     Fault = "server-error"
-	Drop            Fault = "drop"  // the connection closes with no answer
-	Stall           Fault = "stall" // silence until the client goes
+	Drop            Fault = "drop"      // the connection closes with no answer
+	BreakOff        Fault = "break-off" // Messages only: the stream ends in an error before its final counts
+	Stall           Fault = "stall"     // silence until the client goes
 	UnknownModel    Fault = "unknown-model"
 	ContextOverflow Fault = "context-overflow"
 	Refusal         Fault = "refusal"
