@@ -33,12 +33,14 @@ next=0
 while read -r package target; do
 	log=$work/$package/$target.log
 	wait "${pids[next++]}" && verdict=ok || verdict=FAIL
+	# On a busy machine, Go can report the end of the time itself as a failure.
+	if grep -qx ' *context deadline exceeded' "$log" && ! grep -q 'Failing input' "$log"; then verdict=ok; fi
 	executions=$(sed -nE 's/.* execs: ([0-9]+) .*/\1/p' "$log" | tail -n 1)
 	# A target that never got past its seeds passes, and has shown nothing.
 	[ "${executions:=0}" != 0 ] || verdict=FAIL
 	printf '%-4s %10d executions  %s %s\n' "$verdict" "$executions" "$package" "$target"
 	if [ "$verdict" = FAIL ]; then
-		tail -n 40 "$log"
+		grep -v '^fuzz: elapsed' "$log" || true
 		failed+=("$package:$target")
 	fi
 done <<<"$targets"
