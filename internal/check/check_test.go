@@ -98,6 +98,8 @@ func TestFindingsOfOneCharacter(t *testing.T) {
 		"unknown key":        {opus + "  efort: high", []string{"4 warning unknown-key"}},
 		"dead in llm":        {opus + "  temperature: 0.1", []string{"4 warning dead-key"}},
 		"dead in a hop":      {opus + "  providers:\n    claude-cli: {search: true}", []string{"5 warning dead-key"}},
+		"set by every hop":   {opus + "  effort: high\n  providers: {claude-cli: {effort: low}}", []string{"4 warning dead-key"}},
+		"set by one of two":  {opus + "  effort: high\n  fallbackProviders: [anthropic]\n  providers: {claude-cli: {effort: low}}", nil},
 		"live on a fallback": {opus + "  temperature: 0.1\n  fallbackProviders: [anthropic]", nil},
 		"live in a profile":  {opus + "  temperature: 0.1\n  profiles: {api: {provider: anthropic}}", nil},
 		"not inherited":      {"llm:\n  model: claude-opus-5-5\n  command: /opt/claude\n  fallbackProviders: [claude-cli]", []string{"3 warning dead-key"}},
@@ -139,6 +141,10 @@ func TestCredentialsAreJudgedByTheChart(t *testing.T) {
 		"Claude's token removed":       {release("a", "{provider: claude-cli, model: opus, env: {CLAUDE_CODE_OAUTH_TOKEN: null}}"), Error},
 		"Claude told to use a key":     {release("a", "{provider: claude-cli, model: opus, authMode: api-key}"), Error},
 		"Claude given a key":           {release("a", "{provider: claude-cli, model: opus, authMode: api-key}", env("ANTHROPIC_API_KEY", "x")), ""},
+		"a token in the key's place":   {release("a", "{provider: claude-cli, model: opus, authMode: api-key}", env("ANTHROPIC_API_KEY", "sk-ant-oat01-x")), Error},
+		"Bedrock switched off":         {release("a", "{provider: claude-cli, model: opus, authMode: api-key}", env("CLAUDE_CODE_USE_BEDROCK", "0")), Error},
+		"a key within other text":      {release("a", "{provider: claude-cli, model: opus, authMode: api-key, env: {ANTHROPIC_API_KEY: 'sk-${K}'}}", env("K", "x")), ""},
+		"device auth in the hop":       {release("a", "{provider: codex-cli, model: gpt-6.1-sol, env: {CODEX_DEVICE_AUTH: 'true'}}"), ""},
 		"Codex first":                  {release("a", codex), Error},
 		"Codex as a fallback":          {release("a", "{provider: claude-cli, model: opus, fallbackProviders: [b], providers: {b: "+codex+"}}"), Warning},
 		"Codex may not spend the key":  {release("a", codex, fromSecret), Error},
@@ -164,6 +170,22 @@ func TestCredentialsAreJudgedByTheChart(t *testing.T) {
 			}
 			assertFindings(t, checkTree(t, tree{"a.yaml": test.content}), want...)
 		})
+	}
+}
+
+func TestNoLoginOrBinaryOfThisMachineIsUsed(t *testing.T) {
+	t.Parallel()
+	home := write(t, tree{".credentials.json": `{"claudeAiOauth": {"accessToken": "x"}}`})
+	command := filepath.Join(home, "claude")
+	if err := os.WriteFile(command, []byte("#!/bin/sh\n: >\"$0.ran\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	assertFindings(t, checkTree(t, tree{
+		"a.yaml": release("a", fmt.Sprintf("{provider: claude-cli, model: opus, env: {CLAUDE_CODE_OAUTH_TOKEN: null, CLAUDE_CONFIG_DIR: %q}}", home)),
+		"b.yaml": release("b", fmt.Sprintf("{provider: claude-cli, model: opus, command: %q}", command)),
+	}), "a.yaml:7 error no-credential")
+	if exists(command + ".ran") {
+		t.Error("a config's command was started")
 	}
 }
 

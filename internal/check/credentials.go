@@ -2,93 +2,72 @@ package check
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
 
+// inPod is the hop's request with whatever could lead a provider to this
+// machine, its binary or a login on it, leading nowhere instead.
+func (c hopCheck) inPod() provider.Request {
+	settings := c.hop.Settings
+	settings.Command, settings.Env = nowhere, maps.Clone(settings.Env)
+	for _, name := range homeVariables {
+		delete(settings.Env, name)
+	}
+	return provider.Request{
+		Settings: settings, Agent: c.agent.character.Agent, Environ: c.agent.pod.environ(),
+		Workdir: nowhere, Scratch: nowhere, Prices: c.Catalog.Prices,
+	}
+}
+
 // access is how a hop would be let in.
 type access struct {
 	billing usage.Billing
 	// lack says what the pod lacks, and the fix; it is empty if nothing.
 	lack string
-	// wantsOpenAIKey says that the chart's optional OPENAI_API_KEY would do.
-	wantsOpenAIKey bool
 }
 
-// access cannot ask a CLI's provider, which would look at this machine.
-func (c hopCheck) access(request provider.Request, invocation provider.Invocation) access {
-	switch traits := c.hop.Provider.Traits(); {
-	case len(invocation.Argv) == 0:
-		return c.apiAccess(request)
-	case traits.Routed != nil && traits.Routed(c.hop.Settings):
+// access asks the provider which credential it would spend. Only a login that
+// the pod gets later, which no environment shows, is judged here.
+func (c hopCheck) access(request provider.Request, isCLI bool) access {
+	found := c.hop.Provider.Check(context.Background(), request)
+	_, logsIn := c.hop.Provider.(provider.Authenticator)
+	routed, byKey := c.hop.Provider.Traits().Routed, c.hop.Settings.AuthMode == provider.AuthAPIKey
+	switch {
+	case !isCLI && found.Obstacle != nil && found.Obstacle.Reason == provider.NoCredential:
+		return access{found.Billing, found.Obstacle.Message + " in extraEnv"}
+	case !isCLI:
+		return access{billing: found.Billing}
+	case routed != nil && routed(c.hop.Settings):
 		return access{billing: usage.UnknownBilling}
-	case traits.Family == "claude":
-		return c.claudeAccess()
-	case traits.Family == "codex":
-		return c.codexAccess()
+	case logsIn && !byKey && c.agent.pod.mayLogIn(c.hop):
+		return access{billing: usage.Subscription}
+	case found.Credential != "":
+		return access{billing: found.Billing}
+	case logsIn && byKey:
+		return access{usage.Metered, "authMode is api-key, but no key is given; add OPENAI_API_KEY to extraEnv"}
+	case logsIn:
+		return access{usage.Subscription, "the pod gets no Codex login; set CODEX_DEVICE_AUTH to true in extraEnv and enable codexHomePersistence, " +
+			"or set authMode to api-key and add OPENAI_API_KEY"}
+	case byKey:
+		return access{usage.Metered, "authMode is api-key, but the pod gets only a subscription token; add ANTHROPIC_API_KEY to extraEnv"}
 	}
-	return access{billing: usage.UnknownBilling}
+	return access{usage.Subscription, "CLAUDE_CODE_OAUTH_TOKEN is emptied; leave it to the chart, or add ANTHROPIC_API_KEY to extraEnv and set authMode to api-key"}
 }
 
-// apiAccess asks the provider, whose answer rests on the environment alone.
-func (c hopCheck) apiAccess(request provider.Request) access {
-	readiness := c.hop.Provider.Check(context.Background(), request)
-	if readiness.Obstacle == nil || readiness.Obstacle.Reason != provider.NoCredential {
-		return access{billing: readiness.Billing}
+// checkCredential returns who would be billed.
+func (c hopCheck) checkCredential(request provider.Request, isCLI bool) usage.Billing {
+	pod, found := c.agent.pod, c.access(request, isCLI)
+	if !pod.described || found.lack == "" {
+		return found.billing
 	}
 	request.Environ = append(slices.Clip(request.Environ), "OPENAI_API_KEY=optional")
-	return access{
-		billing:        readiness.Billing,
-		lack:           readiness.Obstacle.Message + " in extraEnv",
-		wantsOpenAIKey: c.hop.Provider.Check(context.Background(), request).Obstacle == nil,
-	}
-}
-
-func (c hopCheck) claudeAccess() access {
-	settings, pod := c.hop.Settings, c.agent.pod
-	hasLogin := pod.gives(c.hop, "CLAUDE_CODE_OAUTH_TOKEN")
-	hasKey := settings.CLISettings["apiKeyHelper"] != nil || pod.gives(c.hop,
-		"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
-	switch {
-	case settings.AuthMode != provider.AuthAPIKey && hasLogin:
-		return access{billing: usage.Subscription}
-	case hasKey && (settings.AuthMode == provider.AuthAPIKey || settings.AuthMode == provider.AuthAuto):
-		return access{billing: usage.Metered}
-	case settings.AuthMode == provider.AuthAPIKey:
-		return access{billing: usage.Metered, lack: "authMode is api-key, but the chart gives only a subscription token; add ANTHROPIC_API_KEY to extraEnv"}
-	}
-	return access{billing: usage.Subscription, lack: "CLAUDE_CODE_OAUTH_TOKEN is emptied; leave it to the chart, or add ANTHROPIC_API_KEY to extraEnv and set authMode to api-key"}
-}
-
-func (c hopCheck) codexAccess() access {
-	mode, pod := c.hop.Settings.AuthMode, c.agent.pod
-	deviceAuth := pod.variables["CODEX_DEVICE_AUTH"]
-	mayLogIn := mode == provider.AuthDevice || deviceAuth.hidden || isTrue(deviceAuth.value) ||
-		pod.keepsCodexHome || pod.gives(c.hop, "CODEX_ACCESS_TOKEN", "CODEX_HOME")
-	switch {
-	case mode == provider.AuthAPIKey && pod.gives(c.hop, "CODEX_API_KEY", "OPENAI_API_KEY"):
-		return access{billing: usage.Metered}
-	case mode == provider.AuthAPIKey:
-		return access{billing: usage.Metered, wantsOpenAIKey: true, lack: "authMode is api-key, but no key is given; add OPENAI_API_KEY to extraEnv"}
-	case mayLogIn:
-		return access{billing: usage.Subscription}
-	case mode == provider.AuthAuto && pod.gives(c.hop, "CODEX_API_KEY"):
-		return access{billing: usage.Metered}
-	}
-	return access{billing: usage.Subscription, lack: "the pod gets no Codex login; set CODEX_DEVICE_AUTH in extraEnv and enable codexHomePersistence, " +
-		"or set authMode to api-key and add OPENAI_API_KEY"}
-}
-
-func (c hopCheck) checkCredential(found access) {
-	pod := c.agent.pod
-	if !pod.described || found.lack == "" {
-		return
-	}
 	severity, doubt := Warning, ""
 	switch {
-	case found.wantsOpenAIKey && pod.mayHaveOpenAIKey:
+	case pod.mayHaveOpenAIKey && c.access(request, isCLI).lack == "":
 		doubt = ", unless the Secret has the optional openai-api-key"
 	case !pod.complete:
 		doubt = ", unless another file adds one"
@@ -96,4 +75,5 @@ func (c hopCheck) checkCredential(found access) {
 		severity = Error
 	}
 	c.report(codeNoCredential, severity, c.hopLine(), "hop %s has no credential%s: %s", c.hop.Name, doubt, found.lack)
+	return found.billing
 }

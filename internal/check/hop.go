@@ -46,18 +46,14 @@ func (c hopCheck) run() {
 		c.report(code, Error, c.hopLine(), "hop %s is always skipped: %s", hop.Name, hop.Skip.Message)
 		return
 	}
-	request := provider.Request{
-		Settings: hop.Settings, Agent: c.agent.character.Agent, Environ: c.agent.pod.environ(),
-		Workdir: nowhere, Scratch: nowhere, Prices: c.Catalog.Prices,
-	}
+	request := c.inPod()
 	invocation, err := hop.Provider.Describe(request)
 	if err != nil {
 		c.refuse(err)
 		return
 	}
-	found := c.access(request, invocation)
-	c.checkCredential(found)
-	c.checkModel(cmp.Or(hop.Settings.Billing, found.billing))
+	billing := c.checkCredential(request, len(invocation.Argv) > 0)
+	c.checkModel(cmp.Or(hop.Settings.Billing, billing))
 }
 
 func (c hopCheck) refuse(err error) {

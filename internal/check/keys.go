@@ -44,7 +44,9 @@ func (s *survey) findDeadKeysIn(agent *Agent, path string, block *chain.Config, 
 	report(block.Layer, path, "no hop of this chain uses it", func(key string) bool {
 		return key == "provider" || slices.ContainsFunc(hops, func(hop chain.Hop) bool {
 			source, inherits := hop.Sources[key]
-			return inherits && source.Kind != "default" && hop.Provider.Traits().Reads(key)
+			// A model is required, so one that every hop restates cannot be removed.
+			overridden := source.Kind == "hop" && key != "model"
+			return inherits && source.Kind != "default" && !overridden && hop.Provider.Traits().Reads(key)
 		})
 	})
 	for _, entry := range block.Providers {

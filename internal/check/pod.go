@@ -7,6 +7,7 @@ import (
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/provider"
 )
 
 // pod is what the agent runtime's chart gives an agent's container.
@@ -75,7 +76,9 @@ func (p pod) overrides() chain.Overrides {
 }
 
 // nowhere stands for the pod's directories, so that no provider reads this machine's.
-const nowhere = "/dev/null/pod"
+const nowhere = "/nonexistent/pod"
+
+var homeVariables = []string{"HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"}
 
 // environ stands in for the pod's environment. A hidden value becomes an
 // address that leads nowhere, which passes for a key as well.
@@ -88,27 +91,27 @@ func (p pod) environ() []string {
 		}
 		environ = append(environ, name+"="+value)
 	}
-	return append(environ, "HOME="+nowhere, "CODEX_HOME="+nowhere, "CLAUDE_CONFIG_DIR="+nowhere)
+	for _, name := range homeVariables {
+		environ = append(environ, name+"="+nowhere)
+	}
+	return environ
 }
 
-// gives says whether a hop's process would have any of these variables.
-func (p pod) gives(hop chain.Hop, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		own, stated := hop.Settings.Env[name]
-		if !stated {
-			return p.has(name)
-		}
-		if own == nil {
-			return false
-		}
-		if reference, found := strings.CutPrefix(*own, "${"); found {
-			name, _, _ = strings.Cut(reference, "}")
-			return p.has(name)
-		}
-		return *own != ""
-	})
+// mayLogIn says whether Codex could get a login in the pod, or find an earlier one.
+func (p pod) mayLogIn(hop chain.Hop) bool {
+	deviceAuth, home := p.variableOf(hop, "CODEX_DEVICE_AUTH"), p.variableOf(hop, "CODEX_HOME")
+	return hop.Settings.AuthMode == provider.AuthDevice || deviceAuth.hidden || isTrue(deviceAuth.value) ||
+		p.keepsCodexHome || home.hidden || home.value != ""
 }
 
-func (p pod) has(name string) bool {
-	return p.variables[name].hidden || p.variables[name].value != ""
+// variableOf lays a hop's env over the pod's.
+func (p pod) variableOf(hop chain.Hop, name string) variable {
+	switch own, stated := hop.Settings.Env[name]; {
+	case !stated:
+		return p.variables[name]
+	case own == nil:
+		return variable{}
+	default:
+		return variable{value: *own, hidden: strings.Contains(*own, "${")}
+	}
 }
