@@ -77,7 +77,6 @@ linters:
             - ${base-path}/internal/proc/**
             - ${base-path}/internal/redact/**
             - ${base-path}/internal/savedtext/**
-            - ${base-path}/internal/skim/**
           deny: &upward
             - { pkg: rig.internal/launcher, desc: imports flow one way; see docs/architecture.md }
           allow:
@@ -108,7 +107,6 @@ linters:
             - rig.internal/launcher/internal/proc
             - rig.internal/launcher/internal/redact
             - rig.internal/launcher/internal/savedtext
-            - rig.internal/launcher/internal/skim
         chain:
           list-mode: lax
           files: ["!$test", "${base-path}/chain/**"]

@@ -1,6 +1,6 @@
 package claude
 
-import "rig.internal/launcher/internal/skim"
+import "rig.internal/launcher/provider/internal/skim"
 
 // envelope is the part of a stream's line that skim reads. That is all that is
 // needed of the kinds that make up its bulk: responses, fragments and tool results.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"rig.internal/launcher/internal/skim"
+	"rig.internal/launcher/provider/internal/skim"
 )
 
 // classify returns a line's "type", and the "type" of its member inner if

@@ -10,14 +10,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Reader walks one line. Each method but Peek takes one value, whatever its type.
+// Reader walks one line. Each exported method takes one value, whatever its type.
 type Reader struct{ rest []byte }
 
 // New returns a Reader at the start of a line.
 func New(line []byte) *Reader { return &Reader{rest: line} }
 
-// Peek returns the byte that comes after any space, or 0 at the end.
-func (r *Reader) Peek() byte {
+// next returns the byte that comes after any space, or 0 at the end.
+func (r *Reader) next() byte {
 	for ; len(r.rest) > 0; r.rest = r.rest[1:] {
 		if c := r.rest[0]; c > ' ' {
 			return c
@@ -27,7 +27,7 @@ func (r *Reader) Peek() byte {
 }
 
 func (r *Reader) take(c byte) bool {
-	if r.Peek() != c {
+	if r.next() != c {
 		return false
 	}
 	r.rest = r.rest[1:]
@@ -40,7 +40,7 @@ func (r *Reader) Members(yield func(name []byte) bool) {
 		r.Value()
 		return
 	}
-	for more := true; more && r.Peek() == '"'; more = r.take(',') {
+	for more := true; more && r.next() == '"'; more = r.take(',') {
 		name := r.Value()
 		if !r.take(':') || len(name) < len(`""`) {
 			break
@@ -62,7 +62,7 @@ func (r *Reader) Elements(yield func() bool) {
 		r.Value()
 		return
 	}
-	for more := true; more && r.Peek() != ']'; more = r.take(',') {
+	for more := true; more && r.next() != ']'; more = r.take(',') {
 		before := len(r.rest)
 		if !yield() {
 			return
@@ -77,7 +77,7 @@ func (r *Reader) Elements(yield func() bool) {
 // Value is the next value as it is written. It points into the line.
 func (r *Reader) Value() []byte {
 	var size int
-	if r.Peek() == '"' {
+	if r.next() == '"' {
 		size = stringSize(r.rest)
 	} else {
 		size = valueSize(r.rest)
