@@ -110,7 +110,7 @@ paths:
 
   /v1/providers/{hop}/login:
     parameters:
-      - { name: hop, in: path, required: true, schema: { type: string } }
+      - { name: hop, in: path, required: true, description: "A hop of the chain, or a provider.", schema: { type: string } }
     post:
       operationId: startLogin
       summary: Start a device login, or join the one in progress, and return its URL and code

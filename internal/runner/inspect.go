@@ -67,7 +67,7 @@ func (e *NoLoginError) Error() string { return e.message }
 // Login logs a hop in by device code; see provider.Authenticator. name is a hop
 // of the plan, or a provider.
 func (run *Run) Login(ctx context.Context, name string, replace bool, show func(provider.DeviceCode)) error {
-	hop, found := run.findHop(name)
+	hop, found := run.FindHop(name)
 	if !found {
 		return &NoLoginError{fmt.Sprintf("%q is neither a hop of this config nor a provider; `launcher doctor` lists the hops", name)}
 	}
@@ -90,7 +90,8 @@ func (r *Runner) PrepareLogin(character *config.Character) (run *Run, err error)
 	return run, err
 }
 
-func (run *Run) findHop(name string) (chain.Hop, bool) {
+// FindHop returns the hop of that name, else the first on that provider, else one with the provider's defaults.
+func (run *Run) FindHop(name string) (chain.Hop, bool) {
 	for _, hop := range run.Plan.Hops {
 		if strings.EqualFold(hop.Name, name) {
 			return hop, true

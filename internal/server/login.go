@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"sync"
 
 	"go.uber.org/zap"
@@ -112,19 +111,16 @@ func (all *logins) close() {
 	}
 }
 
-// namedHop returns the chain's own spelling of the hop in a request's path.
-func (s *Server) namedHop(r *http.Request) (run *runner.Run, hop string, err error) {
-	if run, err = s.runner.Prepare(s.character.current(), runner.Request{}); err != nil {
-		return nil, "", refuse(http.StatusNotFound, "there is no chain to find the hop in: %v", err)
+// namedHop returns the one name of the hop or provider in a request's path.
+func (s *Server) namedHop(r *http.Request) (run *runner.Run, name string, err error) {
+	if run, err = s.runner.PrepareLogin(s.character.current()); err != nil {
+		return nil, "", err
 	}
-	var names []string
-	for _, hop := range run.Plan.Hops {
-		if strings.EqualFold(hop.Name, r.PathValue("hop")) {
-			return run, hop.Name, nil
-		}
-		names = append(names, hop.Name)
+	hop, found := run.FindHop(r.PathValue("hop"))
+	if !found {
+		return nil, "", refuse(http.StatusNotFound, "%.100q is neither a hop of the chain nor a provider; GET /v1/providers lists the hops", r.PathValue("hop"))
 	}
-	return nil, "", refuse(http.StatusNotFound, "%.100q is no hop of the chain; name one of %s", r.PathValue("hop"), strings.Join(names, ", "))
+	return run, hop.Name, nil
 }
 
 func (s *Server) startLogin(w http.ResponseWriter, r *http.Request) error {

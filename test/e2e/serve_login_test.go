@@ -75,3 +75,22 @@ func TestServeDeviceLogin(t *testing.T) {
 	s.Signal(syscall.SIGTERM).Exits(0)
 	w.AssertNothingLeft()
 }
+
+func TestServeLoginTakesAProviderAndNeedsNoConfig(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.LogOutCodex()
+	const path = "/v1/providers/codex-cli/login"
+	bare := serveStart(t, w)
+	if status := bare.expect(200, "POST", path, nil)["status"]; status != "auth_in_progress" {
+		t.Errorf("with no config, the status is %v", status)
+	}
+	bare.Signal(syscall.SIGTERM).Exits(0)
+
+	w.LLM(harness.Map{"provider": "spare", "model": "gpt-6.1-sol", "providers": harness.Map{"spare": harness.Map{"provider": "codex-cli"}}})
+	s := serveStart(t, w)
+	s.expect(200, "POST", path, nil)
+	if aborted := s.expect(200, "DELETE", "/v1/providers/Spare/login", nil)["aborted"]; aborted != true {
+		t.Error("a hop and its provider do not share a login")
+	}
+}
