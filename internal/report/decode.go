@@ -41,75 +41,86 @@ type decoded struct {
 	line    int
 }
 
+// batch is some records, and what they were found to be once done is signaled.
+type batch struct {
+	texts   []byte
+	records []record
+	found   []decoded
+	done    chan struct{}
+}
+
 // decodeAll decodes batches of records on several cores, as that is nearly all
 // of a report's time, and hands them to take in their order.
 func decodeAll(scan func(emit func(record)) error, take func(decoded)) error {
-	pending := make(chan chan []decoded, min(runtime.GOMAXPROCS(0), maxDecoders))
+	pending := make(chan *batch, 2*min(runtime.GOMAXPROCS(0), maxDecoders))
+	spare := sync.Pool{New: func() any { return &batch{done: make(chan struct{}, 1)} }}
 	var err error
 	go func() {
 		defer close(pending)
-		var batch []record
-		var texts []byte
+		b := spare.Get().(*batch)
 		flush := func() {
-			done := make(chan []decoded, 1)
-			pending <- done
-			go func(batch []record) { done <- decodeBatch(batch) }(batch)
-			batch, texts = nil, nil
+			go b.decode()
+			pending <- b
+			b = spare.Get().(*batch)
 		}
 		err = scan(func(r record) {
-			if len(texts)+len(r.text) > batchBytes {
+			if len(b.texts) > batchBytes {
 				flush()
 			}
-			if texts == nil {
-				texts = make([]byte, 0, batchBytes)
-			}
-			texts = append(texts, r.text...)
-			batch = append(batch, record{text: texts[len(texts)-len(r.text):], line: r.line})
+			b.texts = append(b.texts, r.text...)
+			b.records = append(b.records, record{text: b.texts[len(b.texts)-len(r.text):], line: r.line})
 		})
 		flush()
 	}()
-	for done := range pending {
-		for _, found := range <-done {
+	for b := range pending {
+		<-b.done
+		for _, found := range b.found {
 			take(found)
 		}
+		b.texts, b.records, b.found = b.texts[:0], b.records[:0], b.found[:0]
+		spare.Put(b)
 	}
 	return err
 }
 
-func decodeBatch(batch []record) []decoded {
-	found := make([]decoded, len(batch))
+func (b *batch) decode() {
 	options := tolerant()
-	for i, r := range batch {
-		found[i].line = r.line
-		found[i].event, found[i].verdict = decodeEvent(r.text, options)
+	for _, r := range b.records {
+		event, err := decodeEvent(r.text, options)
+		b.found = append(b.found, decoded{judge(event, r.text, err), event, r.line})
 	}
-	return found
+	b.done <- struct{}{}
 }
 
 // decodeEvent reads a bare event, a log line that has an event's fields, or a
 // RESULT that has one inside.
-func decodeEvent(text []byte, options json.Options) (*usage.Event, verdict) {
+func decodeEvent(text []byte, options json.Options) (*usage.Event, error) {
 	event, err := unmarshalEvent(text, options)
 	if _, mistyped := errors.AsType[*json.SemanticError](err); mistyped {
-		event, err = unmarshalEvent(text, asExported())
+		return unmarshalEvent(text, asExported())
 	}
+	return event, err
+}
+
+// judge also gives hops to a sound event that has none.
+func judge(event *usage.Event, text []byte, err error) verdict {
 	switch isEvent := event.Type == usage.EventType; {
 	case isEvent && event.SchemaVersion > usage.SchemaVersion:
-		return nil, newerSchema
+		return newerSchema
 	case len(text) == 0, err != nil && (isEvent || bytes.Contains(text, []byte(`"type":"`+usage.EventType))):
-		return nil, damaged
+		return damaged
 	case !isEvent:
-		return nil, notAnEvent
+		return notAnEvent
 	case event.EventID == "":
-		return nil, noEventID
+		return noEventID
 	}
 	if len(event.Hops) == 0 {
 		event.Hops = hopsFromTotals(event)
 	}
 	if !plausible(event) {
-		return nil, damaged
+		return damaged
 	}
-	return event, sound
+	return sound
 }
 
 func unmarshalEvent(text []byte, options json.Options) (*usage.Event, error) {

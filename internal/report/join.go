@@ -20,7 +20,9 @@ const thinBelow = 10
 type join struct {
 	*outcomes
 	keys []key
-	work map[workID]*work
+	work []work // by row
+	// blends holds those of single runs, which most work shares.
+	blends map[string]*blend
 
 	cells     []*cell
 	unmatched []outcome
@@ -32,19 +34,20 @@ type join struct {
 
 // work is the runs that one row of outcomes claims.
 type work struct {
-	spend
-	runs    int64
-	inexact bool
-	ended   time.Time
-	// values holds each key's distinct values, over the runs in which a hop ran if any did.
-	values [][]string
-	served bool
+	cost, metered             pricing.USD
+	ended                     int64  // in Unix nanoseconds
+	blend                     *blend // of the runs in which a hop ran, if any did
+	runs                      int32
+	unpriced, inexact, served bool
 }
+
+// blend is each key's distinct values over some runs. It is shared, and never changed.
+type blend [][]string
 
 // cell is the pieces of work that share one value of each key.
 type cell struct {
-	values []string
-	spend
+	values                  []string
+	spend                   // its cost, metered and unpriced
 	count, runs, inexact    int64
 	judged, successes       int64
 	priced, pricedSuccesses int64 // of the judged
@@ -61,18 +64,22 @@ func newJoin(path, success string, keys []key) (*join, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &join{outcomes: loaded, keys: keys, work: make(map[workID]*work, len(loaded.rows))}
-	for _, row := range loaded.rows {
-		j.work[row.id] = &work{}
-	}
-	return j, nil
+	return &join{outcomes: loaded, keys: keys, work: make([]work, len(loaded.rows)), blends: map[string]*blend{}}, nil
 }
 
-// add gives a run to the narrowest row that names it, so that no spend counts
-// twice. Runs outside the window count too, or work would look cheaper than it was.
+// workOf is that of the narrowest row that names a run, so that no spend counts twice.
+func (j *join) workOf(event *usage.Event) *work {
+	for _, id := range [...]workID{runID(event.RunID), taskID(event.Task), issueID(event.Repo, event.IssueNumber)} {
+		if row, found := j.rowOf[id]; found {
+			return &j.work[row]
+		}
+	}
+	return nil
+}
+
+// add counts runs outside the window too, or work would look cheaper than it was.
 func (j *join) add(event *usage.Event, spent spend, inWindow bool) {
-	w := cmp.Or(j.work[workID{run: event.RunID}], j.work[workID{task: event.Task}],
-		j.work[workID{repo: strings.ToLower(event.Repo), issue: event.IssueNumber}])
+	w := j.workOf(event)
 	if w == nil {
 		if inWindow {
 			j.unclaimedRuns++
@@ -80,45 +87,60 @@ func (j *join) add(event *usage.Event, spent spend, inWindow bool) {
 		}
 		return
 	}
-	w.include(spent)
 	w.runs++
+	w.cost += spent.cost
+	w.metered += spent.metered
+	w.unpriced = w.unpriced || spent.unpriced
 	w.inexact = w.inexact || !event.Exact
-	if event.Timestamp.After(w.ended) {
-		w.ended = event.Timestamp.UTC()
+	w.ended = max(w.ended, event.Timestamp.UnixNano())
+	switch served := event.Hop != ""; {
+	case w.blend == nil, served && !w.served:
+		w.blend, w.served = j.blendOf(event), served
+	case served == w.served:
+		w.blend = w.blend.with(j.keys, event)
 	}
-	served := event.Hop != ""
-	if w.served && !served {
-		return
+}
+
+func (j *join) blendOf(event *usage.Event) *blend {
+	var id []byte
+	for _, k := range j.keys {
+		id = appendID(id, k.of(event))
 	}
-	if w.values == nil || served != w.served {
-		w.values, w.served = make([][]string, len(j.keys)), served
+	if j.blends[string(id)] == nil {
+		j.blends[string(id)] = new(make(blend, len(j.keys))).with(j.keys, event)
 	}
-	for i, k := range j.keys {
+	return j.blends[string(id)]
+}
+
+// with returns b if it has a run's values, else a copy that does.
+func (b *blend) with(keys []key, event *usage.Event) *blend {
+	for i, k := range keys {
 		value := k.of(event)
-		if at, known := slices.BinarySearch(w.values[i], value); !known {
-			w.values[i] = slices.Insert(w.values[i], at, value)
+		if at, known := slices.BinarySearchFunc((*b)[i], value, compareValues); !known {
+			mixed := slices.Clone(*b)
+			mixed[i] = slices.Insert(slices.Clip(mixed[i]), at, value)
+			b = &mixed
 		}
 	}
+	return b
 }
 
 func (j *join) finish(within window) {
 	byID := map[string]*cell{}
-	for _, row := range j.rows {
-		w := j.work[row.id]
-		if w.runs == 0 {
+	for i, row := range j.rows {
+		switch w := &j.work[i]; {
+		case w.runs == 0:
 			j.unmatched = append(j.unmatched, row)
-			continue
-		}
-		if !within.holds(w.ended) {
+		case !within.holds(time.Unix(0, w.ended)):
 			j.outside++
-			continue
+		default:
+			values, id := j.cellOf(*w.blend)
+			if byID[id] == nil {
+				byID[id] = j.newCell(values)
+				j.cells = append(j.cells, byID[id])
+			}
+			byID[id].add(w, row.success, j.measuresOf(i))
 		}
-		values, id := j.cellOf(w)
-		if byID[id] == nil {
-			byID[id] = j.newCell(values)
-			j.cells = append(j.cells, byID[id])
-		}
-		byID[id].add(w, row)
 	}
 	slices.SortFunc(j.cells, func(a, b *cell) int { return slices.CompareFunc(a.values, b.values, compareValues) })
 }
@@ -128,12 +150,11 @@ func (j *join) newCell(values []string) *cell {
 }
 
 // cellOf gives work that two models shared a cell of its own, "a + b", which credits neither.
-func (j *join) cellOf(w *work) (values []string, id string) {
+func (j *join) cellOf(mixed blend) (values []string, id string) {
 	var encoded []byte
-	for i, distinct := range w.values {
+	for i, distinct := range mixed {
 		value := distinct[0]
 		if len(distinct) > 1 {
-			slices.SortFunc(distinct, compareValues)
 			value = strings.Join(showAll(slices.Repeat(j.keys[i:i+1], len(distinct)), distinct), " + ")
 		}
 		values, encoded = append(values, value), appendID(encoded, value)
@@ -147,25 +168,25 @@ func compareValues(a, b string) int {
 	return cmp.Or(cmp.Compare(slices.Index(efforts, a), slices.Index(efforts, b)), cmp.Compare(a, b))
 }
 
-func (c *cell) add(w *work, row outcome) {
-	c.include(w.spend)
+func (c *cell) add(w *work, success float64, measures []float64) {
+	c.include(spend{cost: w.cost, metered: w.metered, unpriced: w.unpriced})
 	c.count++
-	c.runs += w.runs
+	c.runs += int64(w.runs)
 	c.inexact += one(w.inexact)
-	for i, value := range row.measures {
+	for i, value := range measures {
 		if !math.IsNaN(value) {
 			c.sums[i] += value
 			c.given[i]++
 		}
 	}
-	if math.IsNaN(row.success) {
+	if math.IsNaN(success) {
 		return
 	}
 	c.judged++
-	c.successes += one(row.success == 1)
+	c.successes += one(success == 1)
 	if !w.unpriced {
 		c.priced++
-		c.pricedSuccesses += one(row.success == 1)
+		c.pricedSuccesses += one(success == 1)
 		c.pricedCost += w.cost
 	}
 }

@@ -16,39 +16,64 @@ import (
 
 const maxOutcomesBytes = 32 << 20
 
-// workID names a piece of work in exactly one way: a run, a task, or an issue.
+// workID names a piece of work in exactly one way.
 type workID struct {
-	run, task, repo string
-	issue           int
+	name  string // of the run, the task or the repo
+	issue int32
+	kind  workKind
+}
+
+type workKind uint8
+
+const (
+	aRun workKind = iota + 1
+	aTask
+	anIssue
+)
+
+func runID(run string) workID   { return workID{kind: aRun, name: run} }
+func taskID(task string) workID { return workID{kind: aTask, name: task} }
+
+func issueID(repo string, issue int) workID {
+	if issue > math.MaxInt32 {
+		return workID{}
+	}
+	return workID{kind: anIssue, name: strings.ToLower(repo), issue: int32(issue)}
 }
 
 func (id workID) String() string {
-	switch {
-	case id.run != "":
-		return "run " + id.run
-	case id.task != "":
-		return "task " + id.task
+	switch id.kind {
+	case aRun:
+		return "run " + id.name
+	case aTask:
+		return "task " + id.name
+	default:
+		return id.name + "#" + strconv.Itoa(int(id.issue))
 	}
-	return id.repo + "#" + strconv.Itoa(id.issue)
 }
 
 // outcome is one row of an outcomes file. A missing value is NaN.
 type outcome struct {
-	id       workID
-	line     int
-	success  float64
-	measures []float64
+	id      workID
+	line    int
+	success float64
 }
 
 // outcomes is a whole file of results.
 type outcomes struct {
 	rows     []outcome
-	success  string // the column's name; "" if there is none
+	rowOf    map[workID]int
+	values   []float64 // the measures, row after row
+	success  string    // the column's name; "" if there is none
 	measures []string
 
 	ignored mentions // columns of text
 	unnamed mentions // rows that name no work
 	repeats int64
+}
+
+func (o *outcomes) measuresOf(row int) []float64 {
+	return o.values[row*len(o.measures):][:len(o.measures)]
 }
 
 func loadOutcomes(path, success string) (*outcomes, error) {
@@ -87,8 +112,7 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 	if !keys.usable() {
 		return nil, errNoKeyColumn
 	}
-	ids, err := o.nameRows(s, keys)
-	if err != nil {
+	if err := o.nameRows(s, keys); err != nil {
 		return nil, err
 	}
 	columns, err := readResults(s, keys)
@@ -100,7 +124,7 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 		return nil, err
 	}
 	o.success = verdicts.name
-	return o, o.addRows(s, ids, verdicts, o.pickMeasures(columns))
+	return o, o.addResults(verdicts, o.pickMeasures(columns))
 }
 
 // keyColumns are the indexes of the columns that name work; -1 for each that is absent.
@@ -127,9 +151,9 @@ func (k keyColumns) usable() bool { return k.run >= 0 || k.task >= 0 || k.repo >
 func (k keyColumns) idOf(row sheetRow) (workID, error) {
 	switch repo, issue := row.cell(k.repo), row.cell(k.issue); {
 	case row.cell(k.run) != "":
-		return workID{run: row.cell(k.run)}, nil
+		return runID(row.cell(k.run)), nil
 	case row.cell(k.task) != "":
-		return workID{task: row.cell(k.task)}, nil
+		return taskID(row.cell(k.task)), nil
 	case repo == "" || issue == "":
 		return workID{}, nil
 	default:
@@ -140,17 +164,17 @@ func (k keyColumns) idOf(row sheetRow) (workID, error) {
 			digits = strings.NewReplacer(",", "", ".", "").Replace(digits)
 		}
 		number, ok := parseNumber(digits, cmp.Or(mark, '.'))
-		if !ok || number < 1 || number != math.Trunc(number) {
+		if !ok || number < 1 || number > math.MaxInt32 || number != math.Trunc(number) {
 			return workID{}, fmt.Errorf("line %d: issue %q is not an issue number", row.line, shorten(issue, 30))
 		}
-		return workID{repo: strings.ToLower(repo), issue: int(number)}, nil
+		return issueID(repo, int(number)), nil
 	}
 }
 
-// nameRows returns each row's id, and drops the rows that have none, such as a sum line.
-func (o *outcomes) nameRows(s *sheet, keys keyColumns) ([]workID, error) {
-	var ids []workID
-	var named []sheetRow
+// nameRows gives each row its id, and drops those that have none, such as a sum line.
+func (o *outcomes) nameRows(s *sheet, keys keyColumns) error {
+	o.rows = make([]outcome, 0, len(s.rows))
+	named := s.rows[:0]
 	for i, row := range s.rows {
 		id, err := keys.idOf(row)
 		isSumLine := i == len(s.rows)-1 && slices.Contains([]string{"total", "totals", "sum", "grandtotal"}, fold(row.cell(0)))
@@ -158,13 +182,13 @@ func (o *outcomes) nameRows(s *sheet, keys keyColumns) ([]workID, error) {
 		case isSumLine, err == nil && id == workID{}:
 			o.unnamed.add(strconv.Itoa(row.line))
 		case err != nil:
-			return nil, err
+			return err
 		default:
-			ids, named = append(ids, id), append(named, row)
+			o.rows, named = append(o.rows, outcome{id: id, line: row.line, success: math.NaN()}), append(named, row)
 		}
 	}
 	s.rows = named
-	return ids, nil
+	return nil
 }
 
 func readResults(s *sheet, keys keyColumns) ([]column, error) {
@@ -242,24 +266,26 @@ func (o *outcomes) pickMeasures(columns []column) []column {
 	return measures
 }
 
-func (o *outcomes) addRows(s *sheet, ids []workID, verdicts column, measures []column) error {
-	known := make(map[workID]int, len(ids))
-	for i, id := range ids {
-		row := outcome{id: id, line: s.rows[i].line, success: math.NaN()}
+// addResults gives each row its values, and drops those that repeat another.
+func (o *outcomes) addResults(verdicts column, measures []column) error {
+	all := o.rows
+	o.rows, o.rowOf, o.values = all[:0], make(map[workID]int, len(all)), make([]float64, 0, len(all)*len(measures))
+	values := make([]float64, len(measures))
+	for i, row := range all {
 		if verdicts.name != "" {
 			row.success = verdicts.values[i]
 		}
-		for _, c := range measures {
-			row.measures = append(row.measures, c.values[i])
+		for j, c := range measures {
+			values[j] = c.values[i]
 		}
-		first, repeated := known[id]
+		first, repeated := o.rowOf[row.id]
 		switch {
 		case !repeated:
-			known[id], o.rows = len(o.rows), append(o.rows, row)
-		case cmp.Compare(o.rows[first].success, row.success) == 0 && slices.Compare(o.rows[first].measures, row.measures) == 0:
+			o.rowOf[row.id], o.rows, o.values = len(o.rows), append(o.rows, row), append(o.values, values...)
+		case cmp.Compare(o.rows[first].success, row.success) == 0 && slices.Compare(o.measuresOf(first), values) == 0:
 			o.repeats++
 		default:
-			return fmt.Errorf("lines %d and %d give different results for %s; keep one, or name each run in a runId column", o.rows[first].line, row.line, id)
+			return fmt.Errorf("lines %d and %d give different results for %s; keep one, or name each run in a runId column", o.rows[first].line, row.line, row.id)
 		}
 	}
 	return nil

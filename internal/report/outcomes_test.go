@@ -35,8 +35,8 @@ func TestSavedOutcomesReadAsCleanOnes(t *testing.T) {
 			continue
 		}
 		got := fmt.Sprint(o.success, o.measures)
-		for _, row := range o.rows {
-			got += fmt.Sprintf(" %s %v %v", row.id, row.success, row.measures)
+		for i, row := range o.rows {
+			got += fmt.Sprintf(" %s %v %v", row.id, row.success, o.measuresOf(i))
 		}
 		if want := "merged[hours] acme/shop#1 1 [1.5] acme/shop#2 0 [1234.25] acme/shop#3 NaN [NaN]"; got != want {
 			t.Errorf("%s: %s\nwant %s", name, got, want)
@@ -124,7 +124,7 @@ func FuzzOutcomes(f *testing.F) {
 			return
 		}
 		for _, row := range o.rows {
-			if row.id == (workID{}) || len(row.measures) != len(o.measures) || row.success != 0 && row.success != 1 && !math.IsNaN(row.success) {
+			if row.id == (workID{}) || len(o.values) != len(o.rows)*len(o.measures) || row.success != 0 && row.success != 1 && !math.IsNaN(row.success) {
 				t.Fatalf("row %+v under %q", row, o.measures)
 			}
 		}

@@ -167,6 +167,9 @@ func (s *sheet) addObject(object map[string]jsontext.Value, line int) error {
 }
 
 func (s *sheet) add(row sheetRow) error {
+	if len(s.rows) == cap(s.rows) {
+		s.rows = slices.Grow(s.rows, len(s.rows)) // append's smaller steps leave four times the garbage
+	}
 	if s.rows = append(s.rows, row); len(s.rows)*len(s.header) > maxCells {
 		return fmt.Errorf("over the limit of %s cells; keep only the rows and columns that you need", grouped(maxCells))
 	}
