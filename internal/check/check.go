@@ -85,7 +85,7 @@ func Run(options Options) (*Report, error) {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code))
 	})
 	if options.Against != "" {
-		report.Changes, err = compare(s.agents, options)
+		report.Changes, err = s.compare()
 	}
 	return report, err
 }

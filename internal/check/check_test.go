@@ -304,14 +304,32 @@ func TestCompareFollowsMovesAndProfiles(t *testing.T) {
 		"new/a.yaml": release("a", "{provider: claude-cli, model: opus, profiles: {deep: {effort: max}}}"),
 		"b.yaml":     release("renamed", "{provider: claude-cli}"),
 	})
-	var got []string
-	for _, change := range run(t, Options{Paths: []string{after}, Against: before}).Changes {
-		got = append(got, change.label()+": "+strings.Join(change.Details, "; "))
-	}
-	want := []string{
+	assertChanges(t, run(t, Options{Paths: []string{after}, Against: before}),
 		"renamed: claude-cli=claude-opus-5-5 → (would not run)",
 		"a (profile deep): claude-cli: effort high → max",
-		"a (profile gone): removed: claude-cli=opus",
+		"a (profile gone): removed: claude-cli=opus")
+}
+
+func TestCompareTakesABrokenFileForNoRemoval(t *testing.T) {
+	t.Parallel()
+	before := write(t, tree{"a.yaml": release("a", claude), "b.yaml": release("b", "[")})
+	after := write(t, tree{"a.yaml": release("a", "["), "b.yaml": release("b", claude)})
+	assertChanges(t, run(t, Options{Paths: []string{after}, Against: before}),
+		"b: (would not run) → claude-cli=claude-opus-5-5", "a: claude-cli=claude-opus-5-5 → (would not run)")
+}
+
+func TestCompareWithACheckoutInsideThisOne(t *testing.T) {
+	t.Chdir(write(t, tree{"apps/a/a.yaml": release("a", claude), "apps/b/b.yaml": release("b", claude), "base/apps/a/a.yaml": release("a", claude)}))
+	for _, path := range []string{".", "apps", "apps/b"} {
+		assertChanges(t, run(t, Options{Paths: []string{path}, Against: "base"}), "b: added: claude-cli=claude-opus-5-5")
+	}
+}
+
+func assertChanges(t *testing.T, report *Report, want ...string) {
+	t.Helper()
+	var got []string
+	for _, change := range report.Changes {
+		got = append(got, change.label()+": "+strings.Join(change.Details, "; "))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -23,7 +23,8 @@ type Change struct {
 	agent *Agent
 }
 
-func compare(agents []*Agent, options Options) ([]Change, error) {
+func (s *survey) compare() ([]Change, error) {
+	options := s.Options
 	if info, err := os.Stat(options.Against); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("--against: %s is not a directory; give the root of another checkout", options.Against)
 	}
@@ -31,15 +32,27 @@ func compare(agents []*Agent, options Options) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	earlier, gone := pair(agents, other.agents)
+	earlier, gone := pair(s.agents, other.agents)
 	changes := []Change{}
-	for _, agent := range agents {
-		changes = append(changes, changesOf(earlier[agent], agent)...)
+	for _, agent := range s.agents {
+		changes = append(changes, changesOf(cmp.Or(earlier[agent], other.ifBroken(agent)), agent)...)
 	}
 	for _, agent := range gone {
-		changes = append(changes, changesOf(agent, nil)...)
+		changes = append(changes, changesOf(agent, s.ifBroken(agent))...)
 	}
 	return changes, nil
+}
+
+// ifBroken is the other checkout's agent with no chain, if its file is here
+// but does not parse: such an agent was neither added nor removed.
+func (s *survey) ifBroken(other *Agent) *Agent {
+	path, broken := s.broken[other.relative]
+	if !broken {
+		return nil
+	}
+	agent := *other
+	agent.File, agent.Hops, agent.Profiles = path, nil, nil
+	return &agent
 }
 
 // counterparts finds each path in the other checkout: at the same place under
@@ -55,11 +68,18 @@ func counterparts(paths []string, against string) []string {
 			if exists(sameName) {
 				found = append(found, sameName)
 			}
+		case filepath.IsLocal(path) && exists(filepath.Join(against, topOf(path))):
+			// The directory is new.
 		case len(paths) == 1:
 			found = append(found, against)
 		}
 	}
 	return found
+}
+
+func topOf(path string) string {
+	top, _, _ := strings.Cut(filepath.Clean(path), string(filepath.Separator))
+	return top
 }
 
 // pair matches agents with their earlier selves, through a moved file or a

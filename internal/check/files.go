@@ -58,6 +58,7 @@ func (s *survey) walk(dir, relative string, add func(file)) {
 		switch {
 		case strings.HasPrefix(name, "."), name == "node_modules":
 		case name == "templates" && exists(filepath.Join(dir, "Chart.yaml")):
+		case entry.IsDir() && isSame(path, s.Against): // CI checks the base out inside the workspace
 		case entry.IsDir():
 			s.walk(path, filepath.Join(relative, name), add)
 		case document.HasKnownExtension(name) && isRegular(path):
@@ -69,6 +70,12 @@ func (s *survey) walk(dir, relative string, add func(file)) {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func isSame(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func isRegular(path string) bool {

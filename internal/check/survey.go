@@ -18,13 +18,14 @@ type survey struct {
 	findings []Finding
 
 	reported       map[Finding]bool
+	broken         map[string]string        // the paths of files that do not parse, by their relative ones
 	silences       map[string]silences      // by file
 	kustomizations map[string]kustomization // by directory
 }
 
 func newSurvey(options Options, paths []string) (*survey, error) {
 	s := &survey{
-		Options: options, agents: []*Agent{},
+		Options: options, agents: []*Agent{}, broken: map[string]string{},
 		reported: map[Finding]bool{}, silences: map[string]silences{}, kustomizations: map[string]kustomization{},
 	}
 	files, err := s.listFiles(paths)
@@ -59,6 +60,7 @@ func (s *survey) readFile(f file) bool {
 	}
 	if err != nil && !isForeign(f, text) {
 		s.addError(f.path, 1, err, "")
+		s.broken[f.relative] = f.path
 		return true
 	}
 	sites = slices.DeleteFunc(sites, func(site config.Site) bool { return !isAgent(f, site) })
