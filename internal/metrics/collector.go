@@ -66,7 +66,7 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		hops = run.Plan.Hops
 	}
 	shown := newTotals()
-	shown.addZeros(s.agent, hops)
+	shown.addZeros(s.agent, hops, c.runner.Catalog.Prices)
 	shown.overlay(c.follower.totals)
 	s.counters(shown)
 	s.durations(shown)

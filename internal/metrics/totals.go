@@ -1,12 +1,10 @@
 package metrics
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"rig.internal/launcher/chain"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )
@@ -132,32 +130,6 @@ func (t *totals) addDuration(agent string, ms int64) {
 		}
 	}
 	t.durations[agent] = h
-}
-
-// addZeros adds the series that a chain is expected to fill.
-func (t *totals) addZeros(agent string, hops []chain.Hop) {
-	t.durations[t.admit("agent", agent)] = histogram{}
-	for i, hop := range hops {
-		provider, model := hop.Settings.Provider, usage.ModelID(hop.Settings.Model)
-		for _, outcome := range []usage.Outcome{usage.Completed, usage.Failed} {
-			t.add(runs, 0, series{agent, hop.Name, provider, model, hop.Settings.Effort, string(outcome), strconv.FormatBool(i > 0)})
-		}
-		t.add(attempts, 0, series{agent, hop.Name, model, string(usage.Completed), ""})
-		if i > 0 {
-			t.add(fallbacks, 0, series{agent, hops[i-1].Name, hop.Name, "quota"})
-		}
-		for _, billing := range []usage.Billing{usage.Subscription, usage.Metered} {
-			t.addUsage(agent, provider, billing, usage.ModelUsage{Model: model, Unpriced: true})
-		}
-	}
-}
-
-// overlay replaces t's series with those of other, and keeps the rest.
-func (t *totals) overlay(other *totals) {
-	for c, sums := range other.sums {
-		maps.Copy(t.sumsOf(c), sums)
-	}
-	maps.Copy(t.durations, other.durations)
 }
 
 func (t *totals) sumsOf(c *counter) map[series]int64 {

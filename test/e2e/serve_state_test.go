@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"rig.internal/launcher/test/harness"
 )
@@ -51,4 +54,24 @@ func TestServeWithAStateDirectoryThatCannotBeMade(t *testing.T) {
 		t.Errorf("warnings %q, %d model calls and %d deliveries, want one of each", first.Warnings, len(w.MainRequests()), len(w.Delivered()))
 	}
 	s.Signal(syscall.SIGINT).Exits(0)
+}
+
+func TestServeARunFillsTheSeriesThatStartedAtZero(t *testing.T) {
+	t.Parallel()
+	for name, model := range map[string]string{"claude-cli": "claude-opus-5-5", "codex-cli": "gpt-6.1-sol", "anthropic": "claude-opus-5-5"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := harness.New(t)
+			w.UseAPIKeys()
+			w.LLM(harness.Map{"provider": name, "model": model})
+			s := serveStart(t, w)
+			counters := regexp.MustCompile(`(?m)^launcher_\w+_total\{.*\}`)
+			before := counters.FindAllString(s.Metrics(), -1)
+			s.run(harness.Map{"prompt": "Do it."})
+			after := s.Metrics()
+			if diff := cmp.Diff(before, counters.FindAllString(after, -1)); diff != "" || serveMetric(t, after, "launcher_runs_total", `outcome="completed"`) != 1 {
+				t.Errorf("the run is not counted in the series that waited for it:\n%s", diff)
+			}
+		})
+	}
 }
