@@ -9,14 +9,14 @@ groups:
       - record: ledger:launcher_history_known:1h
         expr: |
           group by (ledger) (
-            last_over_time(launcher_ledger_start_timestamp_seconds[1d] offset 1h)
+            last_over_time(launcher_ledger_start_timestamp_seconds[7d] offset 1h)
             or last_over_time(launcher_ledger_start_timestamp_seconds[1h]) > time() - 2 * 3600
           )
       - record: ledger:launcher_runs:increase1h
         expr: |
           max by (ledger, agent, hop, provider, model, effort, outcome, fallback) (last_over_time(launcher_runs_total[1h]))
           - (
-            max by (ledger, agent, hop, provider, model, effort, outcome, fallback) (last_over_time(launcher_runs_total[1d] offset 1h))
+            max by (ledger, agent, hop, provider, model, effort, outcome, fallback) (last_over_time(launcher_runs_total[7d] offset 1h))
             or min by (ledger, agent, hop, provider, model, effort, outcome, fallback) (min_over_time(launcher_runs_total[1h]))
               unless on (ledger) ledger:launcher_history_known:1h
           )
@@ -25,7 +25,7 @@ groups:
         expr: |
           max by (ledger, agent, reason) (last_over_time(launcher_run_failures_total[1h]))
           - (
-            max by (ledger, agent, reason) (last_over_time(launcher_run_failures_total[1d] offset 1h))
+            max by (ledger, agent, reason) (last_over_time(launcher_run_failures_total[7d] offset 1h))
             or min by (ledger, agent, reason) (min_over_time(launcher_run_failures_total[1h]))
               unless on (ledger) ledger:launcher_history_known:1h
           )
@@ -34,7 +34,7 @@ groups:
         expr: |
           max by (ledger, agent, provider, model, billing) (last_over_time(launcher_cost_usd_total[1h]))
           - (
-            max by (ledger, agent, provider, model, billing) (last_over_time(launcher_cost_usd_total[1d] offset 1h))
+            max by (ledger, agent, provider, model, billing) (last_over_time(launcher_cost_usd_total[7d] offset 1h))
             or min by (ledger, agent, provider, model, billing) (min_over_time(launcher_cost_usd_total[1h]))
               unless on (ledger) ledger:launcher_history_known:1h
           )
@@ -43,7 +43,7 @@ groups:
         expr: |
           max by (ledger, agent, model) (last_over_time(launcher_unpriced_tokens_total[1h]))
           - (
-            max by (ledger, agent, model) (last_over_time(launcher_unpriced_tokens_total[1d] offset 1h))
+            max by (ledger, agent, model) (last_over_time(launcher_unpriced_tokens_total[7d] offset 1h))
             or min by (ledger, agent, model) (min_over_time(launcher_unpriced_tokens_total[1h]))
               unless on (ledger) ledger:launcher_history_known:1h
           )
@@ -76,7 +76,10 @@ groups:
           sum by (agent, provider) (
             ledger:launcher_cost_usd:increase1h{billing="metered", provider=~"claude-cli|claude-tmux|codex-cli"}
             or ledger:launcher_cost_usd:increase1h{billing="metered"}
-              and on (agent) ledger:launcher_cost_usd:increase1h{billing="subscription"}
+              and on (agent) (
+                ledger:launcher_cost_usd:increase1h{billing="subscription", provider=~"claude-cli|claude-tmux|codex-cli"}
+                or ledger:launcher_cost_usd:increase1h{billing="subscription"} > 0
+              )
           ) > 0
         labels:
           severity: warning

@@ -65,6 +65,18 @@ tests:
       - { alertname: LauncherChainExhausted, eval_time: 1h, exp_alerts: [] }
       - { alertname: LauncherChainExhausted, eval_time: 3h, exp_alerts: [] }
 
+  - name: a pod that wakes after a weekend, and fails before its first scrape
+    interval: 1h
+    input_series:
+      - { series: 'launcher_ledger_start_timestamp_seconds{ledger="a"}', values: "-1000000 _x63 -1000000" }
+      - { series: 'launcher_run_failures_total{agent="dev", ledger="a", reason="auth"}', values: "2 _x63 3" }
+    alert_rule_test:
+      - alertname: LauncherChainExhausted
+        eval_time: 64h5m
+        exp_alerts:
+          - exp_labels: { agent: dev, reason: auth, severity: critical }
+            exp_annotations: { summary: "No hop served 1 of dev's runs in the last hour (auth)" }
+
   - name: unpriced tokens
     interval: 5m
     input_series:
@@ -84,6 +96,8 @@ tests:
       - { series: 'launcher_cost_usd_total{agent="review", ledger="b", provider="claude-cli", billing="subscription"}', values: "0+1x24" }
       - { series: 'launcher_cost_usd_total{agent="review", ledger="b", provider="anthropic", billing="metered"}', values: "0x17 2x6" }
       - { series: 'launcher_cost_usd_total{agent="chat", ledger="c", provider="openai-api", billing="metered"}', values: "0+1x24" }
+      # Every configured hop starts at 0 under both kinds of billing.
+      - { series: 'launcher_cost_usd_total{agent="chat", ledger="c", provider="openai-api", billing="subscription"}', values: "0x24" }
     alert_rule_test:
       - alertname: LauncherMeteredSpend
         eval_time: 2h

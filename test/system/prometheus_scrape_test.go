@@ -207,6 +207,11 @@ func TestPrometheusAnswersEqualTheLedger(t *testing.T) {
 	}
 	equalsLedger("after a fallback", first, 1)
 	promtool(t, first.Metrics(), "check", "metrics")
+	// With one pod, a query that knows nothing of the ledger label is right too.
+	plain := p.ask("query", url.Values{"query": {"sum by (agent, model, type) (launcher_tokens_total) > 0"}})
+	if diff := cmp.Diff(promExpected(w.Ledger())["Tokens by agent and model"], plain); diff != "" {
+		t.Errorf("a plain sum (-ledger +Prometheus):\n%s", diff)
+	}
 
 	first.Signal(syscall.SIGTERM).Exits(0)
 	w.Run("While no pod is up.").Exits(0)
