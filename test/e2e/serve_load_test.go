@@ -3,9 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
-	"regexp"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,9 +19,9 @@ import (
 // serveFootprint is what a launcher holds on to between runs.
 type serveFootprint struct{ heapBytes, goroutines, files float64 }
 
-// serveLoad makes count runs, four at a time. Every fifth CLI exits with a
-// status of its own, which the result must show.
-func serveLoad(t *testing.T, s *serveClient, silence string, count int) {
+// serveLoad makes count runs, four at a time, and asks for an orphan with each.
+// Every fifth CLI exits with a status of its own, which the result must show.
+func serveLoad(t *testing.T, s *serveClient, orphans io.Writer, silence string, count int) {
 	t.Helper()
 	const lanes = 4
 	var group sync.WaitGroup
@@ -31,6 +32,9 @@ func serveLoad(t *testing.T, s *serveClient, silence string, count int) {
 				if i%5 == 0 {
 					status := fmt.Sprint(10 + i%90)
 					env, outcome, says = harness.Map{"FAKE_REPLAY": silence, "FAKE_EXIT": status}, usage.Failed, "status "+status
+				}
+				if _, err := fmt.Fprintln(orphans); err != nil {
+					t.Error(err)
 				}
 				// A large prompt makes a run that is never let go of show in the heap.
 				request := harness.Map{"prompt": strings.Repeat("Work. ", 4000), "env": env}
@@ -64,21 +68,24 @@ func TestServeAThousandRunsAmongOrphans(t *testing.T) {
 	w := harness.New(t)
 	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "command": harness.Program(t, "test/fakecli")})
 	silence := w.Write("silence", "")
-	s := serveStart(t, w, "--", "bash", "-c",
-		`until test -e enough; do (sleep 0.01 &); sleep 0.02; done; sleep 0.1; touch quiet; exec sleep 3600`)
+	serveMust(t, syscall.Mkfifo(w.Path("work/orphans"), 0o600))
+	s := serveStart(t, w, "--", "bash", "-c", `while read -r; do (sleep 0.01 &); done <orphans; touch quiet; exec sleep 3600`)
+	orphans, err := os.OpenFile(w.Path("work/orphans"), os.O_WRONLY, 0)
+	serveMust(t, err)
 
-	serveLoad(t, s, silence, 100)
+	serveLoad(t, s, orphans, silence, 100)
 	before := s.footprint()
-	serveLoad(t, s, silence, 900)
+	serveLoad(t, s, orphans, silence, 900)
 	after := s.footprint()
 	t.Logf("after 100 runs %+v, after 1,000 %+v", before, after)
 	if after.heapBytes > before.heapBytes+1<<20 || after.goroutines > before.goroutines+2 || after.files > before.files+2 {
 		t.Errorf("the launcher grew from %+v to %+v", before, after)
 	}
 
-	w.Write("work/enough", "")
-	zombie := regexp.MustCompile(fmt.Sprintf(`(?m)^\s*%d\s+Z`, s.Pid()))
-	s.Await("no zombie", func() bool { return w.Exists("work/quiet") && !zombie.MatchString(w.Shell("ps -axo ppid=,stat=")) })
+	serveMust(t, orphans.Close())
+	s.Await("no child but the command, dead or alive", func() bool {
+		return w.Exists("work/quiet") && len(strings.Fields(w.Shell(fmt.Sprint("pgrep -P ", s.Pid())))) == 1
+	})
 	if runs := serveMetric(t, s.Metrics(), "launcher_runs_total"); runs != 1000 {
 		t.Errorf("the metrics count %v runs", runs)
 	}
