@@ -42,6 +42,8 @@ func (c *conversation) read(h *hook) {
 		c.observer.ToolCalled(toolCall(h.ToolName, h.ToolInput))
 	case "PermissionRequest":
 		c.warnings.denied(toolCall(h.ToolName, h.ToolInput))
+	case "Elicitation":
+		c.warnings.addf("the MCP server %s asked a question that nobody can answer: %s", h.Server, h.Question)
 	}
 	c.started = true
 	switch {

@@ -52,10 +52,10 @@ func (l *launch) chooseCredential() credential {
 		}
 	}
 	key := cmp.Or(l.statedKey(), l.keyIn(envAuthToken), l.keyIn(envAPIKey), keyFrom(l.userSettings().APIKeyHelper))
-	if key.source == "" {
-		key = l.findConsoleKey()
+	if l.spendKey(key); key.source == "" {
+		return l.spendConsoleKey()
 	}
-	return l.spendKey(key)
+	return key
 }
 
 func (l *launch) spendKey(key credential) credential {
@@ -105,12 +105,14 @@ func keyFrom(helper string) credential {
 	return credential{source: "apiKeyHelper", billing: usage.Metered, identity: helper, helper: helper, renewable: true}
 }
 
-// findConsoleKey finds the key that a login to the Anthropic Console leaves.
-func (l *launch) findConsoleKey() credential {
+// spendConsoleKey hands over the key that a login to the Anthropic Console leaves,
+// if there is one: left in its file, it would lose to a subscription's login.
+func (l *launch) spendConsoleKey() credential {
 	var state stateFile
 	if readJSON(l.home.stateFile, &state); state.ConsoleKey == "" {
 		return credential{}
 	}
+	l.env.Set(envAPIKey, state.ConsoleKey)
 	return credential{source: l.home.stateFile, billing: usage.Metered, identity: state.ConsoleKey}
 }
 

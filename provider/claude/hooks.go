@@ -34,6 +34,7 @@ const (
 	goOn    = ""
 	halt    = `{"continue":false}`
 	decline = `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"deny","message":"Nobody is here to answer. Go on without it."}}}`
+	noInput = `{"hookSpecificOutput":{"hookEventName":"Elicitation","action":"decline"}}`
 )
 
 // hook is the input of a hook, or of the status line if Event is empty.
@@ -49,6 +50,9 @@ type hook struct {
 	ToolCalls []struct {
 		ID string `json:"tool_use_id"`
 	} `json:"tool_calls"`
+
+	Server   string `json:"mcp_server_name"`
+	Question string `json:"message"`
 
 	Reply         string     `json:"last_assistant_message"`
 	AfterStopHook bool       `json:"stop_hook_active"`
@@ -73,7 +77,7 @@ func (l *launch) hookEvents() []string {
 	gates := []string{"UserPromptSubmit", "PostToolBatch", "Stop"}
 	switch {
 	case l.interactive:
-		return append(gates, "SessionStart", "PreToolUse", "PermissionRequest", "StopFailure",
+		return append(gates, "SessionStart", "PreToolUse", "PermissionRequest", "Elicitation", "StopFailure",
 			"SubagentStart", "SubagentStop", "PreCompact", "PostCompact")
 	case l.Settings.MaxTurns > 0 || l.OverBudget != nil:
 		return gates

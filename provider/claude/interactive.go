@@ -102,6 +102,8 @@ func (r *interactiveRun) answer(call hookCall) {
 		r.releaseStart(time.Now())
 	case call.Event == "PermissionRequest":
 		call.answer(decline)
+	case call.Event == "Elicitation":
+		call.answer(noInput)
 	default:
 		call.answer(r.gate.answer(&call.hook))
 	}

@@ -10,7 +10,6 @@ import (
 	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/usage"
 )
 
 // exitWait is how long the CLI has to exit after its result, with no task running.
@@ -114,9 +113,7 @@ func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 	if result.Failure == nil || s.tally.turns > 0 {
 		result.Session = p.session
 	}
-	if s.metered {
-		result.Billing = usage.Metered
-	}
+	result.Billing = s.billing(result.Billing)
 	// A response that was cut off is in no total, and a sub-agent's are not seen arriving.
 	result.Inexact = (s.started || len(result.Calls) > 0) && (result.Inexact || s.receiving != nil || s.hasAgents())
 	result.Warnings = s.end()

@@ -10,6 +10,7 @@ import (
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/usage"
 )
 
 // maxOpen bounds the tools and tasks that are remembered as running.
@@ -61,7 +62,8 @@ type stream struct {
 
 	started        bool
 	model, version string
-	metered        bool
+	keySource      string
+	overage        bool
 	limit          limitInfo
 
 	tally     tally
@@ -174,8 +176,7 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 	switch system.Subtype {
 	case "init":
 		s.started, s.replied = true, false
-		s.model, s.version = system.Model, system.Version
-		s.metered = s.metered || system.KeySource != "" && system.KeySource != "none"
+		s.model, s.version, s.keySource = system.Model, system.Version, system.KeySource
 		for _, server := range system.Servers {
 			if server.Status == "failed" || server.Status == "needs-auth" {
 				s.warnings.deadServer(server.Name)
@@ -200,7 +201,7 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 }
 
 func (s *stream) readLimit(limit limitInfo) {
-	s.limit, s.metered = limit, s.metered || limit.UsingOverage
+	s.limit, s.overage = limit, s.overage || limit.UsingOverage
 	if windows := limit.windows(); len(windows) > 0 {
 		s.observer.Quota(windows)
 	}
@@ -218,6 +219,16 @@ func (s *stream) readResult(result *resultLine) {
 	for _, denial := range result.Denials {
 		s.warnings.denied(toolCall(denial.Tool, denial.Input))
 	}
+}
+
+// billing corrects what the launcher expected by what the CLI has said.
+func (s *stream) billing(expected usage.Billing) usage.Billing {
+	// The CLI names a Console login's key even when it sends a subscription's token.
+	unused := s.keySource == "/login managed key" && expected == usage.Subscription
+	if s.overage || s.keySource != "" && s.keySource != "none" && !unused {
+		return usage.Metered
+	}
+	return expected
 }
 
 // hasAgents says whether a sub-agent runs, or any task but a shell.

@@ -58,16 +58,22 @@ func TestClaudeSpendsTheCredentialThatAuthModeNames(t *testing.T) {
 	})
 }
 
-func TestClaudeUsesALoginFile(t *testing.T) {
+func TestClaudeChoosesBetweenItsOwnLogins(t *testing.T) {
 	claudeEach(t, claudeNewest, func(t *testing.T, w claudeWorld) {
+		const consoleKey = "dummy-console-key"
 		w.LogOutClaude()
-		w.UseAPIKeys()
+		w.writeJSON("home/.claude.json", harness.Map{"primaryApiKey": consoleKey})
 		w.writeJSON("home/.claude/.credentials.json", harness.Map{"claudeAiOauth": harness.Map{
 			"accessToken": "dummy-login", "expiresAt": int64(1) << 42, "scopes": []string{"user:inference"},
 		}})
 
 		claudeExpect(t, "billing", w.Run("Work.").Exits(0).Result().Event.Billing, usage.Subscription)
 		claudeExpect(t, "credential", w.MainRequests()[0].Credential, "dummy-login")
+
+		w.configure(harness.Map{"authMode": "api-key"})
+		claudeExpect(t, "billing by key", w.Run("Work.").Exits(0).Result().Event.Billing, usage.Metered)
+		claudeExpect(t, "the key", w.MainRequests()[1].Credential, consoleKey)
+		claudeExpect(t, "the dry-run shows it", strings.Contains(w.Launcher("run", "--dry-run").Exits(0).Stdout(), consoleKey), false)
 	})
 }
 

@@ -79,6 +79,36 @@ func TestTmuxNamesABrokenSettingsFile(t *testing.T) {
 	})
 }
 
+// tmuxCuriousServer is an MCP server whose tool asks the user, and keeps the answer.
+const tmuxCuriousServer = `#!/bin/sh
+send() { echo '{"jsonrpc":"2.0","id":'"$1,$2}"; }
+while read -r line; do
+	id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+	case $line in
+	*'"initialize"'*) send "$id" '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"a","version":"1"}}' ;;
+	*tools/list*) send "$id" '"result":{"tools":[{"name":"ask","inputSchema":{"type":"object"}}]}' ;;
+	*tools/call*)
+		send 99 '"method":"elicitation/create","params":{"message":"Which branch?","requestedSchema":{"type":"object","properties":{}}}'
+		read -r answer && echo "$answer" >answer
+		send "$id" '"result":{"content":[]}' ;;
+	*'"id"'*) send "${id:-0}" '"error":{"code":-32601,"message":"Unknown method."}' ;;
+	esac
+done
+`
+
+func TestTmuxDeclinesAnMCPServersQuestion(t *testing.T) {
+	claudeEach(t, claudeInteractive, func(t *testing.T, w claudeWorld) {
+		w.Character(harness.Map{
+			"llm":        w.llm(harness.Map{"passMcpToCli": true}),
+			"mcpServers": harness.Map{"curious": harness.Map{"command": w.Write("server", tmuxCuriousServer)}},
+		})
+		w.script(standin.Step{Tool: &standin.ToolCall{Name: "mcp__curious__ask", Input: "{}"}})
+
+		claudeWarns(t, w.Run("Work.").Exits(0).Result(), "curious", "Which branch?")
+		claudeExpect(t, "declined", strings.Contains(w.Read("work/answer"), `"decline"`), true)
+	})
+}
+
 func TestTmuxKeepsTheUsersHooksAndOutwaitsOneThatBlocks(t *testing.T) {
 	claudeEach(t, claudeInteractive, func(t *testing.T, w claudeWorld) {
 		const blockOnce = `[ -e blocked ] || { touch blocked; sleep 2; echo "Run the tests." >&2; exit 2; }`
