@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
 )
@@ -20,6 +21,7 @@ type doctorReport struct {
 		Name, Reason, Problem, CLIVersion, Credential, Billing string
 		Ready                                                  bool
 		RetryAt                                                *time.Time
+		Quota                                                  []struct{ UsedRatio float64 }
 		Warnings, Notes                                        []string
 	}
 	Workdir, State, Conductor doctorPlace
@@ -144,6 +146,46 @@ func TestDoctorSeesACooldownAndWhatIsUndelivered(t *testing.T) {
 	w.Launcher("cooldown", "clear").Exits(0)
 	if hop := doctorJSON(t, w, 0).Hops[0]; !hop.Ready {
 		t.Errorf("after clearing: %+v", hop)
+	}
+}
+
+func TestDoctorShowsTheQuotaAndASpentDailyBudget(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "dailyBudgetUsd": 0.05})
+	// 5,000 in at $4 and 500 out at $20 a million are $0.03.
+	w.API.Script(standin.Anthropic, standin.Step{Text: "Done.", Tokens: &pricing.Tokens{Input: 5000, Output: 500}, QuotaUsed: 0.92, Forever: true})
+
+	w.Run("Go.").Exits(0)
+	if hop := doctorJSON(t, w, 0).Hops[0]; len(hop.Quota) == 0 || hop.Quota[0].UsedRatio != 0.92 {
+		t.Errorf("%+v, want 0.92 of the quota used", hop)
+	}
+	doctorAssertSays(t, "is 92% used, and resets at", w.Launcher("doctor").Exits(0).Stdout())
+
+	midnight := w.Run("Go.").Exits(0).Result().Event.Timestamp.Truncate(24 * time.Hour).Add(24 * time.Hour)
+	hop := doctorJSON(t, w, 1).Hops[0]
+	if hop.Reason != "daily_budget" || hop.RetryAt == nil || !hop.RetryAt.Equal(midnight) {
+		t.Errorf("%+v, want it out until %v", hop, midnight)
+	}
+	doctorAssertSays(t, "$0.06", hop.Problem)
+}
+
+func TestDoctorOnASandboxThatCannotStart(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	llm := harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "command": harness.Program(t, "test/fakecli")}
+	w.LLM(llm)
+	w.Env["FAKE_CLI"], w.Env["FAKE_SANDBOX_FAILS"] = "codex", "1"
+	hop := doctorJSON(t, w, 1).Hops[0]
+	if hop.Reason != "unavailable" {
+		t.Errorf("%+v", hop)
+	}
+	doctorAssertSays(t, "allow user namespaces, or set dangerouslyBypassApprovalsAndSandbox", hop.Problem)
+
+	llm["dangerouslyBypassApprovalsAndSandbox"] = true
+	w.LLM(llm)
+	if hop := doctorJSON(t, w, 0).Hops[0]; len(hop.Warnings) > 0 {
+		t.Errorf("with no sandbox: %+v", hop)
 	}
 }
 
