@@ -31,6 +31,8 @@ for prompt in "${prompts[@]}"; do
 			git clone --quiet "$repo" "$out/$id"
 			launcher run --no-fallback --model "$model" --effort "$effort" --prompt-file "$prompt" --workdir "$out/$id" \
 				--run-id "$id" --label sweep="$sweep" --label case="$name" --output json >"$out/$id.json" 2>"$out/$id.log" || status=$?
+			# Running out of time or context, or refusing, is the model's own doing.
+			if grep -Eq '"reason": ?"(timeout|context_overflow|refusal)"' "$out/$id.json"; then status=3; fi
 			case $status in
 			0 | 3) if (cd "$out/$id" && bash "${prompt%.md}.sh") >"$out/$id.check" 2>&1; then passed=yes; else passed=no; fi ;;
 			1 | 75) passed= ;; # a fault or a quota says nothing of the model

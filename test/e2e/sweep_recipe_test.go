@@ -52,4 +52,10 @@ func TestSweepRecipe(t *testing.T) {
 	if next := sweep(); !regexp.MustCompile(`gpt-6.1-sol at high, 2 runs, each: estimate .*\$0.02 / \$0.02`).MatchString(next) {
 		t.Errorf("the next estimate ignores this sweep:\n%s", next)
 	}
+
+	w.Env["MODELS"], w.Env["EFFORTS"] = "gpt-6.1-sol", "low"
+	w.API.Script(standin.OpenAI, standin.Step{Fault: standin.Refusal}, standin.Fail(standin.Quota))
+	if out := sweep("january"); !strings.Contains(out, "one on gpt-6.1-sol at low: no\ntwo on gpt-6.1-sol at low: not judged\n") {
+		t.Errorf("a refusal counts against a model, and a quota does not:\n%s", out)
+	}
 }
