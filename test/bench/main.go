@@ -24,7 +24,7 @@ type part struct {
 
 func main() {
 	log.SetFlags(0)
-	only := flag.String("only", "", "measure only these `PARTS` of cold,stream,real,ledger,idle")
+	only := flag.String("only", "", "measure only these `PARTS` of cold,stream,real,conductor,ledger,idle")
 	rounds := flag.Int("rounds", 0, "run each side `N` times, in place of each part's own number")
 	flag.Parse()
 	if runtime.GOOS != "linux" || os.Getenv("TEST_LAUNCHER") == "" {
@@ -45,6 +45,7 @@ func choose(only string, rounds int) ([]part, error) {
 		{"cold", 60, coldRuns},
 		{"stream", 7, longStreams},
 		{"real", 30, realRuns},
+		{"conductor", 3, silentConductor},
 		{"ledger", 60, fullLedger},
 		{"idle", 1, idleServer},
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/standin"
 )
 
 func coldRuns(t harness.T, rounds int) (rows []row) {
@@ -47,4 +48,16 @@ func realRuns(t harness.T, rounds int) (rows []row) {
 		rows = append(rows, compare("One reply on the real "+v.name, "ms", launcher.wall, "bare CLI", bare.wall, atMost(1.1)))
 	}
 	return rows
+}
+
+func silentConductor(t harness.T, rounds int) []row {
+	v := vendors()[0]
+	silent, healthy := v.byLauncher(onFakeCLI(t, flood{})), v.byLauncher(onFakeCLI(t, flood{}))
+	silent.Env["CONDUCTOR_BASE_URL"], healthy.Env["CONDUCTOR_BASE_URL"] = silent.Conductor.URL, healthy.Conductor.URL
+	silent.Conductor.Always(standin.Answer{Hold: make(chan struct{})})
+	interleave(rounds, silent, healthy)
+	if delivered := len(healthy.Delivered()); delivered != 1+rounds {
+		t.Fatalf("the conductor has %d events after %d runs", delivered, 1+rounds)
+	}
+	return []row{compare("Cold run, a conductor that never answers", "ms", silent.wall, "one that does", healthy.wall, slowerBy(2000))}
 }

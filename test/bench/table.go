@@ -52,6 +52,12 @@ func atMost(share float64) target {
 	}
 }
 
+func slowerBy(ms float64) target {
+	return func(ours, theirs float64) (string, string) {
+		return fmt.Sprintf("%.0f ms more", ours-theirs), verdict(fmt.Sprintf("at most %g ms more", ms), ours-theirs <= ms)
+	}
+}
+
 func noTarget(ours, theirs float64) (ratio, verdict string) {
 	ratio, _ = asFast(1)(ours, theirs)
 	return ratio, ""
