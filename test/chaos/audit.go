@@ -93,13 +93,13 @@ func (rep *report) checkKept(r *run, all records) {
 	stored, posted := len(all.ledger[r.id]) > 0, len(all.receipts[r.id]) > 0
 	switch {
 	case stored && posted, !r.started() && !stored && !posted:
-	case r.metFullDisk && posted:
+	case r.noRoom && posted:
 		rep.count(conductorOnly, true)
-	case r.metFullDisk && stored && (r.metBadConductor || r.killed):
+	case r.noRoom && stored && (r.metBadConductor || r.killed):
 		rep.count(ledgerOnly, true)
-	case r.metFullDisk && r.metBadConductor && strings.Contains(r.log.String(), `"`+usage.EventType+`"`):
+	case r.noRoom && r.metBadConductor && strings.Contains(r.log.String(), `"`+usage.EventType+`"`):
 		rep.count(logOnly, true)
-	case r.metFullDisk && r.killed:
+	case r.noRoom && r.killed:
 		rep.count(killedWithoutDisk, true)
 	default:
 		rep.defect(lost, "%s; in the ledger: %t, at the conductor: %t\n%s", r.plan, stored, posted, &r.log)
@@ -129,7 +129,7 @@ func (rep *report) checkRepeats(r *run, all records) {
 		case got.key != got.event.EventID:
 			rep.defect(conflicting, "%s was posted with the key %q", r.plan, got.key)
 		case i == len(receipts)-1:
-		case !got.answered || sender.killed || sender.metFullDisk && r.metFullDisk || sender.gaveUp():
+		case !got.answered || sender.killed || sender.metFullDisk && r.noRoom || sender.gaveUp():
 			rep.count(repeatedUnanswered, true)
 		default:
 			rep.defect(repeated, "%s: %s had a 2xx, yet %s posted it again", r.plan, got.sender, receipts[i+1].sender)
@@ -152,7 +152,7 @@ func (rep *report) checkTokens(r *run, all records) {
 		return
 	}
 	served, event := r.inputServed(), events[0]
-	mayBeShort := r.signalled && (r.atCLI || r.real) || r.killed && r.metFullDisk
+	mayBeShort := r.signalled && (r.atCLI || r.real) || r.killed && r.noRoom
 	if event.InputTokens > served || event.InputTokens < served && (event.Exact || !mayBeShort) {
 		rep.defect(miscounted, "%s was served %d input tokens; its event has %d, exact: %t", r.plan, served, event.InputTokens, event.Exact)
 	}

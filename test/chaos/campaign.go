@@ -66,6 +66,11 @@ func runCampaign(t harness.T, o options) report {
 	var running sync.WaitGroup
 	for i, p := range plans {
 		slots <- struct{}{}
+		if p.outage.diskFull {
+			for _, earlier := range runs[:i] {
+				earlier.noRoom = earlier.noRoom || !earlier.ended() && !earlier.cliBegan()
+			}
+		}
 		c.setOutage(p.outage)
 		runs[i] = c.startRun(p)
 		running.Go(func() {

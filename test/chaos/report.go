@@ -24,7 +24,7 @@ const (
 	repeatedUnanswered measure = "posted again, with no 2xx recorded"
 )
 
-// What a full disk excuses.
+// What a disk that is full at a run's start excuses.
 const (
 	conductorOnly     measure = "posted directly, and not in the ledger"
 	ledgerOnly        measure = "in the ledger, with no room in the outbox and no direct post"
@@ -69,7 +69,7 @@ func (rep report) String() string {
 	}
 	section("Campaign", planned, started, onRealCLIs, launchersSignalled, clisSignalled, metBadConductor, metFullDisk)
 	section("Events", inLedger, atConductor, completed, recovered, repeatedUnanswered)
-	section("Counted apart: runs on a full disk", conductorOnly, ledgerOnly, logOnly, killedWithoutDisk)
+	section("Counted apart: runs that began on a full disk", conductorOnly, ledgerOnly, logOnly, killedWithoutDisk)
 	section("Defects", lost, doubled, repeated, processesLeft, conflicting, miscounted, broken)
 	return text.String()
 }

@@ -23,10 +23,12 @@ type run struct {
 	campaign    *campaign
 	releaseDisk func()
 	signalled   bool
+	// noRoom says that the disk was full before the run was surely on it.
+	noRoom bool
 }
 
 func (c *campaign) startRun(p plan) *run {
-	r := &run{plan: p, campaign: c, releaseDisk: func() {}}
+	r := &run{plan: p, campaign: c, releaseDisk: func() {}, noRoom: p.outage.diskFull}
 	env := []string{"FAKE_LOG=" + r.fakeLog(), fmt.Sprint("FAKE_TURNS=", p.turns), "FAKE_PAUSE=10ms"}
 	if p.atCLI && p.signal != 0 {
 		env = append(env, "FAKE_GATE="+r.gate()) // else the fake would be gone before it is found
@@ -150,4 +152,6 @@ func (r *run) logged(what string) int {
 
 // started says whether the run owes an event: one whose launcher was killed
 // before any CLI began may leave none.
-func (r *run) started() bool { return !r.killed || r.calls() > 0 || r.logged("start") > 0 }
+func (r *run) started() bool { return !r.killed || r.cliBegan() }
+
+func (r *run) cliBegan() bool { return r.calls() > 0 || r.logged("start") > 0 }
