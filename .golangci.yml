@@ -72,6 +72,7 @@ linters:
           list-mode: lax
           files:
             - "!$test"
+            - ${base-path}/internal/disk/**
             - ${base-path}/internal/lines/**
             - ${base-path}/internal/plaintext/**
             - ${base-path}/internal/proc/**
@@ -93,6 +94,7 @@ linters:
           deny: *upward
           allow:
             - rig.internal/launcher/pricing
+            - rig.internal/launcher/internal/disk
             - rig.internal/launcher/internal/lines
             - rig.internal/launcher/internal/savedtext
         provider:
@@ -104,6 +106,7 @@ linters:
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
             - rig.internal/launcher/internal/lines
+            - rig.internal/launcher/internal/plaintext
             - rig.internal/launcher/internal/proc
             - rig.internal/launcher/internal/redact
             - rig.internal/launcher/internal/savedtext
@@ -115,6 +118,7 @@ linters:
             - rig.internal/launcher/provider$ # and no provider by name
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
+            - rig.internal/launcher/internal/plaintext
             - rig.internal/launcher/internal/redact
         below-the-runner:
           files:

@@ -5,8 +5,8 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
-	"strings"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -26,7 +26,7 @@ type ToolLog struct {
 // Add logs a call, which must already be redacted, and returns it as kept: cut
 // to one short line.
 func (l *ToolLog) Add(call provider.ToolCall) provider.ToolCall {
-	call = provider.ToolCall{Name: shortLine(call.Name, maxNotedName), Input: shortLine(call.Input, maxNotedInput)}
+	call = provider.ToolCall{Name: plaintext.ShortLine(call.Name, maxNotedName), Input: plaintext.ShortLine(call.Input, maxNotedInput)}
 	*l = l.followedBy(ToolLog{Latest: []provider.ToolCall{call}, Total: 1})
 	return call
 }
@@ -40,13 +40,6 @@ func (l ToolLog) followedBy(next ToolLog) ToolLog {
 func (l ToolLog) since(n int) ToolLog {
 	total := max(0, l.Total-n)
 	return ToolLog{Latest: l.Latest[max(0, len(l.Latest)-total):], Total: total}
-}
-
-func shortLine(text string, limit int) string {
-	if len(text) > limit {
-		return shortLine(strings.ToValidUTF8(text[:limit], ""), limit) + "…"
-	}
-	return strings.Join(strings.Fields(text), " ")
 }
 
 // Work is what has been done on a task so far: all that a later hop, or a later

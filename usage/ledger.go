@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/internal/lines"
 )
 
@@ -53,16 +54,9 @@ func (l Ledger) Append(event *Event) (err error) {
 		return errors.Join(err, file.Truncate(size))
 	}
 	if size == 0 {
-		syncDir(filepath.Dir(l.Path))
+		_ = disk.SyncDir(filepath.Dir(l.Path)) // the event is written, and must not be again
 	}
 	return nil
-}
-
-// syncDir makes a new file's name durable, where the file system can.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_, _ = dir.Sync(), dir.Close()
-	}
 }
 
 // Size is the offset of the next event; 0 if there is no ledger yet.

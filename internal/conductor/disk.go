@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 func exists(path string) bool {
@@ -25,19 +27,7 @@ func makeDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(dir))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = dir.Close() }()
-	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil // some network file systems cannot sync a directory
+	return disk.SyncDir(filepath.Dir(dir))
 }
 
 func writeDurably(path string, value any) error {
@@ -49,7 +39,7 @@ func writeDurably(path string, value any) error {
 	if err := renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return disk.SyncDir(dir)
 }
 
 // claim locks a pending event against other launchers until the file is
@@ -63,7 +53,7 @@ func claim(ctx context.Context, path string, patience time.Duration) (*os.File, 
 		return nil, err
 	}
 	locked, err := lock(ctx, file, patience)
-	if !locked || !stillAt(file, path) {
+	if !locked || !disk.IsAt(file, path) {
 		_ = file.Close()
 		return nil, err
 	}
@@ -73,22 +63,9 @@ func claim(ctx context.Context, path string, patience time.Duration) (*os.File, 
 func lock(ctx context.Context, file *os.File, patience time.Duration) (bool, error) {
 	const pause = 5 * time.Millisecond
 	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
-		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return err == nil, err
-		}
-		if ctx.Err() != nil || !time.Now().Before(deadline) {
-			return false, nil
+		locked, err := disk.TryLock(file, syscall.LOCK_EX)
+		if locked || err != nil || ctx.Err() != nil || !time.Now().Before(deadline) {
+			return locked, err
 		}
 	}
-}
-
-// stillAt says whether the lock's last holder left the file where it was.
-func stillAt(file *os.File, path string) bool {
-	held, err := file.Stat()
-	if err != nil {
-		return false
-	}
-	named, err := os.Stat(path)
-	return err == nil && os.SameFile(held, named)
 }

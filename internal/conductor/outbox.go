@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/usage"
 )
 
@@ -98,7 +99,7 @@ func (o outbox) delivered(id string) error {
 	if err := os.Remove(o.pending(id)); err != nil {
 		return err
 	}
-	return syncDir(o.dir)
+	return disk.SyncDir(o.dir)
 }
 
 func eventsIn(dir string) ([]string, error) {

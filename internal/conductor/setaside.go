@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 // Refused is an event that was set aside.
@@ -36,7 +38,7 @@ func (c *Client) setAside(id string, cause error) error {
 		return err
 	}
 	c.log.Warn("an event was set aside; `launcher flush --requeue` sends it again", zap.String("eventId", id), zap.Error(cause))
-	return syncDir(c.outbox.asideDir())
+	return disk.SyncDir(c.outbox.asideDir())
 }
 
 // SetAside lists the events that were refused for good.
@@ -74,5 +76,5 @@ func (c *Client) Requeue() (int, error) {
 		_ = os.Remove(c.outbox.causeFile(event.EventID))
 		moved++
 	}
-	return moved, syncDir(c.outbox.dir)
+	return moved, disk.SyncDir(c.outbox.dir)
 }

@@ -9,6 +9,7 @@ import (
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config/document"
+	"rig.internal/launcher/internal/plaintext"
 )
 
 // maxEntries bounds each list and object that is read.
@@ -135,9 +136,7 @@ func join(path, key string) string {
 	if cut := strings.IndexAny(key, "=:"); cut >= 0 {
 		key = key[:cut+1] + "…"
 	}
-	if len(key) > longest {
-		key = strings.ToValidUTF8(key[:longest], "") + "…"
-	}
+	key = plaintext.Shorten(key, longest)
 	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		key = strconv.Quote(key)
 	}

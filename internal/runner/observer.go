@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -70,10 +70,7 @@ func (o *observer) Progress(turns int, text string) {
 	if o.turns = turns; !o.mayReport() {
 		return
 	}
-	if text = o.redacted(text); len(text) > maxProgressText {
-		text = strings.ToValidUTF8(text[:maxProgressText], "") + "…"
-	}
-	o.report(text, "")
+	o.report(plaintext.Shorten(o.redacted(text), maxProgressText), "")
 }
 
 func (o *observer) ToolCalled(call provider.ToolCall) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 const (
@@ -57,7 +59,7 @@ func removeIfFree(path string) {
 	if err != nil {
 		return
 	}
-	if locked, _ := tryLock(file, syscall.LOCK_EX); locked && isAt(file, path) {
+	if locked, _ := disk.TryLock(file, syscall.LOCK_EX); locked && disk.IsAt(file, path) {
 		_ = os.Remove(path)
 	}
 	_ = file.Close()

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 // partialPrefix starts the name of a file that is still being written.
@@ -51,25 +53,6 @@ func replaceFile(path string, content []byte, durable bool) error {
 	return errors.Join(publish(partial, content, path, durable), partial.Close())
 }
 
-// tryLock says whether it got a lock that no other open file may hold with it.
-func tryLock(file *os.File, how int) (bool, error) {
-	err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return false, nil
-	}
-	return err == nil, os.NewSyscallError("flock", err)
-}
-
-// isAt says whether an open file is still the one at path.
-func isAt(file *os.File, path string) bool {
-	opened, err := file.Stat()
-	if err != nil {
-		return false
-	}
-	named, err := os.Stat(path)
-	return err == nil && os.SameFile(opened, named)
-}
-
 // isHeld says whether someone holds the file at path exclusively. Its own lock
 // is shared, so two who ask do not mistake each other for the holder.
 func isHeld(path string) bool {
@@ -78,6 +61,6 @@ func isHeld(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	free, _ := tryLock(file, syscall.LOCK_SH)
+	free, _ := disk.TryLock(file, syscall.LOCK_SH)
 	return !free
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/internal/lines"
 )
 
@@ -45,7 +46,7 @@ func (d Dir) BeginJournal(eventID string, first any) (*Journal, error) {
 		return nil, err
 	}
 	journal := &Journal{path: d.journalPath(eventID), file: file, closed: make(chan struct{})}
-	if _, err := tryLock(file, syscall.LOCK_EX); err != nil {
+	if _, err := disk.TryLock(file, syscall.LOCK_EX); err != nil {
 		return nil, errors.Join(err, os.Remove(file.Name()), file.Close())
 	}
 	if err := publish(file, line, journal.path, false); err != nil {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 const (
@@ -35,9 +37,9 @@ func awaitLock(ctx context.Context, path string, waiting func(), open func() (*o
 		if err != nil {
 			return nil, err
 		}
-		locked, err := tryLock(file, syscall.LOCK_EX)
+		locked, err := disk.TryLock(file, syscall.LOCK_EX)
 		// A holder removes the file, so one that was opened before that locks nothing.
-		if locked && isAt(file, path) {
+		if locked && disk.IsAt(file, path) {
 			return file, nil
 		}
 		_ = file.Close()

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -168,7 +169,7 @@ func (a *attempt) mayBeLong(call usage.Call) bool {
 type warnings []string
 
 func (w *warnings) addf(format string, args ...any) {
-	if warning := clip(fmt.Sprintf(format, args...), maxWarning); len(*w) < maxWarnings && !slices.Contains(*w, warning) {
+	if warning := plaintext.Shorten(fmt.Sprintf(format, args...), maxWarning); len(*w) < maxWarnings && !slices.Contains(*w, warning) {
 		*w = append(*w, warning)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -67,7 +68,7 @@ func epoch(seconds float64) time.Time {
 // renewed from none at all: neither sends a request.
 func (e *apiError) failure(hasCredential bool) *provider.Failure {
 	message := cmp.Or(e.message, e.details, e.code, e.kind, "Claude Code reported an error and gave no cause")
-	failure := &provider.Failure{Reason: e.reason(hasCredential), Message: clip(message, maxMessage)}
+	failure := &provider.Failure{Reason: e.reason(hasCredential), Message: plaintext.Shorten(message, maxMessage)}
 	if failure.Reason == provider.Quota && e.kind != "billing_error" && e.limit.exhausted() {
 		failure.ResetAt = epoch(e.limit.ResetsAt)
 		failure.ModelOnly = strings.HasPrefix(e.limit.Window, "seven_day_")

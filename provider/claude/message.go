@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
@@ -66,7 +67,7 @@ func toolCall(name string, input jsontext.Value) provider.ToolCall {
 		Command string `json:"command"`
 	}
 	if name == "Bash" && intake.Decode(input, &shell) && shell.Command != "" {
-		return provider.ToolCall{Name: name, Input: clip(shell.Command, maxToolInput)}
+		return provider.ToolCall{Name: name, Input: plaintext.Shorten(shell.Command, maxToolInput)}
 	}
-	return provider.ToolCall{Name: name, Input: clip(string(input), maxToolInput)}
+	return provider.ToolCall{Name: name, Input: plaintext.Shorten(string(input), maxToolInput)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
@@ -190,7 +191,7 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 		}
 	case "task_started":
 		if len(s.tasks) < maxOpen {
-			s.tasks[system.TaskID] = task{description: clip(system.Description, maxWarning), shell: system.TaskType == "local_bash"}
+			s.tasks[system.TaskID] = task{description: plaintext.Shorten(system.Description, maxWarning), shell: system.TaskType == "local_bash"}
 		}
 	case "task_notification":
 		if ended, known := s.tasks[system.TaskID]; known && s.replied && system.Status == "stopped" {
@@ -266,7 +267,7 @@ func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
 	case result.Subtype == "error_max_budget_usd":
 		return budgetSpent()
 	case refusesSession(problems):
-		return provider.Failf(provider.SessionLost, "%s", clip(problems, maxMessage))
+		return provider.Failf(provider.SessionLost, "%s", plaintext.Shorten(problems, maxMessage))
 	case result.IsError, strings.HasPrefix(result.Subtype, "error"), result.StopReason == "refusal":
 		failed := apiError{
 			kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
@@ -276,7 +277,7 @@ func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
 	case s.tally.turns == 0 && result.Turns != nil && *result.Turns == 0:
 		// The text is the CLI's own, such as a hook's objection, and ends by repeating the prompt.
 		note, _, _ := strings.Cut(result.Text, "\n\n")
-		return provider.Failf(provider.Crashed, "%s: %s", notAsked, clip(note, maxMessage))
+		return provider.Failf(provider.Crashed, "%s: %s", notAsked, plaintext.Shorten(note, maxMessage))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/provider/internal/skim"
 )
 
@@ -35,14 +36,7 @@ func classify(line []byte, inner string, descend func(kind []byte) bool) (kind, 
 const maxBrief = 1000
 
 // brief makes text fit on one line of bounded length.
-func brief(text string) string {
-	cut := len(text) > maxBrief
-	text = strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), maxBrief)], "")), " ")
-	if cut {
-		text += "…"
-	}
-	return text
-}
+func brief(text string) string { return plaintext.ShortLine(text, maxBrief) }
 
 func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
