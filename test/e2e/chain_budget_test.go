@@ -16,6 +16,7 @@ import (
 
 func TestChainDailyBudgetSkipsAHopUntilMidnight(t *testing.T) {
 	w := chainWorld(t, harness.Map{"dailyBudgetUsd": 0.05})
+	harness.StayInOneDay()
 	// Opus: 5,000 in at $4 and 500 out at $20 a million are $0.03.
 	w.API.Script(standin.Anthropic, standin.Step{Text: "Done.", Tokens: &pricing.Tokens{Input: 5000, Output: 500}, Forever: true})
 	for range 2 {
@@ -48,8 +49,7 @@ func TestChainDeadlineEndsTheWholeRun(t *testing.T) {
 func TestChainRolesAndEscalation(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
-	roles := w.Read(filepath.Join(harness.Root(t), "examples", "roles.toml"))
-	w.ConfigFile("roles.toml", strings.Replace(roles, "allowGitAndNetwork", "dangerouslyBypassApprovalsAndSandbox", 1)) // needs no user namespaces
+	w.ConfigFile("roles.toml", w.Read(filepath.Join(harness.Root(t), "examples", "roles.toml")))
 	for flags, want := range map[string]string{
 		"--round 3":                  " gpt-6.1-sol high",
 		"--round 4":                  "harder gpt-6.1-sol xhigh",

@@ -153,6 +153,7 @@ func TestDoctorShowsTheQuotaAndASpentDailyBudget(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "dailyBudgetUsd": 0.05})
+	harness.StayInOneDay()
 	// 5,000 in at $4 and 500 out at $20 a million are $0.03.
 	w.API.Script(standin.Anthropic, standin.Step{Text: "Done.", Tokens: &pricing.Tokens{Input: 5000, Output: 500}, QuotaUsed: 0.92, Forever: true})
 

@@ -106,6 +106,14 @@ func Eventually(t T, what string, done func() bool) {
 	}
 }
 
+// StayInOneDay waits for UTC midnight if a test might otherwise span it.
+func StayInOneDay() {
+	const day = 24 * time.Hour
+	if left := time.Until(time.Now().Truncate(day).Add(day)); left < Patience {
+		time.Sleep(left)
+	}
+}
+
 func check(t T, err error) {
 	t.Helper()
 	if err != nil {

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"os"
-	"strings"
 
 	"rig.internal/launcher/test/standin"
 )
@@ -36,16 +35,4 @@ func (w *World) LogInCodex(account string) string {
 	w.T.Helper()
 	w.Write(w.CodexHome+"/auth.json", standin.CodexLogin(account))
 	return standin.ChatGPTToken(account)
-}
-
-// setUpCodex keeps Codex on the stand-in, its token refresh and device login too.
-func (w *World) setUpCodex() {
-	w.T.Helper()
-	w.Write("bin/codex", w.API.CodexWrapper(Codex.Path(w.T)))
-	w.Write(w.CodexHome+"/config.toml", w.API.CodexConfig())
-	for _, entry := range w.API.CodexEnviron() {
-		name, value, _ := strings.Cut(entry, "=")
-		w.Env[name] = value
-	}
-	w.LogInCodex(CodexAccount)
 }

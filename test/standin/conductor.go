@@ -19,11 +19,8 @@ type Answer struct {
 	// Status refuses the post, unless it is 0 or a 2xx.
 	Status     int
 	RetryAfter time.Duration
-	// Delay and Hold put off the answer; the post is recorded at once.
-	Delay time.Duration
-	Hold  <-chan struct{}
-	// DropAnswer takes the post, then closes the connection unanswered.
-	DropAnswer bool
+	// Hold puts off the answer until it is closed; the post is recorded at once.
+	Hold <-chan struct{}
 }
 
 // Post is one request to the conductor's /api/events.
@@ -124,7 +121,7 @@ func (c *Conductor) receive(w http.ResponseWriter, r *http.Request) {
 	}
 	c.record(Post{Type: head.Type, EventID: head.EventID, Header: r.Header, Body: body, Accepted: answer.Status < 300})
 
-	if !c.putOff(r.Context(), answer) || answer.DropAnswer {
+	if answer.Hold != nil && !c.hold(r.Context(), answer.Hold) {
 		panic(http.ErrAbortHandler)
 	}
 	if answer.RetryAfter > 0 {
@@ -152,16 +149,10 @@ func (c *Conductor) record(post Post) {
 	c.arrived = make(chan struct{})
 }
 
-// putOff waits as the answer says, and reports whether the sender still listens.
-func (c *Conductor) putOff(ctx context.Context, answer Answer) bool {
-	var elapsed <-chan time.Time
-	if answer.Hold == nil {
-		elapsed = time.After(answer.Delay)
-	}
+// hold waits for release, and reports whether the sender still listens.
+func (c *Conductor) hold(ctx context.Context, release <-chan struct{}) bool {
 	select {
-	case <-elapsed:
-		return true
-	case <-answer.Hold:
+	case <-release:
 		return true
 	case <-ctx.Done():
 		return false

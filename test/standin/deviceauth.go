@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"al.essio.dev/pkg/shellescape"
 )
 
 // Accounts is OpenAI's sign-in service, as Codex uses it: device codes, token
@@ -143,13 +141,4 @@ func (a *API) CodexEnviron() []string {
 		"CODEX_REFRESH_TOKEN_URL_OVERRIDE=" + a.URL + "/oauth/refresh",
 		"CODEX_REVOKE_TOKEN_URL_OVERRIDE=" + a.URL + "/oauth/revoke",
 	}
-}
-
-// CodexWrapper is a script that runs the Codex at path and sends its device
-// login to this API, which only a flag can do.
-func (a *API) CodexWrapper(path string) string {
-	return fmt.Sprintf(`#!/bin/sh
-case " $* " in *" --device-auth "*) set -- "$@" --experimental_issuer %s ;; esac
-exec %s "$@"
-`, a.URL, shellescape.Quote(path))
 }

@@ -19,6 +19,7 @@ func sandboxWorld(t *testing.T) *harness.World {
 	t.Helper()
 	t.Parallel()
 	w := harness.New(t)
+	w.UseCodexSandbox()
 	t.Cleanup(w.AssertNothingLeft)
 	w.LLM(sandboxLLM(nil))
 	return w
