@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"rig.internal/launcher/internal/proc"
@@ -17,14 +16,8 @@ const (
 	watchInterval = 50 * time.Millisecond
 	// quietWait is how long the CLI must rest after a Stop for that to be the last.
 	quietWait = 500 * time.Millisecond
-	// A start-up dialog shows as silence before the first hook; a later one as a status.
-	startPause   = 2 * time.Second
-	startSilence = 15 * time.Second
-	maxStart     = time.Minute
-	dialogWait   = 5 * time.Second
-	// The CLI gives an MCP server 30 s to connect, and then asks for its tools.
-	maxServerWait = 35 * time.Second
-	toolListWait  = 500 * time.Millisecond
+	// dialogWait is how long the CLI's status may say that it waits for a person.
+	dialogWait = 5 * time.Second
 )
 
 // interactiveRun is an attempt in interactive mode. The CLI never exits by
@@ -139,30 +132,19 @@ func (r *interactiveRun) look(now time.Time) {
 		r.stop(errFinished)
 	case !r.terminal.running():
 		r.stop(r.exited())
-	case !r.talk.started && r.showsBrokenSettings(now):
-		r.shown = showing(r.terminal)
-		r.stop(provider.Failf(provider.Unavailable, "Claude Code's interactive mode does not start beside a faulty settings file: repair it"))
-	case !r.talk.started && (now.Sub(r.lastLogged) > startSilence || now.Sub(r.began) > maxStart):
-		r.shown = showing(r.terminal)
-		r.stop(provider.Failf(provider.Stalled, "Claude Code did not take the prompt, and may be waiting at a dialog"))
+	case !r.talk.started:
+		r.checkStart(now)
 	case now.Sub(r.lastUnblocked) > dialogWait && dropped:
-		r.shown = showing(r.terminal)
-		r.stop(provider.Failf(provider.Crashed, notAsked))
+		r.stopAtScreen(provider.Failf(provider.Crashed, notAsked))
 	case now.Sub(r.lastUnblocked) > dialogWait:
-		r.shown = showing(r.terminal)
-		r.stop(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog"))
+		r.stopAtScreen(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog"))
 	}
 }
 
-// showsBrokenSettings looks for the one start-up dialog that can be cleared only by
-// dropping CLAUDE.md too, whenever the start has paused.
-func (r *interactiveRun) showsBrokenSettings(now time.Time) bool {
-	if now.Sub(r.lastLogged) < startPause || now.Sub(r.lastLooked) < startPause {
-		return false
-	}
-	r.lastLooked = now
-	screen := r.terminal.screen()
-	return strings.Contains(screen, "Settings Error") || strings.Contains(screen, "Settings Warning")
+// stopAtScreen ends the run with a failure that only the screen can explain.
+func (r *interactiveRun) stopAtScreen(failure *provider.Failure) {
+	r.shown = showing(r.terminal)
+	r.stop(failure)
 }
 
 // exited explains a CLI that ended unasked.
@@ -192,17 +174,6 @@ func (r *interactiveRun) readLog(now time.Time) {
 	}
 	if failure := r.refusedCredential(r.log.refusals); failure != nil {
 		r.stop(failure)
-	}
-}
-
-// releaseStart lets the first request go, which would not wait for MCP servers by itself.
-func (r *interactiveRun) releaseStart(now time.Time) {
-	if len(r.log.serversIn(serverStarting)) > 0 || r.lastConnecting.IsZero() && len(r.log.servers) > 0 {
-		r.lastConnecting = now
-	}
-	if r.heldStart != nil && (now.Sub(r.lastConnecting) > toolListWait || now.Sub(r.began) > maxServerWait) {
-		r.heldStart.answer(goOn)
-		r.heldStart = nil
 	}
 }
 
