@@ -43,8 +43,9 @@ func TestEachFaultHasItsReason(t *testing.T) {
 				assertEnded(t, result, usage.Failed, row.reason)
 				expect(t, "text", result.Text, "")
 				expect(t, "retryable", result.Retryable, row.exit == exitRetryable)
-				if row.fault == standin.Refusal && s.cli == harness.ClaudeFleet && !result.Event.Exact {
-					// That version may not record how long a refused call's cache writes last.
+				if row.fault == standin.Refusal && s.cli == harness.ClaudeFleet && s.provider == "claude-tmux" {
+					// That version's transcript does not say how long a refused call's cache writes last.
+					expect(t, "exact", result.Event.Exact, false)
 					tr.AssertTokens(result.Event, tr.API.Requests())
 					return
 				}
@@ -121,8 +122,13 @@ func assertEnded(t *testing.T, result harness.Result, outcome usage.Outcome, rea
 
 // assertSpend is AssertExact for a run that lost a request on the way. Its
 // numbers must be right, though a provider that cannot know so may say "inexact".
+// Claude Code tells whether a response had begun.
 func (tr *trial) assertSpend(t *testing.T, event usage.Event) {
 	t.Helper()
+	if tr.isCLI() && tr.vendor == standin.Anthropic {
+		tr.AssertExact(event, tr.API.Requests())
+		return
+	}
 	tr.AssertTokens(event, tr.API.Requests())
 	expect(t, "cost", event.CostUSD, tr.ListPrice(event, tr.API.Requests()))
 }
