@@ -93,7 +93,7 @@ func (c *console) showLive(event runner.LiveEvent) {
 		}
 	case runner.ProviderExhausted:
 		if event.Waiting {
-			c.draw("… every hop is out; waiting until "+event.RetryAt.Local().Format(time.DateTime), false)
+			c.draw("… no hop can run now; waiting until "+event.RetryAt.Local().Format(time.DateTime), false)
 		}
 	}
 }

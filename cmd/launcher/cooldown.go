@@ -21,7 +21,7 @@ func newCooldownCommand(app *app) *cobra.Command {
 probe every 30 minutes. List those cooldowns, or clear them.`,
 		Example: `  launcher cooldown
   launcher cooldown clear claude-cli`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 	}
 	output := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {

@@ -19,7 +19,7 @@ every provider. It spends no tokens and posts no event. Exit 1 if no hop can run
 		Example: `  launcher doctor
   launcher doctor --config character.json --profile deep
   launcher doctor --model claude-opus-5-5 --output json`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 	}
 	var configFlag string
 	var request runner.Request

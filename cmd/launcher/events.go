@@ -16,7 +16,7 @@ func newEventsCommand(app *app) *cobra.Command {
 		Long:  "Print every event of the ledger, oldest first. A damaged line is left out, with a warning.",
 		Example: `  launcher events | tail -n 1
   launcher events > agent.jsonl`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 	}
 	output := addOutputFlag(cmd, "jsonl", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {

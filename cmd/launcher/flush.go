@@ -25,7 +25,7 @@ the conductor every pending event. Exits 75 if some remain.
 An event that the conductor refuses for good is set aside, and listed with the cause.`,
 		Example: `  launcher flush
   launcher flush --requeue`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 	}
 	requeue := cmd.Flags().Bool("requeue", false, "also send again the events that were set aside")
 	output := addOutputFlag(cmd, "text", "json")

@@ -14,7 +14,7 @@ func newMetricsCommand(app *app) *cobra.Command {
 		Long: `Print the launcher_ metrics that "launcher serve" would, in Prometheus's text
 format. The counters are the ledger's totals; the config's hops start at 0.`,
 		Example: "  launcher metrics | grep cost_usd",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 	}
 	var configFlag string
 	addConfigFlag(cmd, &configFlag)

@@ -40,3 +40,11 @@ that says what really ran and what it cost.`,
 	)
 	return root
 }
+
+// noArgs is cobra.NoArgs, which would call a stray argument an unknown command.
+func noArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; see `%s --help`", args[0], cmd.CommandPath())
+	}
+	return nil
+}

@@ -25,7 +25,8 @@ func newRunCommand(app *app) *cobra.Command {
 TOKEN_USAGE event. The prompt is the argument, --prompt-file, or standard input.
 
 Exit codes: 0 completed, 1 failed, 2 bad input (nothing ran), 3 stopped by a limit
-(the session can be resumed), 75 every hop is out for now, 128+n signal n.`,
+(the session can be resumed), 75 failed, but a hop is only out for now (try again
+later), 128+n canceled by signal n.`,
 		Example: `  launcher run --model claude-opus-5-5 --effort high "Fix the failing test"
   launcher run --config character.json --task acme/shop#42 --prompt-file task.md
   launcher run --resume SESSION --output json "Now add a test"
@@ -139,7 +140,7 @@ func (a *app) report(result runner.Result) {
 		return
 	}
 	if result.RetryAt != nil {
-		a.console.draw("every hop is out for now; try again at "+result.RetryAt.Local().Format(time.DateTime)+", or pass --wait", false)
+		a.console.draw("no hop can run now; try again at "+result.RetryAt.Local().Format(time.DateTime)+", or pass --wait", false)
 	}
 	a.console.showCost(result.Event)
 }

@@ -44,7 +44,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.Var((*decimal)(&q.Round), "round", "pick the profile that llm.escalation gives for round `N`")
 	flags.StringArrayVar(&q.CLIArgs, "cli-arg", nil, "pass one more `ARG` to the first hop's CLI (repeatable)")
 	flags.BoolVar(&q.NoFallback, "no-fallback", false, "try only the first hop")
-	flags.BoolVar(&q.Wait, "wait", false, "when every hop is out for now, sleep until one is back")
+	flags.BoolVar(&q.Wait, "wait", false, "rather than exit 75, sleep until a hop is back")
 
 	flags.StringVar(&q.Resume, "resume", "", "continue this `SESSION`")
 	flags.StringVar(&f.freshPromptFile, "fresh-prompt-file", "", "with --resume: the prompt `FILE` for a hop that must start anew")

@@ -31,7 +31,7 @@ func newVersionCommand(app *app) *cobra.Command {
 		Use:     "version",
 		Short:   "Print the versions of the launcher, its price table and its formats",
 		Example: "  launcher version --output json",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 	}
 	output := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {

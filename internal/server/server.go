@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -57,6 +58,9 @@ func New(r *runner.Runner, options Options, log *zap.Logger) (*Server, error) {
 	if options.DrainTimeout < 0 {
 		return nil, fmt.Errorf("--drain-timeout: %v is negative; use 0 to cancel runs at once", options.DrainTimeout)
 	}
+	if err := cmp.Or(checkAddress("--listen", options.Listen), checkAddress("--metrics-listen", options.MetricsListen)); err != nil {
+		return nil, err
+	}
 	character, err := loadCharacter(r, options.Config, log)
 	if err != nil {
 		return nil, err
@@ -66,6 +70,13 @@ func New(r *runner.Runner, options Options, log *zap.Logger) (*Server, error) {
 		metrics: metrics.New(r, character.current, options.Version),
 		flights: newFlights(options.MaxRuns), logins: newLogins(),
 	}, nil
+}
+
+func checkAddress(flag, address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return fmt.Errorf("%s: %q is no address; write HOST:PORT, such as 127.0.0.1:8790", flag, address)
+	}
+	return nil
 }
 
 // Run serves until a signal or the command's end, and returns the exit status.

@@ -22,7 +22,7 @@ func (c cli) Check(ctx context.Context, request provider.Request) provider.Readi
 		ready.Account = provider.AccountID(vendor, l.credential.identity)
 	}
 	if ready.Binary, err = proc.LookPath(l.argv[0], l.env.List()); err != nil {
-		ready.Obstacle = provider.Failf(provider.Unavailable, `cannot run Claude Code: %v; install it, or set "command"`, err)
+		ready.Obstacle = provider.Failf(provider.Unavailable, "cannot run Claude Code: %v; install @anthropic-ai/claude-code, or set this hop's command", err)
 		return ready
 	}
 	if ready.Obstacle = l.missingCredential(); ready.Obstacle != nil {

@@ -96,6 +96,7 @@ func TestServeCannotStart(t *testing.T) {
 		{[]string{"--drain-timeout", "-1s"}, 2, "--drain-timeout"},
 		{[]string{"--config", w.Write("broken.json", `{"llm":{}}`)}, 2, "broken.json"},
 		{[]string{"--listen", taken}, 1, "--listen"},
+		{[]string{"--listen", "8790"}, 2, "write HOST:PORT"},
 		{[]string{"--metrics-listen", taken}, 1, "--metrics-listen"},
 	} {
 		args := append([]string{"serve", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"}, test.args...)
