@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"rig.internal/launcher/internal/savedtext"
@@ -19,12 +17,7 @@ const (
 )
 
 func (t *Table) layFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("cannot read the pricing file: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxOverlayBytes+1))
+	data, err := savedtext.ReadFile(path, maxOverlayBytes)
 	if err != nil {
 		return fmt.Errorf("cannot read the pricing file: %w", err)
 	}

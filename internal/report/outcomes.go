@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,12 +75,7 @@ func (o *outcomes) measuresOf(row int) []float64 {
 }
 
 func loadOutcomes(path, success string) (*outcomes, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the outcomes: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxOutcomesBytes+1))
+	data, err := savedtext.ReadFile(path, maxOutcomesBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the outcomes: %w", err)
 	}

@@ -5,6 +5,7 @@ package savedtext
 import (
 	"bytes"
 	"io"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -16,6 +17,17 @@ import (
 // Other bytes pass unchanged.
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadFile returns a file's bytes, for Decode. It reads one more than limit, by
+// which the caller knows a file that is too large.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return io.ReadAll(io.LimitReader(file, limit+1))
 }
 
 // Decode returns a whole file as UTF-8 with LF line ends. What is neither

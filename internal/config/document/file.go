@@ -3,9 +3,7 @@ package document
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 
 	"rig.internal/launcher/internal/savedtext"
 )
@@ -13,12 +11,7 @@ import (
 // ReadFile returns a file as UTF-8 with LF line ends. If it is too large, its
 // beginning comes with the error.
 func ReadFile(path string) (string, *Error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", unreadable(err)
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	data, err := savedtext.ReadFile(path, MaxBytes)
 	if err != nil {
 		return "", unreadable(err)
 	}
