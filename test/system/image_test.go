@@ -26,6 +26,7 @@ func TestImage(t *testing.T) {
 		w := image.newWorld(t)
 		got := image.start(w, "sh", "-ec", `id -un; node -p process.versions.node | cut -d. -f1; claude --version; codex --version; launcher version
 			for tool in curl gh git jq ssh tmux; do command -v $tool; done
+			git init -q /workspace; git -C /workspace status
 			test -s /etc/ssl/certs/ca-certificates.crt; test -w /app; test ! -w /opt/clis; test ! -e /opt/clis/node_modules/claude-code-fleet`).Exits(0).Stdout()
 		for _, want := range []string{"agent\n22\n", harness.Claude.Version(t), harness.Codex.Version(t), imageVersion} {
 			if !strings.Contains(got, want) {
@@ -132,7 +133,9 @@ func (i *builtImage) newWorld(t *testing.T) *harness.World {
 		delete(w.Env, name)
 	}
 	w.Write("config/character.json", w.Read(harness.Root(t)+"/deploy/kubernetes/base/character.json"))
-	if output, err := exec.Command("chown", "-R", "10001:10001", w.Home, w.Work).CombinedOutput(); err != nil {
+	// The kubelet leaves a mount's top to root, and opens it to the pod's fsGroup.
+	const asMounted = `chown -R 10001:10001 "$@" && chown 0 "$@" && chmod 2775 "$@"`
+	if output, err := exec.Command("sh", "-c", asMounted, "sh", w.Home, w.Work).CombinedOutput(); err != nil {
 		t.Fatalf("chown: %v: %s", err, output)
 	}
 	return w
