@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -58,16 +59,17 @@ func (f flushReport) write(out io.Writer, format string) error {
 	if format == "json" {
 		return writeJSON(out, f)
 	}
-	text := fmt.Sprintf("runs closed: %d, events pending: %d, set aside: %d\n", f.Closed, f.Pending, f.SetAside)
+	var text strings.Builder
+	fmt.Fprintf(&text, "runs closed: %d, events pending: %d, set aside: %d\n", f.Closed, f.Pending, f.SetAside)
 	if f.Unclosed > 0 {
-		text += fmt.Sprintf("runs that could not be closed: %d; the log says why\n", f.Unclosed)
+		fmt.Fprintf(&text, "runs that could not be closed: %d; the log says why\n", f.Unclosed)
 	}
 	for _, refused := range f.Refused {
-		text += fmt.Sprintf("  %s: %s\n", refused.EventID, refused.Cause)
+		fmt.Fprintf(&text, "  %s: %s\n", refused.EventID, refused.Cause)
 	}
 	if f.SetAside > 0 {
-		text += "`launcher flush --requeue` sends those again.\n"
+		text.WriteString("`launcher flush --requeue` sends those again.\n")
 	}
-	_, err := io.WriteString(out, text)
+	_, err := io.WriteString(out, text.String())
 	return err
 }
