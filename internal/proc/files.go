@@ -76,7 +76,7 @@ func (c *Child) connectStdout() error {
 	if c.spec.Wiring == Quiet {
 		return nil
 	}
-	open := os.Pipe
+	open := widePipe
 	if c.spec.Wiring == Terminal {
 		open = openTerminal
 	}

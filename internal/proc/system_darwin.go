@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -55,3 +56,6 @@ func readStamp(int) uint64   { return 0 }
 func setSubreaper(bool) bool     { return false }
 func ownChildren() ([]int, bool) { return nil, false }
 func peekExited() int            { return 0 }
+
+// widePipe is an ordinary one: macOS sizes its pipes itself.
+func widePipe() (ours, theirs *os.File, err error) { return os.Pipe() }

@@ -144,3 +144,13 @@ func peekExited() int {
 	}
 	return int((*childInfo)(unsafe.Pointer(&info)).pid)
 }
+
+// widePipe lets a child write well ahead, so that it and its reader do not wait
+// for each other at every 64 KiB.
+func widePipe() (ours, theirs *os.File, err error) {
+	const size = 256 << 10 // no more: all of a user's pipes share 64 MiB
+	if ours, theirs, err = os.Pipe(); err == nil {
+		_, _ = unix.FcntlInt(theirs.Fd(), unix.F_SETPIPE_SZ, size) // past the user's quota it stays as it is
+	}
+	return ours, theirs, err
+}
