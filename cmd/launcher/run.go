@@ -40,6 +40,7 @@ later), 128+n canceled by signal n.`,
 	}
 	flags.register(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		go runner.Warm()
 		r, character, err := app.load(flags.config)
 		if err != nil {
 			return err

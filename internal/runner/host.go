@@ -47,6 +47,7 @@ func (x *execution) Attempt(ctx context.Context, launch chain.Launch) (provider.
 	request.OverBudget = launch.OverBudget
 	watcher := &observer{execution: x, ctx: ctx, launch: launch}
 	request.Observer = watcher
+	defer watcher.syncing.Wait()
 
 	x.tolerate(x.journal.Add(entry{Launched: &launched{
 		Record: launch.Record, Started: time.Now(), Resume: resume, Marker: request.Marker, Scratch: request.Scratch,

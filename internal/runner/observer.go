@@ -30,6 +30,8 @@ type observer struct {
 	ctx    context.Context //nolint:containedctx // it lives no longer than the attempt
 	launch chain.Launch
 
+	syncing sync.WaitGroup // the journal; only the first sync holds the provider up
+
 	mu      sync.Mutex
 	synced  bool
 	session string
@@ -52,10 +54,11 @@ func (o *observer) Checkpoint(session string, data json.RawMessage) {
 	o.tolerate(o.journal.Add(entry{Checkpoint: &checkpoint{Session: session, Data: data}}))
 	// The first comes before the CLI starts; the second may be what names the session.
 	if !o.synced || session != o.session {
+		o.syncing.Go(func() { o.tolerate(o.journal.Sync()) })
+	}
+	if !o.synced {
 		o.synced = true
-		var syncing sync.WaitGroup // while the session is stored
-		defer syncing.Wait()
-		syncing.Go(func() { o.tolerate(o.journal.Sync()) })
+		defer o.syncing.Wait()
 	}
 	if session != "" && session != o.session && session != o.launch.Opening.Resume {
 		o.holdSession(o.ctx, session)

@@ -5,6 +5,9 @@
 //
 // BENCH_EVENTS is how many events of 1 KB come before the reply, and one in
 // BENCH_CALL_EVERY of them is a tool call.
+//
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
 package main
 
 import (
