@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -21,15 +20,24 @@ func describeMachine(t harness.T) string {
 	must(t, err)
 	load, err := proc.LoadAvg()
 	must(t, err)
-	cpus, err := proc.CPUInfo()
-	must(t, err)
 	node, err := exec.Command("node", "-p", "process.versions.node").Output()
 	must(t, err)
 	return fmt.Sprintf("Linux on %d cores of %s, with a load of %.1f at the start. Go %s, Node %s, Agent SDK %s, Codex SDK %s, Claude Code %s, Codex %s.",
-		runtime.NumCPU(), cmp.Or(cpus[0].ModelName, runtime.GOARCH), load.Load1,
+		runtime.NumCPU(), processor(t), load.Load1,
 		strings.TrimPrefix(runtime.Version(), "go"), strings.TrimSpace(string(node)),
 		sdkVersion(t, "@anthropic-ai/claude-agent-sdk"), sdkVersion(t, "@openai/codex-sdk"),
 		harness.Claude.Version(t), harness.Codex.Version(t))
+}
+
+func processor(t harness.T) string {
+	info, err := os.ReadFile("/proc/cpuinfo")
+	must(t, err)
+	for line := range strings.Lines(string(info)) {
+		if key, name, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+			return strings.TrimSpace(name)
+		}
+	}
+	return runtime.GOARCH
 }
 
 func sdkVersion(t harness.T, name string) string {
