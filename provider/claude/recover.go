@@ -43,8 +43,12 @@ type ending struct {
 	retried bool // a response may have broken off
 }
 
-// killedByShutdown starts the result of a shell command that the CLI ends as it exits.
-const killedByShutdown = `"Exit code 137`
+// The result of a shell command that the CLI ends as it exits starts as that of
+// any killed one. Newer versions go on to say why it was killed.
+const (
+	killedCommand    = `"Exit code 137`
+	killedByShutdown = "killed while Claude Code was shutting down"
+)
 
 func (e *ending) read(text []byte) {
 	var line struct {
@@ -68,8 +72,10 @@ func (e *ending) read(text []byte) {
 		var results []struct {
 			Content jsontext.Value `json:"content"`
 		}
-		e.resting = e.totaled && intake.Decode(line.Message.Content, &results) && len(results) > 0 &&
-			strings.HasPrefix(string(results[0].Content), killedByShutdown)
+		if e.resting = false; intake.Decode(line.Message.Content, &results) && len(results) > 0 {
+			result := string(results[0].Content)
+			e.resting = strings.HasPrefix(result, killedCommand) && (e.totaled || strings.Contains(result, killedByShutdown))
+		}
 	case line.Type == "cost-state":
 		e.totaled = true
 	case line.Subtype == "api_error":

@@ -21,6 +21,7 @@ func TestARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
 	}{
 		"after its reply":            {lines: []string{answer("end_turn"), totals}, exact: true},
 		"in a shell command":         {lines: []string{answer("tool_use"), totals, killed}, exact: true},
+		"in one that says so":        {lines: []string{answer("tool_use"), toolResult("Exit code 137\n\nIt was " + killedByShutdown), totals}, exact: true},
 		"with no totals":             {lines: []string{answer("end_turn")}},
 		"with a result unwritten":    {lines: []string{answer("tool_use"), totals}},
 		"with a result written late": {lines: []string{answer("tool_use"), totals, toolResult("ok")}},

@@ -75,7 +75,10 @@ func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
 			w.Launcher("flush").Exits(0)
 
 			event := w.OnlyEvent(usage.Interrupted)
-			w.AssertExact(event, served)
+			// Whether Claude's files prove that nothing is missing depends on the order of its last writes.
+			if w.AssertTokens(event, served); test.vendor == standin.OpenAI && !event.Exact {
+				t.Error("exact is false")
+			}
 			if want := w.ListPrice(event, served); event.CostUSD != want {
 				t.Errorf("cost is %s, want %s", event.CostUSD, want)
 			}
