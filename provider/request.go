@@ -85,7 +85,8 @@ type Observer interface {
 	// It is first called before the CLI starts, and again when either changes.
 	Checkpoint(session string, checkpoint json.RawMessage)
 	// Progress gives the main loop's model calls so far, and its latest words.
-	Progress(turns int, text string)
+	// Those are asked for before Progress returns, or not at all.
+	Progress(turns int, words func() string)
 	// ToolCalled reports a tool call as it starts, a sub-agent's too.
 	ToolCalled(ToolCall)
 	// Quota reports the account's usage windows when they change.

@@ -63,7 +63,7 @@ func (x *execution) Attempt(ctx context.Context, launch chain.Launch) (provider.
 	if resume != "" {
 		x.noteResume(launch.Hop, resume, result.Failure)
 	}
-	return result, watcher.tools
+	return result, watcher.toolLog()
 }
 
 // runGuarded keeps a provider's bug from costing a server its other runs.

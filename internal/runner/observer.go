@@ -21,6 +21,8 @@ const (
 	maxRedacted = 8 << 10
 	// progressBurst is how many CLI_PROGRESS a second may have.
 	progressBurst = 20
+	// rememberedCalls is no fewer than a chain.ToolLog keeps.
+	rememberedCalls = 64
 )
 
 // observer takes one attempt's news to the journal, the state directory and the
@@ -36,7 +38,8 @@ type observer struct {
 	synced  bool
 	session string
 	turns   int
-	tools   chain.ToolLog
+	calls   int                                // of tools
+	latest  [rememberedCalls]provider.ToolCall // a ring, not yet redacted
 	windows []provider.QuotaWindow
 	second  time.Time // of the latest progress
 	inBurst int
@@ -67,25 +70,39 @@ func (o *observer) Checkpoint(session string, data json.RawMessage) {
 	o.session = session
 }
 
-func (o *observer) Progress(turns int, text string) {
+func (o *observer) Progress(turns int, words func() string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.turns = turns; !o.mayReport() {
 		return
 	}
-	o.report(plaintext.Shorten(o.redacted(text), maxProgressText), "")
+	o.report(plaintext.Shorten(o.redacted(words()), maxProgressText), "")
 }
 
 func (o *observer) ToolCalled(call provider.ToolCall) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	call = o.tools.Add(provider.ToolCall{Name: call.Name, Input: o.redacted(call.Input)})
+	o.latest[o.calls%rememberedCalls] = call
+	o.calls++
 	if o.request.Task != "" {
-		o.tolerate(o.journal.Add(entry{Tool: &call}))
+		o.tolerate(o.journal.Add(entry{Tool: new(o.note(&chain.ToolLog{}, call))}))
 	}
 	if o.mayReport() {
-		o.report("", call.Name)
+		o.report("", plaintext.ShortLine(call.Name, maxProgressText))
 	}
+}
+
+// toolLog redacts only now, as most of a long attempt's calls are never noted.
+func (o *observer) toolLog() chain.ToolLog {
+	log := chain.ToolLog{Total: max(0, o.calls-rememberedCalls)}
+	for log.Total < o.calls {
+		o.note(&log, o.latest[log.Total%rememberedCalls])
+	}
+	return log
+}
+
+func (o *observer) note(log *chain.ToolLog, call provider.ToolCall) provider.ToolCall {
+	return log.Add(provider.ToolCall{Name: call.Name, Input: o.redacted(call.Input)})
 }
 
 // ToolEnded implements provider.ToolObserver.

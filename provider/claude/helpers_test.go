@@ -33,7 +33,7 @@ type heard struct {
 
 func (h *heard) Alive(busy bool)                            { h.busy = busy }
 func (h *heard) Checkpoint(_ string, saved json.RawMessage) { h.checkpoint = saved }
-func (h *heard) Progress(int, string)                       {}
+func (h *heard) Progress(int, func() string)                {}
 func (h *heard) ToolCalled(call provider.ToolCall)          { h.tools = append(h.tools, call) }
 func (h *heard) Quota(windows []provider.QuotaWindow)       { h.quota = windows }
 func (h *heard) Notice(string)                              {}

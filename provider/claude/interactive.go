@@ -103,7 +103,7 @@ func (r *interactiveRun) answer(call hookCall) {
 	r.lastActive, r.resting = time.Now(), false
 	r.Observer.Alive(r.talk.busy() || r.talk.replied)
 	r.records.refresh()
-	r.Observer.Progress(r.gate.turns, cmp.Or(r.records.words, r.talk.reply))
+	r.Observer.Progress(r.gate.turns, func() string { return cmp.Or(r.records.words, r.talk.reply) })
 	if r.talk.failure != nil {
 		// A signal that comes sooner can cost the record that says why.
 		r.awaitTranscript(func() bool { return r.records.failure != nil })

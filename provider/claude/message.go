@@ -1,14 +1,13 @@
 package claude
 
 import (
-	"cmp"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
 )
 
 // message is a model's response, as the stream and the transcript both give it.
@@ -23,17 +22,21 @@ type message struct {
 // synthetic says that the CLI made the message up, as it does for an API error.
 func (m *message) synthetic() bool { return m.Model == "<synthetic>" }
 
-func (m *message) text() string {
-	var text string
+func (m *message) text() string { return skim.New(m.quotedText()).Text() }
+
+// quotedText is the last text that is not empty, as JSON, or nil.
+func (m *message) quotedText() (quoted []byte) {
 	for _, b := range m.Content {
-		text = cmp.Or(b.Text, text)
+		if len(b.Text) > len(`""`) && b.Text[0] == '"' {
+			quoted = b.Text
+		}
 	}
-	return text
+	return quoted
 }
 
 type block struct {
 	Type    string         `json:"type"`
-	Text    string         `json:"text"`
+	Text    jsontext.Value `json:"text"`
 	ID      string         `json:"id"`
 	Answers string         `json:"tool_use_id"`
 	Name    string         `json:"name"`

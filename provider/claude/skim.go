@@ -16,8 +16,8 @@ type envelope struct {
 	} `json:"event"`
 }
 
-// skim reads what json.Unmarshal would, but of a fragment only its type. Tool
-// inputs point into text.
+// skim reads what json.Unmarshal would, but of a fragment only its type. Texts
+// and tool inputs point into text.
 func (e *envelope) skim(text []byte) {
 	*e = envelope{Message: message{Content: e.Message.Content[:0]}}
 	r := skim.New(text)
@@ -86,7 +86,7 @@ func skimBlock(r *skim.Reader) (b block) {
 		case "type":
 			b.Type = r.Text()
 		case "text":
-			b.Text = r.Text()
+			b.Text = r.Value()
 		case "id":
 			b.ID = r.Text()
 		case "tool_use_id":

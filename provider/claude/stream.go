@@ -11,6 +11,7 @@ import (
 	"rig.internal/launcher/internal/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/usage"
 )
 
@@ -68,7 +69,7 @@ type stream struct {
 	limit          limitInfo
 
 	tally     tally
-	words     string
+	words     []byte    // the latest, as JSON
 	receiving *response // the main loop's response that is not yet whole
 	cut       bool      // some response never ended
 	errorKind string    // of the main loop's last response
@@ -152,8 +153,10 @@ func (s *stream) readResponse(line *envelope) {
 		s.observer.ToolCalled(toolCall(b.Name, b.Input))
 	}
 	if main {
-		s.words = cmp.Or(m.text(), s.words)
-		s.observer.Progress(s.tally.turns, s.words)
+		if quoted := m.quotedText(); quoted != nil {
+			s.words = append(s.words[:0], quoted...)
+		}
+		s.observer.Progress(s.tally.turns, func() string { return skim.New(s.words).Text() })
 	}
 }
 

@@ -168,7 +168,7 @@ func (a *attempt) catchUp(thorough bool) (grew bool) {
 	}
 	if a.told.turns != a.rollouts.turns || a.told.replies != a.stream.replies {
 		a.told.turns, a.told.replies = a.rollouts.turns, a.stream.replies
-		a.request.Observer.Progress(a.rollouts.turns, a.stream.reply())
+		a.request.Observer.Progress(a.rollouts.turns, a.stream.reply)
 	}
 	return grew
 }

@@ -70,7 +70,7 @@ type listener struct {
 
 func (l *listener) Alive(busy bool)                           { l.busy = busy }
 func (l *listener) Checkpoint(_ string, data json.RawMessage) { l.checkpoint = data }
-func (l *listener) Progress(int, string)                      {}
+func (l *listener) Progress(int, func() string)               {}
 func (l *listener) ToolCalled(call provider.ToolCall)         { l.tools = append(l.tools, call) }
 func (l *listener) Quota(windows []provider.QuotaWindow)      { l.windows = windows }
 func (l *listener) Notice(string)                             {}

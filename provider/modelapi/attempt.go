@@ -72,7 +72,7 @@ func (a *attempt) converse(ctx context.Context) *provider.Failure {
 			return provider.Failf(provider.Refusal, "%s refused the request", a.result.Model)
 		}
 		a.result.Text = cmp.Or(answer.text, a.result.Text)
-		a.request.Observer.Progress(a.result.Turns, a.result.Text)
+		a.request.Observer.Progress(a.result.Turns, func() string { return a.result.Text })
 
 		// A tool call in a reply that was cut off may itself be cut short.
 		if answer.cutOff {

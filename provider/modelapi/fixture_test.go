@@ -169,7 +169,7 @@ type recorder struct {
 }
 
 func (r *recorder) Alive(busy bool)              { r.busy = busy }
-func (r *recorder) Progress(int, string)         {}
+func (r *recorder) Progress(int, func() string)  {}
 func (r *recorder) Quota([]provider.QuotaWindow) {}
 func (r *recorder) Notice(message string)        { r.notices = append(r.notices, message) }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -65,12 +66,7 @@ func TestFaultsKilledLauncherIsRecoveredWithTheTokensServed(t *testing.T) {
 
 			run.Signal(syscall.SIGKILL).Wait()
 			harness.Eventually(t, "the CLI to stop by itself", func() bool {
-				for _, command := range w.Strays() {
-					if strings.Contains(command, "--model") {
-						return false
-					}
-				}
-				return true
+				return !strings.Contains(fmt.Sprint(w.Strays()), "--model")
 			})
 			w.Launcher("flush").Exits(0)
 
