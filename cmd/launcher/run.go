@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -91,8 +92,11 @@ const (
 )
 
 func (a *app) execute(run *runner.Run, format string) error {
+	// A run keeps little, so an earlier collection halves what its stream adds to its
+	// memory. One that ends at once is better off with none.
+	time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(50) })
 	ctx := untilSignal()
-	live, written := make(chan runner.LiveEvent, outputQueue), make(chan error, 1)
+	live, written := make(chan *runner.LiveEvent, outputQueue), make(chan error, 1)
 	var result runner.Result
 	go func() {
 		for event := range live {
@@ -106,7 +110,7 @@ func (a *app) execute(run *runner.Run, format string) error {
 			a.console.showLive(event)
 		}
 		if format == "jsonl" && len(live) < cap(live) {
-			live <- event
+			live <- &event
 		}
 	})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/usage"
 )
 
@@ -48,7 +49,7 @@ func FuzzSkim(f *testing.F) {
 	f.Add([]byte(`{"event":{"type":"message_delta","usage":{"output_tokens":20}},"message":{"content":[{"text":"cut`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var got, want envelope
-		got.skim(text)
+		got.skim(text, new(skim.Names))
 		// No CLI escapes a name's letters, or sends a negative or sixteen-digit count.
 		if jsonv2.Unmarshal(text, &want) != nil || !isPlain(text) || want.isFragment() && got.isFragment() {
 			return

@@ -18,21 +18,21 @@ type envelope struct {
 
 // skim reads what json.Unmarshal would, but of a fragment only its type. Texts
 // and tool inputs point into text.
-func (e *envelope) skim(text []byte) {
+func (e *envelope) skim(text []byte, names *skim.Names) {
 	*e = envelope{Message: message{Content: e.Message.Content[:0]}}
 	r := skim.New(text)
 	for name := range r.Members {
 		switch string(name) {
 		case "type":
-			e.Type = r.Text()
+			e.Type = r.Name(names)
 		case "parent_tool_use_id":
-			e.Parent = r.Text()
+			e.Parent = r.Name(names)
 		case "error":
-			e.Error = r.Text()
+			e.Error = r.Name(names)
 		case "message":
-			e.Message.skim(r)
+			e.Message.skim(r, names)
 		case "event":
-			if e.skimEvent(r); e.isFragment() {
+			if e.skimEvent(r, names); e.isFragment() {
 				return
 			}
 		}
@@ -44,55 +44,55 @@ func (e *envelope) isFragment() bool {
 	return e.Type == "stream_event" && e.Event.Type == "content_block_delta"
 }
 
-func (e *envelope) skimEvent(r *skim.Reader) {
+func (e *envelope) skimEvent(r *skim.Reader, names *skim.Names) {
 	for name := range r.Members {
 		switch string(name) {
 		case "type":
-			if e.Event.Type = r.Text(); e.isFragment() {
+			if e.Event.Type = r.Name(names); e.isFragment() {
 				return
 			}
 		case "message":
-			e.Event.Message.skim(r)
+			e.Event.Message.skim(r, names)
 		case "usage":
-			e.Event.Usage.skim(r)
+			e.Event.Usage.skim(r, names)
 		}
 	}
 }
 
-func (m *message) skim(r *skim.Reader) {
+func (m *message) skim(r *skim.Reader, names *skim.Names) {
 	for name := range r.Members {
 		switch string(name) {
 		case "id":
-			m.ID = r.Text()
+			m.ID = r.Name(names)
 		case "model":
-			m.Model = r.Text()
+			m.Model = r.Name(names)
 		case "stop_reason":
-			m.StopReason = r.Text()
+			m.StopReason = r.Name(names)
 		case "usage":
-			m.Usage.skim(r)
+			m.Usage.skim(r, names)
 		case "content":
 			for range r.Elements {
 				if len(m.Content) < maxOpen {
-					m.Content = append(m.Content, skimBlock(r))
+					m.Content = append(m.Content, skimBlock(r, names))
 				}
 			}
 		}
 	}
 }
 
-func skimBlock(r *skim.Reader) (b block) {
+func skimBlock(r *skim.Reader, names *skim.Names) (b block) {
 	for name := range r.Members {
 		switch string(name) {
 		case "type":
-			b.Type = r.Text()
+			b.Type = r.Name(names)
 		case "text":
 			b.Text = r.Value()
 		case "id":
-			b.ID = r.Text()
+			b.ID = r.Name(names)
 		case "tool_use_id":
-			b.Answers = r.Text()
+			b.Answers = r.Name(names)
 		case "name":
-			b.Name = r.Text()
+			b.Name = r.Name(names)
 		case "input":
 			b.Input = r.Value()
 		}
@@ -100,7 +100,7 @@ func skimBlock(r *skim.Reader) (b block) {
 	return b
 }
 
-func (u *messageUsage) skim(r *skim.Reader) {
+func (u *messageUsage) skim(r *skim.Reader, names *skim.Names) {
 	for name := range r.Members {
 		switch string(name) {
 		case "input_tokens":
@@ -112,7 +112,7 @@ func (u *messageUsage) skim(r *skim.Reader) {
 		case "cache_creation_input_tokens":
 			u.CacheWrite = r.Count()
 		case "speed":
-			u.Speed = r.Text()
+			u.Speed = r.Name(names)
 		case "cache_creation":
 			for lifetime := range r.Members {
 				if string(lifetime) == "ephemeral_1h_input_tokens" {

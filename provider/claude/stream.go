@@ -60,6 +60,7 @@ type stream struct {
 	observer provider.Observer
 
 	line     envelope // reused, to spare allocations
+	names    skim.Names
 	warnings warnings
 
 	started        bool
@@ -96,7 +97,7 @@ func newStream(observer provider.Observer) *stream {
 // read takes one line, or the start of an overlong one.
 func (s *stream) read(text []byte) {
 	line := &s.line
-	switch line.skim(text); line.Type {
+	switch line.skim(text, &s.names); line.Type {
 	case "assistant":
 		s.readResponse(line)
 	case "user":

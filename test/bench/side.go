@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -44,7 +45,7 @@ type flood struct{ events, callEvery int }
 func onFakeCLI(t harness.T, f flood) *harness.World {
 	w := onRealCLI(t)
 	for _, v := range vendors() {
-		w.Link(v.program, harness.Program(t, "test/bench/cli"))
+		w.Link(v.program, install(w, harness.Program(t, "test/bench/cli")))
 	}
 	w.Env["BENCH_EVENTS"], w.Env["BENCH_CALL_EVERY"] = strconv.Itoa(f.events), strconv.Itoa(f.callEvery)
 	return w
@@ -52,7 +53,7 @@ func onFakeCLI(t harness.T, f flood) *harness.World {
 
 func (v vendor) byLauncher(w *harness.World) *side {
 	w.LLM(harness.Map{"provider": v.provider, "model": v.model, "effort": effort})
-	return &side{World: w, argv: []string{harness.Launcher(w.T), "run", "--output", "json"}, read: readLauncher}
+	return &side{World: w, argv: []string{install(w, harness.Launcher(w.T)), "run", "--output", "json"}, read: readLauncher}
 }
 
 func (v vendor) bySDK(w *harness.World) *side {
@@ -99,3 +100,13 @@ func (s *side) run() (wall, cpu, memory float64) {
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 func megabytes(bytes int) float64 { return float64(bytes) / 1e6 }
+
+// install copies a program into the world, as users get theirs. The file that
+// the linker wrote sits in the page cache in small pieces, and starts 2 ms slower.
+func install(w *harness.World, program string) string {
+	content, err := os.ReadFile(program)
+	must(w.T, err)
+	path := w.Path("installed-" + filepath.Base(program))
+	must(w.T, os.WriteFile(path, content, 0o700))
+	return path
+}

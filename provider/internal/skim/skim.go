@@ -135,8 +135,26 @@ func (r *Reader) Word() []byte {
 }
 
 // Text is a string's content, and "" for any other value.
-func (r *Reader) Text() string {
+func (r *Reader) Text() string { return unquote(r.Value()) }
+
+// Names remembers the short strings that recur from line to line.
+type Names [64]string
+
+// Name is Text for such a string: one that names has costs no allocation.
+func (r *Reader) Name(names *Names) string {
 	quoted := r.Value()
+	if len(quoted) <= len(`""`) || len(quoted) > len(names) || quoted[0] != '"' || bytes.IndexByte(quoted, '\\') >= 0 {
+		return unquote(quoted)
+	}
+	plain := quoted[1 : len(quoted)-1]
+	known := &names[(5*len(plain)+int(plain[0])+3*int(plain[len(plain)-1]))%len(names)]
+	if *known != string(plain) {
+		*known = unquote(quoted)
+	}
+	return *known
+}
+
+func unquote(quoted []byte) string {
 	if len(quoted) < len(`""`) || quoted[0] != '"' {
 		return ""
 	}

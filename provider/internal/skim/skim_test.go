@@ -31,3 +31,16 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func FuzzNameIsText(f *testing.F) {
+	f.Add([]byte(`"abc"`), []byte(`"axc"`))
+	f.Add([]byte(`"a\\n"`), []byte(`"a\n"`))
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		var names Names
+		for _, value := range [][]byte{first, second, first, first} {
+			if got, want := New(value).Name(&names), New(value).Text(); got != want {
+				t.Errorf("%s: got %q, want %q", value, got, want)
+			}
+		}
+	})
+}
