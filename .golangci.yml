@@ -73,21 +73,20 @@ linters:
           files:
             - "!$test"
             - ${base-path}/internal/disk/**
-            - ${base-path}/internal/lines/**
-            - ${base-path}/internal/plaintext/**
             - ${base-path}/internal/proc/**
             - ${base-path}/internal/redact/**
-            - ${base-path}/internal/savedtext/**
+            - ${base-path}/internal/text/**
           deny: &upward
             - { pkg: rig.internal/launcher, desc: imports flow one way; see docs/architecture.md }
           allow:
-            - rig.internal/launcher/internal/lines
+            - rig.internal/launcher/internal/disk
+            - rig.internal/launcher/internal/text
         pricing:
           list-mode: lax
           files: ["!$test", "${base-path}/pricing/**"]
           deny: *upward
           allow:
-            - rig.internal/launcher/internal/savedtext
+            - rig.internal/launcher/internal/text
         usage:
           list-mode: lax
           files: ["!$test", "${base-path}/usage/**"]
@@ -95,8 +94,7 @@ linters:
           allow:
             - rig.internal/launcher/pricing
             - rig.internal/launcher/internal/disk
-            - rig.internal/launcher/internal/lines
-            - rig.internal/launcher/internal/savedtext
+            - rig.internal/launcher/internal/text
         provider:
           list-mode: lax
           files: ["!$test", "${base-path}/provider/**"]
@@ -105,11 +103,10 @@ linters:
             - rig.internal/launcher/provider
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
-            - rig.internal/launcher/internal/lines
-            - rig.internal/launcher/internal/plaintext
+            - rig.internal/launcher/internal/disk
             - rig.internal/launcher/internal/proc
             - rig.internal/launcher/internal/redact
-            - rig.internal/launcher/internal/savedtext
+            - rig.internal/launcher/internal/text
         chain:
           list-mode: lax
           files: ["!$test", "${base-path}/chain/**"]
@@ -118,8 +115,8 @@ linters:
             - rig.internal/launcher/provider$ # and no provider by name
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
-            - rig.internal/launcher/internal/plaintext
             - rig.internal/launcher/internal/redact
+            - rig.internal/launcher/internal/text
         below-the-runner:
           files:
             - "!$test"
@@ -129,19 +126,6 @@ linters:
           deny:
             - { pkg: rig.internal/launcher/internal/runner, desc: the runner imports this package }
             - { pkg: rig.internal/launcher/provider/, desc: only the runner wires providers }
-        below-the-commands:
-          files:
-            - "!$test"
-            - ${base-path}/internal/conductor/**
-            - ${base-path}/internal/config/**
-            - ${base-path}/internal/runner/**
-            - ${base-path}/internal/state/**
-          deny:
-            - { pkg: rig.internal/launcher/internal/check, desc: it sits above the runner }
-            - { pkg: rig.internal/launcher/internal/doctor, desc: it sits above the runner }
-            - { pkg: rig.internal/launcher/internal/metrics, desc: it sits above the runner }
-            - { pkg: rig.internal/launcher/internal/report, desc: it sits above the runner }
-            - { pkg: rig.internal/launcher/internal/server, desc: it sits above the runner }
 
   exclusions:
     presets: [std-error-handling]

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 

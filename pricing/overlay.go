@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"rig.internal/launcher/internal/savedtext"
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/disk"
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 // maxLedgerLine is far above the largest event that a run can make.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rig.internal/launcher/internal/check"
+	"rig.internal/launcher/cmd/launcher/internal/check"
 	"rig.internal/launcher/internal/runner"
 )
 

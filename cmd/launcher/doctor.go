@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rig.internal/launcher/internal/doctor"
+	"rig.internal/launcher/cmd/launcher/internal/doctor"
 	"rig.internal/launcher/internal/runner"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"rig.internal/launcher/cmd/launcher/internal/metrics"
 	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/metrics"
 )
 
 func newMetricsCommand(app *app) *cobra.Command {

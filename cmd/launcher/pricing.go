@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rig.internal/launcher/internal/report"
+	"rig.internal/launcher/cmd/launcher/internal/report"
 )
 
 func newPricingCommand(app *app) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"rig.internal/launcher/internal/runner"
-	"rig.internal/launcher/internal/savedtext"
+	"rig.internal/launcher/internal/text/savedtext"
 	"rig.internal/launcher/pricing"
 )
 

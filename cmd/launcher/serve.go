@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rig.internal/launcher/internal/server"
+	"rig.internal/launcher/cmd/launcher/internal/server"
 )
 
 func newServeCommand(app *app) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config/document"
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 // maxEntries bounds each list and object that is read.

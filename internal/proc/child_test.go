@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 func TestExitIsReportedAsAShellWould(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 // maxOutput is how much of a probe's stdout Output keeps.

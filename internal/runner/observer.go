@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 

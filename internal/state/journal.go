@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/disk"
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"

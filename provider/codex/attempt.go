@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
 )
 

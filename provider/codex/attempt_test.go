@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"

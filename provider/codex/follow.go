@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 const (

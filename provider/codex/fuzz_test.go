@@ -6,8 +6,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 func FuzzStream(f *testing.F) {

@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
-	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 )

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/release"
 )

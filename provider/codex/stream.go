@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 )

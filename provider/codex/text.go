@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider/internal/skim"
 )
 

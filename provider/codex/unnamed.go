@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 // slowestStart bounds the time from starting Codex to its opening a thread.

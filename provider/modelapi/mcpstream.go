@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 )
 
 const maxMessageBytes = 8 << 20

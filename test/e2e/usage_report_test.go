@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"rig.internal/launcher/internal/report"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
@@ -101,7 +100,11 @@ func TestUsageTotalsEqualTheLedgerAndTheMetrics(t *testing.T) {
 	if failedAttempt == 0 || servingAttempt == 0 {
 		t.Fatalf("the attempts cost %s and %s; the test needs both to spend", failedAttempt, servingAttempt)
 	}
-	for _, key := range report.KeyNames() {
+	keys, _, _ := strings.Cut(w.Launcher("__complete", "usage", "--by", "").Exits(0).Stdout(), "\n:")
+	if !strings.Contains(keys, "model") {
+		t.Fatalf("the completion of --by lists %q", keys)
+	}
+	for key := range strings.FieldsSeq(keys) {
 		r := usageOf(w, "--by", key)
 		var rows usageSums
 		for _, row := range r.Rows {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"rig.internal/launcher/internal/savedtext"
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 // ReadFile returns a file as UTF-8 with LF line ends. If it is too large, its

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 // figure is one column of a table for people.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )

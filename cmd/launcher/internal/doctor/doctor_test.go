@@ -14,7 +14,7 @@ import (
 
 func TestTestedVersionsAreThePinnedOnes(t *testing.T) {
 	t.Parallel()
-	data, err := os.ReadFile("../../tools/package.json")
+	data, err := os.ReadFile("../../../../tools/package.json")
 	if err != nil {
 		t.Fatal(err)
 	}

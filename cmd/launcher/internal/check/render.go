@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 func (h Hop) String() string {

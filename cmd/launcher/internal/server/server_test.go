@@ -30,7 +30,7 @@ func TestOpenAPIListsEveryRouteAndField(t *testing.T) {
 			Schemas map[string]struct{ Properties map[string]any }
 		}
 	}
-	data, err := os.ReadFile("../../schema/openapi.yaml")
+	data, err := os.ReadFile("../../../../schema/openapi.yaml")
 	if err := errors.Join(err, yaml.Unmarshal(data, &spec)); err != nil {
 		t.Fatal(err)
 	}

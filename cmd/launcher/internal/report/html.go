@@ -6,7 +6,7 @@ import (
 	"html"
 	"strings"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 // mostPageRows keeps a page of a million tasks small enough to open.

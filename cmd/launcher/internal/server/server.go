@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"rig.internal/launcher/internal/metrics"
+	"rig.internal/launcher/cmd/launcher/internal/metrics"
 	"rig.internal/launcher/internal/runner"
 )
 

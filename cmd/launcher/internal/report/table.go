@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 // table is figures worded for people. Its cells are plain text: each format escapes them.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"rig.internal/launcher/internal/savedtext"
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 const maxOutcomesBytes = 32 << 20

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"rig.internal/launcher/internal/lines"
+	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/usage"
 )
 

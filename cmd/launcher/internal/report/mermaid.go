@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
 )
 

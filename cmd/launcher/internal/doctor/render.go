@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/plaintext"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/usage"
 )
 

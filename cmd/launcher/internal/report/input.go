@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"os"
 
-	"rig.internal/launcher/internal/savedtext"
+	"rig.internal/launcher/internal/text/savedtext"
 	"rig.internal/launcher/usage"
 )
 
