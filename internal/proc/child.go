@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -175,7 +176,9 @@ func (c *Child) sweep(killAt time.Time) {
 	if children.noStrangers() {
 		return
 	}
-	c.exit.Leftovers, c.exit.SweepErr = c.family.end(killAt)
+	grace, cancel := context.WithDeadline(context.Background(), killAt)
+	defer cancel()
+	c.exit.Leftovers, c.exit.SweepErr = c.family.end(grace)
 }
 
 func closedWithin(channel <-chan struct{}, limit time.Duration) bool {

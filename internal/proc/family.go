@@ -2,6 +2,7 @@ package proc
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -18,12 +19,15 @@ const (
 )
 
 // Sweep ends every process that carries marker, and their descendants: SIGTERM,
-// a grace, then SIGKILL. It is for attempts whose launcher has died.
-func Sweep(marker string) error {
+// a grace, then SIGKILL. The end of ctx cuts the grace short. It is for
+// attempts whose launcher has died.
+func Sweep(ctx context.Context, marker string) error {
 	if marker == "" {
 		return nil
 	}
-	_, err := newFamily(attemptMark(marker)).end(time.Now().Add(DefaultGrace))
+	grace, cancel := context.WithTimeout(ctx, DefaultGrace)
+	defer cancel()
+	_, err := newFamily(attemptMark(marker)).end(grace)
 	return err
 }
 
@@ -96,11 +100,12 @@ func (f *family) forgetEndedSessions(all []Process) {
 	}
 }
 
-// end sends each member SIGTERM once, and SIGKILL from killAt on, until none is
-// left. It returns their names.
-func (f *family) end(killAt time.Time) ([]string, error) {
+// end sends each member SIGTERM once, and SIGKILL when grace has ended, until
+// none is left. It returns their names. grace must have a deadline.
+func (f *family) end(grace context.Context) ([]string, error) {
 	var names []string
 	asked := map[int]bool{}
+	killAt, _ := grace.Deadline()
 	giveUpAt := time.Now().Add(max(0, time.Until(killAt)) + killPatience)
 	// One listing can miss a process in mid-fork or mid-exec, so two must agree.
 	for empty, pause := 0, time.Millisecond; ; pause = min(2*pause, maxPause) {
@@ -123,7 +128,7 @@ func (f *family) end(killAt time.Time) ([]string, error) {
 				member.Signal(syscall.SIGTERM)
 				member.Signal(syscall.SIGCONT)
 			}
-			if time.Now().After(killAt) {
+			if grace.Err() != nil {
 				member.Signal(syscall.SIGKILL)
 			}
 		}

@@ -121,10 +121,10 @@ func TestSweepEndsADeadLaunchersAttemptGentlyAndNoOther(t *testing.T) {
 		`setsid sh -c 'trap "touch $0; exit" TERM; echo $$; while :; do sleep 0.02; done' "$0" 2>/dev/null &
 		setsid `+deafSleeper+` & wait`, totals)
 	_, other := leaving(t, "setsid "+sleeper, marker+"2")
-	if err := Sweep(""); err != nil || !left[0].Running() || !left[1].Running() {
+	if err := Sweep(t.Context(), ""); err != nil || !left[0].Running() || !left[1].Running() {
 		t.Fatalf("nothing is left to sweep: %v", err)
 	}
-	if err := Sweep(marker); err != nil {
+	if err := Sweep(t.Context(), marker); err != nil {
 		t.Fatal(err)
 	}
 	assertEnded(t, left...)
@@ -140,7 +140,7 @@ func TestSweepKnowsAProcessByItsStampAlone(t *testing.T) {
 	t.Parallel()
 	marker := rand.Text()
 	_, left := leaving(t, "env -i setsid "+sleeper, marker)
-	if err := Sweep(marker); err != nil {
+	if err := Sweep(t.Context(), marker); err != nil {
 		t.Fatal(err)
 	}
 	assertEnded(t, left)

@@ -70,7 +70,7 @@ func (x *execution) Attempt(ctx context.Context, launch chain.Launch) (provider.
 func (x *execution) runGuarded(ctx context.Context, p provider.Provider, request provider.Request) (result provider.Result) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			x.log.Error("a provider panicked", zap.Any("cause", cause), zap.Stack("stack"), zap.Error(proc.Sweep(request.Marker)))
+			x.log.Error("a provider panicked", zap.Any("cause", cause), zap.Stack("stack"), zap.Error(proc.Sweep(ctx, request.Marker)))
 			result = provider.Result{Failure: provider.Failf(provider.Crashed, "a bug in the launcher: %v", cause), Inexact: true}
 		}
 	}()

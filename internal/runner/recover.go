@@ -146,7 +146,7 @@ func (r *Runner) interrupted(h *history, lastAlive time.Time) *Result {
 // settleOpen ends the attempt that was running, and books what it did.
 func (r *Runner) settleOpen(journal *state.Journal, h *history, lastAlive time.Time) {
 	attempt := h.launched
-	if err := proc.Sweep(attempt.Marker); err != nil {
+	if err := proc.Sweep(context.Background(), attempt.Marker); err != nil {
 		r.log.Warn("cannot end every process of a dead launcher", zap.Error(err))
 	}
 	// With no checkpoint, no CLI was started.
