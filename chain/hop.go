@@ -31,6 +31,19 @@ type Hop struct {
 	forced bool
 }
 
+// Summary is a hop as reports name it.
+type Summary struct {
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	Model    string `json:"model"`
+	Effort   string `json:"effort"`
+}
+
+// Summary returns the hop's name and what it would run.
+func (h Hop) Summary() Summary {
+	return Summary{Name: h.Name, Provider: h.Settings.Provider, Model: h.Settings.Model, Effort: h.Settings.Effort}
+}
+
 const (
 	defaultRetries = 2
 	// lastHopRetries is higher, as there is nowhere left to go.
@@ -48,7 +61,9 @@ var sharedDefaults = provider.Settings{
 var settingFields = sync.OnceValue(func() map[string]int {
 	fields := map[string]int{}
 	for field := range reflect.TypeFor[provider.Settings]().Fields() {
-		fields[field.Tag.Get("json")] = field.Index[0]
+		if key := field.Tag.Get("json"); key != "-" {
+			fields[key] = field.Index[0]
+		}
 	}
 	return fields
 })

@@ -39,11 +39,7 @@ func (p *Plan) HopWarnings(hop Hop, billing usage.Billing, on time.Time) []strin
 	if !hasPrice && (p.budget > 0 || hop.Settings.DailyBudgetUSD > 0) {
 		warn("a budget cannot bind, as %s has no price; add a row with LAUNCHER_PRICING_FILE", id)
 	}
-	retires := model.RetiresAPI
-	if billing == usage.Subscription && !model.RetiresChatGPT.IsZero() {
-		retires = model.RetiresChatGPT
-	}
-	if !retires.IsZero() && !on.Before(retires) {
+	if retires := model.Retirement(billing == usage.Subscription); !retires.IsZero() && !on.Before(retires) {
 		warn("%s was retired on %s for this kind of login; move to a newer model", id, retires.Format(time.DateOnly))
 	}
 	return warnings

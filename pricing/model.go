@@ -27,6 +27,16 @@ type Model struct {
 	Rates []Rates
 }
 
+// Retirement is when the model stops serving a subscription login, or else an
+// API key. It is zero when no date is announced.
+func (m Model) Retirement(subscription bool) time.Time {
+	loginEndsFirst := !m.RetiresChatGPT.IsZero() && (m.RetiresAPI.IsZero() || m.RetiresChatGPT.Before(m.RetiresAPI))
+	if subscription && loginEndsFirst {
+		return m.RetiresChatGPT
+	}
+	return m.RetiresAPI
+}
+
 // Rates are the prices of a million tokens from one day on. A nil rate is
 // unknown or not offered, which is not the same as free.
 type Rates struct {

@@ -26,6 +26,14 @@ type Provider interface {
 	Run(context.Context, Request) Result
 }
 
+// Screener is a Provider that can judge a hop without starting a process.
+type Screener interface {
+	// Screen is the part of Check that the settings, the environment and a few
+	// small files decide. A run screens its fallbacks before its first hop
+	// starts, so Screen must not wait for anything.
+	Screen(Request) Readiness
+}
+
 // SessionKeeper is a Provider whose CLI keeps sessions in files of its own.
 type SessionKeeper interface {
 	// HasSession says whether the CLI's files hold that session.
@@ -62,13 +70,25 @@ type Traits struct {
 	// Family is shared by providers that drive one CLI, and so share sessions.
 	Family string
 	Vendor string // as in the price table
+	// ModelPrefixes start the ids of Vendor's models. They place a model that
+	// the price table does not know.
+	ModelPrefixes []string
 	// Defaults holds the values that differ from the zero Settings.
 	Defaults Settings
 	// Keys lists the config keys that it reads, beyond those that every
-	// provider does.
+	// provider does. A key that is no field of Settings is the provider's own,
+	// and reaches it in Settings.Custom.
 	Keys []string
 	// Efforts lists the levels that it can send; empty means any.
 	Efforts []string
+	// TestedVersions lists the versions of its CLI that it is tested on, oldest first.
+	TestedVersions []string
+	// CredentialVariables are the environment variables from which it may take
+	// a secret. Their values are masked, and a run's caller cannot set them.
+	CredentialVariables []string
+	// HomeVariables are those, besides HOME, that say where it keeps its login
+	// and its sessions. A run's caller cannot set them either.
+	HomeVariables []string
 	// Routed says whether the settings send requests somewhere that may serve
 	// another vendor's models.
 	Routed func(Settings) bool

@@ -36,6 +36,10 @@ type Request struct {
 	// Prices tells what the launcher knows about a model.
 	Prices *pricing.Table
 
+	// Mask, if set, hides the run's secrets in a text. The run masks all that
+	// it shows, but cannot know half a secret: call Mask before cutting a text.
+	Mask func(string) string
+
 	Observer Observer // never nil in Run
 }
 

@@ -53,8 +53,10 @@ type Readiness struct {
 	// refresh; see AccountID.
 	Account string
 
-	// Warnings matter to every run; Notes only to someone checking the set-up.
+	// Warnings matter to every run. Cautions and Notes matter only to someone
+	// checking the set-up: a caution is a default that may surprise them.
 	Warnings []string
+	Cautions []string
 	Notes    []string
 }
 

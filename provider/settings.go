@@ -36,6 +36,10 @@ type Settings struct {
 	ExtraArgs   []string           `json:"extraArgs"`
 	Env         map[string]*string `json:"env"` // "${VAR}" is not yet expanded; nil removes
 	CLISettings map[string]any     `json:"settings"`
+
+	// Custom holds the keys that a provider adds by Traits.Keys, with values as
+	// JSON would give them, except that a whole number is an int64.
+	Custom map[string]any `json:"-"`
 }
 
 // AuthMode says which credential a hop may spend.

@@ -35,6 +35,11 @@ func (c cli) Traits() provider.Traits {
 			"command", "extraArgs", "env", "settings",
 		},
 		Efforts: []string{"low", "medium", "high", "xhigh", "max"},
+
+		TestedVersions:      []string{"2.1.281", "2.1.358"},
+		CredentialVariables: []string{envOAuthToken, envAPIKey, envAuthToken},
+		HomeVariables:       []string{envConfigDir},
+
 		Routed:  routed,
 		Guarded: guarded,
 	}

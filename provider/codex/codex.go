@@ -31,6 +31,11 @@ func (cli) Traits() provider.Traits {
 			"authMode", "dangerouslyBypassApprovalsAndSandbox", "search", "allowGitAndNetwork",
 			"passMcpToCli", "systemPromptMode", "command", "extraArgs", "env",
 		},
+
+		TestedVersions:      []string{"0.177.3"},
+		CredentialVariables: slices.Clone(credentialVariables),
+		HomeVariables:       []string{homeVariable},
+
 		Routed:  routed,
 		Guarded: guarded,
 	}

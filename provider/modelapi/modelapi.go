@@ -53,6 +53,9 @@ func (a *api) Traits() provider.Traits {
 		Defaults: provider.Settings{MaxTurns: defaultMaxTurns, MaxTokens: a.maxTokens},
 		Keys:     []string{"temperature", "maxTokens", "baseUrl", "apiKeyEnv", "env"},
 		Efforts:  a.efforts,
+
+		CredentialVariables: slices.Clone(a.keyVariables),
+
 		Routed: func(settings provider.Settings) bool {
 			return settings.BaseURL != "" || settings.Env[a.baseURLVariable] != nil
 		},
