@@ -14,7 +14,8 @@ import (
 type Table struct {
 	version string
 	// overlay is keyed by id and by alias. Its Rates are whole histories.
-	overlay map[string]*Model
+	overlay  map[string]*Model
+	warnings []string
 }
 
 // Load returns the built-in table, under the rows of overlayFile if that is not "".
@@ -31,6 +32,14 @@ func Load(overlayFile string) (*Table, error) {
 
 // Version names the table in events: a date, and "+<hash>" under an overlay.
 func (t *Table) Version() string { return t.version }
+
+// Warnings names what in the overlay file was read, but is probably a mistake.
+func (t *Table) Warnings() []string {
+	if t == nil {
+		return nil
+	}
+	return slices.Clone(t.warnings)
+}
 
 func (t *Table) find(model string) *Model {
 	id := Normalize(model)

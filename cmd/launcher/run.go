@@ -46,7 +46,7 @@ later), 128+n canceled by signal n.`,
 		if err != nil {
 			return err
 		}
-		request, err := flags.complete(args, app.stdin)
+		request, _, err := flags.complete(args, app.stdin)
 		if err != nil {
 			return err
 		}

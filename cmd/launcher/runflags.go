@@ -27,6 +27,7 @@ type runFlags struct {
 
 	promptFile, freshPromptFile, systemPromptFile string
 	stdinTakenBy                                  string
+	warnings                                      []string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -78,8 +79,14 @@ func (d *decimal) Set(text string) error {
 	return nil
 }
 
-// complete returns the request, with its labels parsed and its files read.
-func (f *runFlags) complete(args []string, stdin *os.File) (runner.Request, error) {
+// complete returns the request, with its labels parsed and its files read, and
+// the warnings about those files.
+func (f *runFlags) complete(args []string, stdin *os.File) (runner.Request, []string, error) {
+	request, err := f.read(args, stdin)
+	return request, f.warnings, err
+}
+
+func (f *runFlags) read(args []string, stdin *os.File) (runner.Request, error) {
 	q := f.request
 	q.RunLabels = map[string]string{}
 	for _, label := range f.labels {
