@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -108,7 +109,7 @@ func (l Ledger) ReadFrom(offset int64, visit func(Entry) error) (next int64, err
 	defer func() { _ = file.Close() }()
 	size, err := lockedSize(file, syscall.LOCK_SH)
 	if err == nil {
-		err = flock(file, syscall.LOCK_UN)
+		err = os.NewSyscallError("flock", syscall.Flock(int(file.Fd()), syscall.LOCK_UN))
 	}
 	if err != nil || size <= offset {
 		return offset, err
@@ -131,16 +132,8 @@ func (l Ledger) ReadFrom(offset int64, visit func(Entry) error) (next int64, err
 }
 
 func lockedSize(file *os.File, how int) (int64, error) {
-	if err := flock(file, how); err != nil {
+	if err := disk.Lock(context.Background(), file, how); err != nil {
 		return 0, err
 	}
 	return file.Seek(0, io.SeekEnd)
-}
-
-func flock(file *os.File, how int) error {
-	for {
-		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {
-			return os.NewSyscallError("flock", err)
-		}
-	}
 }

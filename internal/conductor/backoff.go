@@ -2,6 +2,7 @@ package conductor
 
 import (
 	"errors"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -26,17 +27,21 @@ type backoff struct {
 
 func (o outbox) backoffFile() string { return filepath.Join(o.dir, "backoff") }
 
-// backoff is zero if there is none, or it cannot be read.
-func (o outbox) backoff() backoff {
-	var stored backoff
+// backoff is zero if there is none, or it is damaged. After an error the file
+// must be left alone: it may be sound, or a newer release's.
+func (o outbox) backoff() (backoff, error) {
 	data, err := os.ReadFile(o.backoffFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return backoff{}, nil
+	}
 	if err != nil {
-		return backoff{}
+		return backoff{}, err
 	}
+	var stored backoff
 	if err := decode(data, &stored); errors.Is(err, errNewerFormat) {
-		return backoff{Version: formatVersion + 1}
+		return backoff{}, err
 	}
-	return stored
+	return stored, nil
 }
 
 // holds says whether the backoff is running. One that ends further off than
@@ -47,24 +52,25 @@ func (b backoff) holds(now time.Time) bool {
 }
 
 func (o outbox) clearBackoff() {
-	if o.backoff().Version <= formatVersion {
+	if _, err := o.backoff(); err == nil {
 		_ = os.Remove(o.backoffFile())
 	}
 }
 
 // backOff doubles the delay, with jitter so that a fleet does not return at once.
-func (o outbox) backOff(cause error, now time.Time) time.Time {
-	last := o.backoff()
+// After an error the delay is not stored, and the next try only comes sooner.
+func (o outbox) backOff(cause error, now time.Time) (time.Time, error) {
+	last, err := o.backoff()
 	failures := max(last.Failures, 0)
 	delay := min(firstDelay<<min(failures, 10), maxDelay)
 	next := backoff{Version: formatVersion, Failures: failures + 1, Until: now.Add(delay - rand.N(delay/4)), Cause: cause.Error()}
 	if wait := retryAfter(cause); wait > 0 {
 		next.Until, next.Asked = now.Add(wait), true
 	}
-	if last.Version <= formatVersion {
-		_ = writeDurably(o.backoffFile(), next) // without it, the next try only comes sooner
+	if err == nil {
+		err = writeDurably(o.backoffFile(), next)
 	}
-	return next.Until
+	return next.Until, err
 }
 
 func retryAfter(cause error) time.Duration {

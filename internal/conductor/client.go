@@ -6,7 +6,6 @@ package conductor
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/usage"
@@ -66,14 +67,14 @@ func (c *Client) Post(ctx context.Context, event *usage.Event) error {
 	if !c.Configured() {
 		return nil
 	}
-	body, err := json.Marshal(event)
+	body, err := json.Marshal(event, jsonOptions)
 	if err != nil {
 		return err
 	}
 	return c.postUsage(ctx, event.EventID, body)
 }
 
-func (c *Client) postUsage(ctx context.Context, eventID string, event json.RawMessage) (err error) {
+func (c *Client) postUsage(ctx context.Context, eventID string, event jsontext.Value) (err error) {
 	if c.config.Basic {
 		if event, err = withoutCacheCounts(event); err != nil {
 			return err
@@ -82,14 +83,14 @@ func (c *Client) postUsage(ctx context.Context, eventID string, event json.RawMe
 	return c.post(ctx, eventID, event)
 }
 
-func withoutCacheCounts(event json.RawMessage) (json.RawMessage, error) {
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(event, &members); err != nil {
+func withoutCacheCounts(event jsontext.Value) (jsontext.Value, error) {
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(event, &members, jsonOptions); err != nil {
 		return nil, err
 	}
 	delete(members, "cacheReadTokens")
 	delete(members, "cacheCreationTokens")
-	return json.Marshal(members)
+	return json.Marshal(members, jsonOptions)
 }
 
 func (c *Client) post(ctx context.Context, key string, body []byte) error {

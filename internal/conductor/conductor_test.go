@@ -3,6 +3,7 @@ package conductor
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,9 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/test/standin"
@@ -221,6 +224,56 @@ func TestDamagedAndNewerFilesAreKeptAndBlockNothing(t *testing.T) {
 	for _, path := range kept {
 		if got, _ := os.ReadFile(path); string(got) != newer {
 			t.Errorf("%s became %q", path, got)
+		}
+	}
+}
+
+// A link to itself stands for any file that cannot be read, even by root.
+func (f *fixture) makeUnreadable(name string) string {
+	f.t.Helper()
+	path := filepath.Join(f.dir, name)
+	if err := os.Symlink(name, path); err != nil {
+		f.t.Fatal(err)
+	}
+	return path
+}
+
+func TestWhatCannotBeReadIsNotTakenForAbsent(t *testing.T) {
+	f := newFixture(t)
+	f.enqueue("a")
+	backoffFile := f.makeUnreadable("backoff")
+	f.Next(standin.Answer{Status: http.StatusBadGateway})
+	f.deliver(plain, "a", Backlog{Pending: 1})
+	f.deliver(plain, "a", Backlog{})
+	if _, err := os.Readlink(backoffFile); err != nil {
+		t.Errorf("the backoff was replaced or removed: %v", err)
+	}
+
+	f.makeUnreadable("set-aside")
+	if err := f.client().Keep(event("b")); !errors.Is(err, syscall.ELOOP) {
+		t.Errorf("Keep of an event that may be set aside: %v", err)
+	}
+	if err := f.client().Backlog().Err; !errors.Is(err, syscall.ELOOP) {
+		t.Errorf("Backlog: %v", err)
+	}
+}
+
+func TestTheConductorGetsTheLedgersLine(t *testing.T) {
+	f := newFixture(t)
+	sent := event("a")
+	sent.Task, sent.RunLabels = "<a> & \xff", map[string]string{"b": "2", "a": "1", "c": "3"}
+	ledger := usage.Ledger{Path: filepath.Join(t.TempDir(), "ledger")}
+	if err := errors.Join(ledger.Append(sent), f.client().Keep(sent), f.client().Post(t.Context(), sent)); err != nil {
+		t.Fatal(err)
+	}
+	f.deliver(plain, "a", Backlog{})
+	line, err := os.ReadFile(ledger.Path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, post := range f.Posts() {
+		if diff := cmp.Diff(string(line), string(post.Body)+"\n"); diff != "" {
+			t.Errorf("(-ledger +posted):\n%s", diff)
 		}
 	}
 }

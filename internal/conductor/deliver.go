@@ -41,8 +41,9 @@ func (c *Client) Deliver(ctx context.Context, options DeliverOptions) Backlog {
 	pass := delivery{Client: c, DeliverOptions: options}
 	pass.run(ctx)
 	if pass.cause != nil {
-		until := c.outbox.backOff(pass.cause, c.now())
-		c.log.Warn("an event is not delivered yet; it waits in the outbox", zap.Error(pass.cause), zap.Time("retryAt", until))
+		until, err := c.outbox.backOff(pass.cause, c.now())
+		c.log.Warn("an event is not delivered yet; it waits in the outbox",
+			zap.Error(pass.cause), zap.Time("retryAt", until), zap.NamedError("backoffError", err))
 	}
 	return c.Backlog()
 }
@@ -63,13 +64,13 @@ func (d *delivery) run(ctx context.Context) {
 		}
 		return
 	}
-	if wait := d.outbox.backoff(); !d.Force && wait.Asked && wait.holds(d.now()) {
+	if wait := d.runningBackoff(); wait != nil && wait.Asked {
 		return
 	}
 	if d.First != "" {
 		d.try(ctx, d.First)
 	}
-	if !d.mayGoOn(ctx) || !d.Force && d.outbox.backoff().holds(d.now()) {
+	if !d.mayGoOn(ctx) || d.runningBackoff() != nil {
 		return
 	}
 	queue, err := d.outbox.queue()
@@ -81,6 +82,19 @@ func (d *delivery) run(ctx context.Context) {
 			d.try(ctx, id)
 		}
 	}
+}
+
+// runningBackoff is the backoff that this pass must respect, if any. One that
+// cannot be read holds nothing back, or it could stop delivery for good.
+func (d *delivery) runningBackoff() *backoff {
+	stored, err := d.outbox.backoff()
+	if err != nil {
+		d.log.Warn("cannot read the backoff, so events are sent at once", zap.String("file", d.outbox.backoffFile()), zap.Error(err))
+	}
+	if d.Force || !stored.holds(d.now()) {
+		return nil
+	}
+	return &stored
 }
 
 func (d *delivery) mayGoOn(ctx context.Context) bool {
@@ -106,11 +120,11 @@ func (d *delivery) send(ctx context.Context, id string) error {
 	if d.Held != nil && d.Held(id) {
 		return nil
 	}
-	var patience time.Duration
+	var lockTimeout time.Duration
 	if d.Force || id == d.First {
-		patience = requestTimeout
+		lockTimeout = requestTimeout
 	}
-	file, err := claim(ctx, d.outbox.pending(id), patience)
+	file, err := claim(ctx, d.outbox.pending(id), lockTimeout)
 	if file == nil {
 		return err
 	}

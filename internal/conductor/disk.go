@@ -2,49 +2,32 @@ package conductor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/disk"
 )
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func makeDir(dir string) error {
-	if exists(dir) {
-		return nil
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return disk.SyncDir(filepath.Dir(dir))
-}
+// jsonOptions are the ledger's, so that the conductor gets the bytes that the ledger has.
+var jsonOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 
 func writeDurably(path string, value any) error {
-	data, err := json.Marshal(value)
+	data, err := json.Marshal(value, jsonOptions)
 	if err != nil {
 		return err
 	}
-	dir := filepath.Dir(path)
-	if err := renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithTempDir(dir)); err != nil {
-		return err
-	}
-	return disk.SyncDir(dir)
+	return disk.Replace(path, append(data, '\n'), true)
 }
 
 // claim locks a pending event against other launchers until the file is
-// closed. It returns nil if the event is gone, or is still locked after patience.
-func claim(ctx context.Context, path string, patience time.Duration) (*os.File, error) {
+// closed. It returns nil if the event is gone, or is still locked after timeout.
+func claim(ctx context.Context, path string, timeout time.Duration) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0) // NFS locks need write access
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -52,20 +35,15 @@ func claim(ctx context.Context, path string, patience time.Duration) (*os.File, 
 	if err != nil {
 		return nil, err
 	}
-	locked, err := lock(ctx, file, patience)
-	if !locked || !disk.IsAt(file, path) {
-		_ = file.Close()
-		return nil, err
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err = disk.Lock(ctx, file, syscall.LOCK_EX)
+	if err == nil && disk.IsAt(file, path) {
+		return file, nil
 	}
-	return file, nil
-}
-
-func lock(ctx context.Context, file *os.File, patience time.Duration) (bool, error) {
-	const pause = 5 * time.Millisecond
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
-		locked, err := disk.TryLock(file, syscall.LOCK_EX)
-		if locked || err != nil || ctx.Err() != nil || !time.Now().Before(deadline) {
-			return locked, err
-		}
+	_ = file.Close()
+	if errors.Is(err, context.Cause(ctx)) {
+		return nil, nil // another launcher is sending it
 	}
+	return nil, err
 }

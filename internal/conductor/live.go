@@ -2,10 +2,10 @@ package conductor
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"go.uber.org/zap"
 )
 
@@ -25,7 +25,7 @@ func (c *Client) Live(eventType string, event any) {
 	if !c.Configured() || !slices.Contains(c.config.LiveEvents, eventType) {
 		return
 	}
-	body, err := json.Marshal(event)
+	body, err := json.Marshal(event, jsonOptions)
 	if err != nil {
 		c.log.Warn("cannot encode a live event", zap.String("type", eventType), zap.Error(err))
 		return

@@ -3,7 +3,6 @@ package conductor
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.uber.org/zap"
 
 	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/usage"
@@ -32,14 +35,16 @@ type outbox struct{ dir string }
 
 // entry is a pending event. It is stored whole and given its format when sent.
 type entry struct {
-	Version int             `json:"version"`
-	Event   json.RawMessage `json:"event"`
+	Version int            `json:"version"`
+	Event   jsontext.Value `json:"event"`
 }
 
 // Backlog counts the events that the conductor has not accepted.
 type Backlog struct {
 	Pending  int `json:"pending"`
 	SetAside int `json:"setAside"`
+	// Err says why the outbox could not be listed. The counts may then be too low.
+	Err error `json:"-"`
 }
 
 // Keep makes an event pending, durably, even if only another launcher knows the
@@ -49,14 +54,13 @@ func (c *Client) Keep(event *usage.Event) error {
 		return errors.New("there is no outbox")
 	}
 	path := c.outbox.pending(event.EventID)
-	if exists(path) || exists(c.outbox.aside(event.EventID)) {
-		return nil
+	for _, place := range []string{path, c.outbox.aside(event.EventID)} {
+		if _, err := os.Stat(place); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	body, err := json.Marshal(event)
+	body, err := json.Marshal(event, jsonOptions)
 	if err != nil {
-		return err
-	}
-	if err := makeDir(c.outbox.dir); err != nil {
 		return err
 	}
 	return writeDurably(path, entry{Version: formatVersion, Event: body})
@@ -67,9 +71,13 @@ func (c *Client) Backlog() Backlog {
 	if c.outbox.dir == "" {
 		return Backlog{}
 	}
-	pending, _ := eventsIn(c.outbox.dir)
-	aside, _ := eventsIn(c.outbox.asideDir())
-	return Backlog{Pending: len(pending), SetAside: len(aside)}
+	pending, pendingErr := eventsIn(c.outbox.dir)
+	aside, asideErr := eventsIn(c.outbox.asideDir())
+	err := cmp.Or(pendingErr, asideErr)
+	if err != nil {
+		c.log.Warn("cannot count the events in the outbox", zap.Error(err))
+	}
+	return Backlog{Pending: len(pending), SetAside: len(aside), Err: err}
 }
 
 func (o outbox) asideDir() string         { return filepath.Join(o.dir, "set-aside") }
@@ -123,7 +131,7 @@ func decode(data []byte, into any) error {
 	var header struct {
 		Version int `json:"version"`
 	}
-	switch err := json.Unmarshal(data, &header); {
+	switch err := json.Unmarshal(data, &header, jsonOptions); {
 	case err != nil:
 		return err
 	case header.Version > formatVersion:
@@ -131,15 +139,15 @@ func decode(data []byte, into any) error {
 	case header.Version < 1:
 		return errors.New("no format version")
 	}
-	return json.Unmarshal(data, into)
+	return json.Unmarshal(data, into, jsonOptions)
 }
 
-func parseEntry(data []byte) (json.RawMessage, error) {
+func parseEntry(data []byte) (jsontext.Value, error) {
 	var stored entry
 	if err := decode(data, &stored); err != nil {
 		return nil, err
 	}
-	if !strings.HasPrefix(string(stored.Event), "{") {
+	if stored.Event.Kind() != '{' {
 		return nil, errors.New("no event")
 	}
 	return stored.Event, nil

@@ -29,7 +29,7 @@ func (o outbox) causeFile(id string) string {
 }
 
 func (c *Client) setAside(id string, cause error) error {
-	if err := makeDir(c.outbox.asideDir()); err != nil {
+	if err := disk.MakeDir(c.outbox.asideDir(), true); err != nil {
 		return err
 	}
 	// On a full disk the event still moves, and the log has the cause.
