@@ -14,6 +14,10 @@ GOLANGCI := .tools/bin/golangci-lint
 GO_TEST := go test -race -count=1 -parallel 4 -timeout 25m
 NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error
 
+# What the tests run is built once, here, and not again by each test package.
+TEST_BIN   := $(CURDIR)/.tools/test-bin
+TEST_BUILD := go build -buildvcs=false -ldflags=-w -o "$(TEST_BIN)/"
+
 CLIS       := tools/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
 SDKS       := test/bench/node_modules/.package-lock.json
@@ -39,7 +43,9 @@ demo: build $(CLIS) ## Show a fallback on the real CLIs; needs no account
 
 test: $(CLIS) ## Run the tests that need no root
 	@scripts/need.sh test
-	$(GO_TEST) $(TESTFLAGS) ./...
+	$(TEST_BUILD) -race ./cmd/launcher
+	$(TEST_BUILD) ./test/fakecli ./test/mcpserver
+	TEST_PROGRAMS="$(TEST_BIN)" TEST_LAUNCHER="$(or $(TEST_LAUNCHER),$(TEST_BIN)/launcher)" $(GO_TEST) $(TESTFLAGS) ./...
 	cd clients/node && npm test
 
 lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and vet the Go and the JavaScript

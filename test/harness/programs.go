@@ -40,9 +40,16 @@ func Launcher(t T) string {
 }
 
 // Program builds a main package of the checkout, such as "test/fakecli", once
-// per process, and returns its path.
+// per process, and returns its path. A program that is in the directory
+// $TEST_PROGRAMS is taken from there, so that all test packages share one build.
 func Program(t T, pkg string) string {
 	t.Helper()
+	if dir := os.Getenv("TEST_PROGRAMS"); dir != "" {
+		path := filepath.Join(dir, filepath.Base(pkg))
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
 	return build(t, pkg, false)
 }
 

@@ -121,19 +121,11 @@ func (a *API) Requests() []Request {
 
 // Await waits until count requests have arrived, and says whether they did.
 func (a *API) Await(ctx context.Context, count int) bool {
-	for {
+	return awaitCount(ctx, count, func() (int, <-chan struct{}) {
 		a.mu.Lock()
-		seen, arrived := len(a.requests), a.arrived
-		a.mu.Unlock()
-		if seen >= count {
-			return true
-		}
-		select {
-		case <-arrived:
-		case <-ctx.Done():
-			return false
-		}
-	}
+		defer a.mu.Unlock()
+		return len(a.requests), a.arrived
+	})
 }
 
 // Tally sums the tokens served, by normalised model id.

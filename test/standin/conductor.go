@@ -91,19 +91,11 @@ func (c *Conductor) Accepted(eventType string) []Post {
 
 // Await waits until count posts have arrived, and says whether they did.
 func (c *Conductor) Await(ctx context.Context, count int) bool {
-	for {
+	return awaitCount(ctx, count, func() (int, <-chan struct{}) {
 		c.mu.Lock()
-		seen, arrived := len(c.posts), c.arrived
-		c.mu.Unlock()
-		if seen >= count {
-			return true
-		}
-		select {
-		case <-arrived:
-		case <-ctx.Done():
-			return false
-		}
-	}
+		defer c.mu.Unlock()
+		return len(c.posts), c.arrived
+	})
 }
 
 func (c *Conductor) receive(w http.ResponseWriter, r *http.Request) {
