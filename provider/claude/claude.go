@@ -20,7 +20,10 @@ func Interactive() provider.Provider { return cli{interactive: true} }
 
 type cli struct{ interactive bool }
 
-var _ provider.SessionKeeper = cli{}
+var (
+	_ provider.SessionKeeper = cli{}
+	_ provider.Screener      = cli{}
+)
 
 const vendor = "anthropic"
 

@@ -14,32 +14,23 @@ import (
 
 const probeTimeout = 20 * time.Second
 
-func (cli) Check(ctx context.Context, request provider.Request) provider.Readiness {
+func (cli) Screen(request provider.Request) provider.Readiness {
 	host := inspect(request)
-	login := host.findLogin(ctx, request)
-	credential := host.chooseCredential(login)
-	env := host.env.List()
-	path, err := proc.LookPath(binary(request), env)
-	ready := provider.Readiness{
-		Obstacle: credential.missing, Binary: path,
-		Credential: credential.source, Billing: credential.billing, Account: credential.account(),
+	return host.screen(request, host.assumeLogin())
+}
+
+// screen judges a hop by its login, its settings and the PATH.
+func (h host) screen(request provider.Request, login storedLogin) provider.Readiness {
+	credential := h.chooseCredential(login)
+	ready := provider.Readiness{Obstacle: credential.missing, Credential: credential.source, Billing: credential.billing, Account: credential.account()}
+	if !request.Settings.AllowGitAndNetwork && !request.Settings.BypassSandbox {
+		ready.Cautions = []string{"in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should"}
 	}
-	if err != nil {
+	var err error
+	if ready.Binary, err = proc.LookPath(binary(request), h.env.List()); err != nil {
 		ready.Obstacle = cannotStart(err)
 		return ready
 	}
-
-	var probes sync.WaitGroup
-	if !request.Settings.BypassSandbox && ready.Obstacle == nil {
-		probes.Go(func() { ready.Obstacle = host.checkSandbox(ctx, request, path) })
-	}
-	ready.CLIVersion, err = release.Version(ctx, request, path, env)
-	probes.Wait()
-	if err != nil {
-		ready.Notes = append(ready.Notes, "the version is unknown: "+err.Error())
-	}
-	ready.Obstacle = cmp.Or(ready.Obstacle, release.TooOld(request, pricing.OpenAI, "Codex", ready.CLIVersion))
-
 	switch {
 	case credential.source != login.where:
 	case login.kind == damagedLogin:
@@ -47,6 +38,26 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 	case wasRefused(request.Cache, login):
 		ready.Doubt = provider.Failf(provider.Auth, "the login in %s could not be refreshed when last used; `launcher login` replaces it", login.where)
 	}
+	return ready
+}
+
+func (cli) Check(ctx context.Context, request provider.Request) provider.Readiness {
+	host := inspect(request)
+	ready := host.screen(request, host.findLogin(ctx, request))
+	if ready.Binary == "" {
+		return ready
+	}
+	var probes sync.WaitGroup
+	if !request.Settings.BypassSandbox && ready.Obstacle == nil {
+		probes.Go(func() { ready.Obstacle = host.checkSandbox(ctx, request, ready.Binary) })
+	}
+	version, err := release.Version(ctx, request, ready.Binary, host.env.List())
+	probes.Wait()
+	if err != nil {
+		ready.Notes = append(ready.Notes, "the version is unknown: "+err.Error())
+	}
+	ready.CLIVersion = version
+	ready.Obstacle = cmp.Or(ready.Obstacle, release.TooOld(request, pricing.OpenAI, "Codex", version))
 	return ready
 }
 

@@ -19,6 +19,7 @@ type cli struct{}
 var (
 	_ provider.SessionKeeper = cli{}
 	_ provider.Authenticator = cli{}
+	_ provider.Screener      = cli{}
 )
 
 func (cli) Traits() provider.Traits {

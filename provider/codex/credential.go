@@ -70,12 +70,25 @@ func parseLogin(data []byte) storedLogin {
 	return storedLogin{kind: unknownLogin}
 }
 
-// findLogin is readLogin, but asks Codex about a login in the keyring.
-func (h host) findLogin(ctx context.Context, request provider.Request) storedLogin {
+// assumeLogin finds the login without starting Codex. Only Codex can read the
+// keyring, so that is taken to hold a login that the hop can use.
+func (h host) assumeLogin() storedLogin {
 	if !h.keyring {
 		return readLogin(h.home)
 	}
 	login := storedLogin{kind: unknownLogin, where: "the keyring", identity: h.home}
+	if h.authMode == provider.AuthAPIKey {
+		login.kind = keyLogin
+	}
+	return login
+}
+
+// findLogin finds the login, and asks Codex about one in the keyring.
+func (h host) findLogin(ctx context.Context, request provider.Request) storedLogin {
+	login := h.assumeLogin()
+	if !h.keyring {
+		return login
+	}
 	exit, _ := probe(ctx, proc.Spec{Argv: []string{binary(request), "login", "status"}, Env: h.env.List()})
 	switch {
 	case strings.Contains(exit.Stderr, "Not logged in"):
@@ -84,6 +97,8 @@ func (h host) findLogin(ctx context.Context, request provider.Request) storedLog
 		login.kind = chatGPTLogin
 	case strings.Contains(exit.Stderr, "API key"):
 		login.kind = keyLogin
+	default:
+		login.kind = unknownLogin
 	}
 	return login
 }

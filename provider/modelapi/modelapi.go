@@ -24,6 +24,8 @@ func OpenAI() provider.Provider { return chatCompletions() }
 // Anthropic returns the provider "anthropic", also named "anthropic-sdk".
 func Anthropic() provider.Provider { return messages() }
 
+var _ provider.Screener = (*api)(nil)
+
 // api is all that differs between the two providers.
 type api struct {
 	name, vendor string
@@ -95,7 +97,12 @@ func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
 	return provider.Invocation{Details: details}, nil
 }
 
+// Check has nothing to add to Screen: an API is not asked before it is used.
 func (a *api) Check(_ context.Context, request provider.Request) provider.Readiness {
+	return a.Screen(request)
+}
+
+func (a *api) Screen(request provider.Request) provider.Readiness {
 	to, err := a.resolve(request)
 	if err != nil {
 		return provider.Readiness{Obstacle: provider.Failf(provider.Unavailable, "%v", err)}
