@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 // Mask stands where a secret was.
@@ -78,14 +80,44 @@ var shapes = []shape{
 	newShape(`(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key)\\?["']?(?:\s*=\s*|:\s*\\?["']|:\s+)\\?["']?|--(?:token|password|api-key)\s+)[^\s"'\\&$\[]{6,}`,
 		"token", "secret", "passw", "key"),
 	newShape(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`, "private key"),
+	newShape(`(`+plaintext.CutMark+`)[\w+/=\s]*-----END [A-Z ]*PRIVATE KEY-----`, "private key"),
 }
 
-// Known masks only the values that the Redactor was told of.
+// Known masks only the values that the Redactor was told of, and the parts of
+// them that stand next to the mark of a cut.
 func (r *Redactor) Known(text string) string {
+	wasCut := strings.Contains(text, plaintext.CutMark)
 	for _, value := range r.values {
 		text = strings.ReplaceAll(text, value, Mask)
+		if wasCut {
+			text = maskAtCuts(text, value)
+		}
 	}
 	return text
+}
+
+// maskAtCuts masks the start of value before each cut, and its end after one.
+// A cut that keeps to whole words can still split a value that has spaces.
+func maskAtCuts(text, value string) string {
+	parts := strings.Split(text, plaintext.CutMark)
+	for i, part := range parts {
+		for size := min(len(value), len(part)); size >= shortestSecret; size-- {
+			if rest, found := strings.CutSuffix(part, value[:size]); found && i < len(parts)-1 {
+				part = rest + Mask
+			}
+			if rest, found := strings.CutPrefix(part, value[len(value)-size:]); found && i > 0 {
+				part = Mask + rest
+			}
+		}
+		parts[i] = part
+	}
+	return strings.Join(parts, plaintext.CutMark)
+}
+
+// Excerpt masks text, then cuts it to limit bytes and a mark. It reads only the
+// start of a long text, and leaves no half of a secret where it stops reading.
+func (r *Redactor) Excerpt(text string, limit int) string {
+	return plaintext.Masker(r.Text).Excerpt(text, limit)
 }
 
 // Text returns text with its secrets masked.

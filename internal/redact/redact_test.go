@@ -4,6 +4,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 func TestText(t *testing.T) {
@@ -47,4 +52,48 @@ func FuzzAKnownSecretNeverSurvives(f *testing.F) {
 			t.Errorf("got %q", got)
 		}
 	})
+}
+
+func TestNoCutLeavesAPieceOfASecret(t *testing.T) {
+	const piece, limit = 8, 300
+	var r Redactor
+	long := strings.Repeat("LONG-", 400) // masked, it pulls later text into view
+	known := []string{"Zq9-the-known-secret", "a pass phrase with \"spaces\"\nand lines", long}
+	for _, value := range known {
+		r.Add(value)
+	}
+	shaped := []string{"ghp_" + strings.Repeat("Ab3", 12), "eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmF0dXJl"}
+	rapid.Check(t, func(t *rapid.T) {
+		secret := rapid.SampledFrom(slices.Concat(known, shaped)).Draw(t, "secret")
+		// The secret stands near the limit, or near where a long text is no longer read.
+		offset := rapid.SampledFrom([]int{limit, limit + 8<<10}).Draw(t, "cut") - rapid.IntRange(0, 60).Draw(t, "before the cut")
+		padding := strings.Repeat(long, offset/len(long)) + strings.Repeat(".", offset%len(long)-1) + " "
+		rest := strings.Repeat(" more", 4000)
+		for name, shown := range map[string]string{
+			"Excerpt": r.Excerpt(padding+secret+rest, limit),
+			"Ending":  plaintext.Masker(r.Text).Ending(rest+" "+secret+" "+padding, limit),
+			"Head":    r.Text(plaintext.Head(padding+secret+rest, offset+20)),
+			"Tail":    r.Text(plaintext.Tail(rest+" "+secret+" "+padding, offset+20)),
+		} {
+			for i := range len(secret) - piece + 1 {
+				if strings.Contains(shown, secret[i:i+piece]) {
+					t.Fatalf("%s left %q in %q", name, secret[i:i+piece], shown)
+				}
+			}
+		}
+	})
+}
+
+func TestExcerpt(t *testing.T) {
+	for text, want := range map[string]string{
+		"short":                              "short",
+		"use sk-ant-api03-abcdefgh from now": "use [redacted] f…",
+		strings.Repeat("x", 1<<20):           "xxxxxxxxxxxxxxxx…",
+		strings.Repeat("語", 1<<20):           "語語語語語…",
+		"…\nQUJD\n-----END PRIVATE KEY-----": "…[redacted]",
+	} {
+		if diff := cmp.Diff(want, new(Redactor).Excerpt(text, 16)); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	}
 }

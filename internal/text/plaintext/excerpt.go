@@ -1,0 +1,65 @@
+package plaintext
+
+import (
+	"strings"
+	"unicode"
+)
+
+// maskingMargin is how far past an excerpt's limit secrets are looked for.
+const maskingMargin = 8 << 10
+
+// Masker hides the secrets in a text. Its methods mask first and cut second, as
+// half a secret cannot be recognized. A nil Masker hides nothing.
+type Masker func(string) string
+
+func (m Masker) apply(text string) string {
+	if m == nil {
+		return text
+	}
+	return m(text)
+}
+
+// Excerpt is the masked start of text: at most limit bytes, and a mark if it was cut.
+func (m Masker) Excerpt(text string, limit int) string {
+	return Shorten(m.apply(Head(text, limit+maskingMargin)), limit)
+}
+
+// Ending is the masked end of text: a mark if it was cut, and at most limit bytes.
+func (m Masker) Ending(text string, limit int) string {
+	text = m.apply(Tail(text, limit+maskingMargin))
+	if len(text) <= limit {
+		return text
+	}
+	return CutMark + strings.ToValidUTF8(text[len(text)-limit:], "")
+}
+
+// Head bounds text that is not yet masked. It keeps the first limit bytes, less
+// the word that the cut splits, unless that word is all there is.
+func Head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	kept := text[:limit]
+	if whole := strings.TrimRightFunc(kept, inWord); whole != "" {
+		kept = whole
+	}
+	return strings.ToValidUTF8(kept, "") + CutMark
+}
+
+// Tail is Head for the last limit bytes. It drops the whole of the line that the
+// cut splits, unless that is most of them: a secret is often known by the name before it.
+func Tail(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	kept := text[len(text)-limit:]
+	if end := strings.IndexByte(kept[:limit/2], '\n'); end >= 0 {
+		kept = kept[end:]
+	} else if whole := strings.TrimLeftFunc(kept, inWord); strings.TrimSpace(whole) != "" {
+		kept = whole
+	}
+	return CutMark + strings.ToValidUTF8(kept, "")
+}
+
+// inWord says whether a key or a token may have this character.
+func inWord(r rune) bool { return ' ' < r && r < unicode.MaxASCII && r != '"' && r != '\'' }
