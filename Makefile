@@ -8,6 +8,7 @@ export TEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/launcher-tests
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .tools/bin/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 
 # Never from Go's cache: it does not know that the tests build the launcher.
 # Four at a time even on two cores, as many tests mostly wait.
@@ -22,7 +23,7 @@ CLIS       := tools/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
 SDKS       := test/bench/node_modules/.package-lock.json
 
-.PHONY: help build install dist demo test lint test-system image-test bench chaos fuzz compat tools clean
+.PHONY: help build install dist demo test lint apidiff test-system image-test bench chaos fuzz compat tools clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -48,7 +49,7 @@ test: $(CLIS) ## Run the tests that need no root
 	TEST_PROGRAMS="$(TEST_BIN)" TEST_LAUNCHER="$(or $(TEST_LAUNCHER),$(TEST_BIN)/launcher)" $(GO_TEST) $(TESTFLAGS) ./...
 	cd clients/node && npm test
 
-lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and vet the Go and the JavaScript
+lint: apidiff .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and vet the Go and the JavaScript
 	$(GOLANGCI) run
 	go vet -tags system ./...
 	GOOS=darwin go vet ./...
@@ -56,6 +57,9 @@ lint: .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and
 	cd clients/node && npm run lint && npm run typecheck
 	clients/node/node_modules/.bin/eslint --max-warnings 0 test
 	clients/node/node_modules/.bin/tsc -p test/bench
+
+apidiff: .tools/apidiff-$(APIDIFF_VERSION) ## Check that the public Go API is compatible with the release's
+	scripts/apidiff.sh .tools/bin/apidiff
 
 test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, the image
 	@scripts/need.sh test system image
@@ -89,4 +93,8 @@ clean: ## Remove what was built and fetched
 
 .tools/golangci-lint-$(GOLANGCI_VERSION):
 	GOBIN="$(CURDIR)/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	@touch $@
+
+.tools/apidiff-$(APIDIFF_VERSION):
+	GOBIN="$(CURDIR)/.tools/bin" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	@touch $@
