@@ -1,60 +1,66 @@
 package pricing
 
 import (
-	_ "embed"
-	"strings"
+	"embed"
 	"sync"
+
+	"github.com/BurntSushi/toml"
 )
 
-//go:embed models.toml
-var builtinTOML string
+//go:embed models.toml models/*.toml
+var builtinFiles embed.FS
 
-// index cuts the built-in table at its headings. Parsing all of it would be a
-// fifth of a run's start-up, so each model is parsed when first asked for.
+// index is the built-in table. Parsing every model would be a seventh of a
+// run's start-up, so each has its own file, which is parsed when first needed.
 type index struct {
-	version string
-	ids     []string
-	rows    map[string]func() *Model // by id and by alias
+	Version string            `toml:"version"`
+	IDs     []string          `toml:"models"`
+	Aliases map[string]string `toml:"aliases"` // to ids
+
+	rows map[string]func() (*Model, error) // by id and by alias
 }
 
-var builtin = sync.OnceValue(func() *index { return newIndex(builtinTOML) })
+// A broken built-in file leaves its models unknown. The tests read every file
+// and fail on any error, so no release has one.
+var builtin = sync.OnceValue(func() *index {
+	x, _ := readIndex()
+	return x
+})
 
-func newIndex(text string) *index {
-	sections := strings.Split(text, "\n[models.\"")
-	x := &index{version: strings.Trim(lineAfter(sections[0], "\nversion = "), `"`), rows: map[string]func() *Model{}}
-	for _, section := range sections[1:] {
-		id, body, _ := strings.Cut(section, `"]`)
-		row := sync.OnceValue(func() *Model { return parseBuiltin(id, body) })
-		x.ids = append(x.ids, id)
-		x.rows[id] = row
-		for alias := range strings.FieldsFuncSeq(lineAfter(body, "\naliases = "), isListPunctuation) {
-			x.rows[alias] = row
+func readIndex() (*index, error) {
+	x := &index{rows: map[string]func() (*Model, error){}}
+	_, err := toml.DecodeFS(builtinFiles, "models.toml", x)
+	for _, id := range x.IDs {
+		x.rows[id] = sync.OnceValues(func() (*Model, error) { return x.readModel(id) })
+	}
+	for alias, id := range x.Aliases {
+		x.rows[alias] = x.rows[id]
+	}
+	return x, err
+}
+
+func (x *index) readModel(id string) (*Model, error) {
+	var table map[string]any
+	if _, err := toml.DecodeFS(builtinFiles, "models/"+id+".toml", &table); err != nil {
+		return nil, err
+	}
+	model := &Model{ID: id}
+	for alias, target := range x.Aliases {
+		if target == id {
+			model.Aliases = append(model.Aliases, alias)
 		}
 	}
-	return x
+	if err := model.apply(table); err != nil {
+		return nil, err
+	}
+	return model, nil
 }
 
 func (x *index) find(id string) *Model {
-	if row := x.rows[id]; row != nil {
-		return row()
+	read := x.rows[id]
+	if read == nil {
+		return nil
 	}
-	return nil
-}
-
-// parseBuiltin leaves a broken row unpriced. The tests parse every row strictly.
-func parseBuiltin(id, body string) *Model {
-	model := &Model{ID: id}
-	row, err := decodeTOML(body)
-	if err != nil || model.apply(row) != nil {
-		return &Model{ID: id}
-	}
+	model, _ := read()
 	return model
 }
-
-func lineAfter(text, prefix string) string {
-	_, rest, _ := strings.Cut(text, prefix)
-	line, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(line)
-}
-
-func isListPunctuation(r rune) bool { return strings.ContainsRune(`[]", `, r) }

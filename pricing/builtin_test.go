@@ -12,47 +12,57 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// The index finds rows by their layout and swallows errors, so this reads the
-// whole file as TOML and compares.
-func TestIndexAgreesWithAWholeParse(t *testing.T) {
-	document, err := decodeTOML(builtinTOML)
+func TestEveryBuiltInFileIsListedAndReads(t *testing.T) {
+	x, err := readIndex()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := checkFormat(document["format"]); err != nil || document["version"] != builtin().version {
-		t.Errorf("format: %v; version %v, indexed as %q", err, document["version"], builtin().version)
+	files, err := os.ReadDir("models")
+	if err != nil {
+		t.Fatal(err)
 	}
-	rows, err := asTable(document["models"])
-	if err != nil || len(rows) != len(builtin().ids) {
-		t.Fatalf("%d models, %d indexed: %v", len(rows), len(builtin().ids), err)
+	var ids []string
+	for _, file := range files {
+		ids = append(ids, strings.TrimSuffix(file.Name(), ".toml"))
 	}
-	for id, value := range rows {
-		want := &Model{ID: id}
-		row, _ := asTable(value)
-		if err := want.apply(row); err != nil {
-			t.Errorf("%s: %v", id, err)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(x.IDs))); diff != "" {
+		t.Errorf("-files +listed in models.toml:\n%s", diff)
+	}
+	for alias, id := range x.Aliases {
+		if slices.Contains(ids, alias) || !slices.Contains(ids, id) {
+			t.Errorf("the alias %s = %s must be no model's id, and must name one", alias, id)
 		}
-		for _, name := range append([]string{id}, want.Aliases...) {
-			if diff := cmp.Diff(want, builtin().find(Normalize(name))); diff != "" {
-				t.Errorf("%s (-parsed +indexed):\n%s", name, diff)
+	}
+	for _, id := range x.IDs {
+		model, err := x.readModel(id)
+		if err != nil {
+			t.Errorf("%s: %v", id, err)
+			continue
+		}
+		for _, name := range append([]string{id}, model.Aliases...) {
+			if diff := cmp.Diff(model, builtin().find(Normalize(name))); diff != "" {
+				t.Errorf("%s (-read +found):\n%s", name, diff)
 			}
 		}
-		if want.Vendor != vendorByName(id) || want.DefaultEffort != "" && !slices.Contains(want.Efforts, want.DefaultEffort) {
-			t.Errorf("%s: vendor %q, default effort %q of %v", id, want.Vendor, want.DefaultEffort, want.Efforts)
+		if model.Vendor != vendorByName(id) || model.DefaultEffort != "" && !slices.Contains(model.Efforts, model.DefaultEffort) {
+			t.Errorf("%s: vendor %q, default effort %q of %v", id, model.Vendor, model.DefaultEffort, model.Efforts)
+		}
+		if fixes := perMillion(model.Rates); len(fixes) > 0 {
+			t.Errorf("%s has rates that look per token: %v", id, fixes)
 		}
 	}
 }
 
 func TestVersionChangesWithTheRates(t *testing.T) {
 	rates := map[string][]Rates{}
-	for name, row := range builtin().rows {
-		rates[name] = row().Rates
+	for name := range builtin().rows {
+		rates[name] = builtin().find(name).Rates
 	}
 	canonical, err := json.Marshal(rates)
 	if err != nil {
 		t.Fatal(err)
 	}
-	version, sum := builtin().version, fmt.Sprintf("%x", sha256.Sum256(canonical))[:16]
+	version, sum := builtin().Version, fmt.Sprintf("%x", sha256.Sum256(canonical))[:16]
 
 	listed, err := os.ReadFile("testdata/versions.txt")
 	if err != nil {
@@ -72,7 +82,7 @@ func TestVersionChangesWithTheRates(t *testing.T) {
 // BenchmarkStartUp is what one run pays: the index, and the rows of two hops.
 func BenchmarkStartUp(b *testing.B) {
 	for b.Loop() {
-		x := newIndex(builtinTOML)
+		x, _ := readIndex()
 		x.find("claude-opus-5-5")
 		x.find("gpt-6.1-sol")
 	}

@@ -2,8 +2,9 @@ package pricing
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+
+	"golang.org/x/mod/semver"
 )
 
 // The vendors that the built-in table knows.
@@ -19,7 +20,7 @@ func Normalize(id string) string {
 	id = id[strings.LastIndexByte(id, '/')+1:]
 	id = trimBedrockPrefix(id)
 	id = strings.TrimSuffix(strings.TrimSuffix(id, "-v1:0"), "-v1")
-	for _, shape := range [...]string{"-########", "@########", "-####-##-##"} {
+	for _, shape := range [...]string{"-00000000", "@00000000", "-0000-00-00"} {
 		if cut := len(id) - len(shape); cut > 0 && hasShape(id[cut:], shape) {
 			id = id[:cut]
 			break
@@ -42,10 +43,14 @@ func trimBedrockPrefix(id string) string {
 	return id
 }
 
-// hasShape matches text to a shape of its length, in which # is any digit.
+// hasShape matches text to a shape of its length, in which 0 is any digit.
 func hasShape(text, shape string) bool {
 	for i := range len(shape) {
-		if shape[i] == '#' && !allDigits(text[i:i+1]) || shape[i] != '#' && shape[i] != text[i] {
+		char := text[i]
+		if '0' <= char && char <= '9' {
+			char = '0'
+		}
+		if char != shape[i] {
 			return false
 		}
 	}
@@ -78,28 +83,16 @@ func Efforts() []string {
 // OlderVersion reports whether the dotted version have is surely before need.
 // It is false when either cannot be read. A suffix such as "-alpha" is ignored.
 func OlderVersion(have, need string) bool {
-	a, b := versionNumbers(have), versionNumbers(need)
-	if a == nil || b == nil {
-		return false
-	}
-	for len(a) < len(b) {
-		a = append(a, 0)
-	}
-	return slices.Compare(a, b) < 0
+	a, b := semanticVersion(have), semanticVersion(need)
+	return a != "" && b != "" && semver.Compare(a, b) < 0
 }
 
-func versionNumbers(version string) []int {
+// semanticVersion returns the numbers that a version starts with, in the form
+// that package semver takes, or "" if there are none.
+func semanticVersion(version string) string {
 	version = strings.TrimPrefix(strings.TrimSpace(version), "v")
-	if i := strings.IndexAny(version, "-+ "); i >= 0 {
-		version = version[:i]
+	if suffix := strings.IndexAny(version, "-+ "); suffix >= 0 {
+		version = version[:suffix]
 	}
-	var numbers []int
-	for part := range strings.SplitSeq(version, ".") {
-		n, err := strconv.Atoi(part)
-		if err != nil {
-			return nil
-		}
-		numbers = append(numbers, n)
-	}
-	return numbers
+	return semver.Canonical("v" + version)
 }

@@ -40,17 +40,17 @@ func (m Model) Retirement(subscription bool) time.Time {
 // Rates are the prices of a million tokens from one day on. A nil rate is
 // unknown or not offered, which is not the same as free.
 type Rates struct {
-	From time.Time
+	From time.Time `toml:"from"`
 	// Above is the prompt size beyond which these rates apply; 0 for base rates.
-	Above int64
+	Above int64 `toml:"above"`
 
-	Input           *USD
-	Output          *USD
-	CacheRead       *USD
-	CacheWriteShort *USD
-	CacheWriteLong  *USD
+	Input           *USD `toml:"input"`
+	Output          *USD `toml:"output"`
+	CacheRead       *USD `toml:"cache_read"`
+	CacheWriteShort *USD `toml:"cache_write"`
+	CacheWriteLong  *USD `toml:"cache_write_long"`
 	// Fast multiplies every rate for a request served fast; 0 if unknown.
-	Fast float64
+	Fast float64 `toml:"fast"`
 }
 
 // Tier says how a request was served, where that changes its price.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"rig.internal/launcher/internal/text/savedtext"
 )
@@ -14,6 +15,9 @@ import (
 const (
 	formatVersion   = 1
 	maxOverlayBytes = 1 << 20
+	// perTokenBelow lies above the dearest price of one token, and below the
+	// cheapest price of a million.
+	perTokenBelow = Dollar / 1000
 )
 
 func (t *Table) layFile(path string) error {
@@ -24,10 +28,47 @@ func (t *Table) layFile(path string) error {
 	if len(data) > maxOverlayBytes {
 		return fmt.Errorf("pricing file %s is over the limit of 1 MiB; keep only the models that you use", path)
 	}
-	if err := t.lay(savedtext.Decode(data)); err != nil {
+	text, notUTF8 := savedtext.Decode(data)
+	if notUTF8 != nil {
+		t.warnings = append(t.warnings, notUTF8.In(path))
+	}
+	if err := t.lay(savedtext.WithLF(text)); err != nil {
 		return fmt.Errorf("pricing file %s: %w", path, err)
 	}
+	for _, id := range slices.Sorted(maps.Keys(t.overlay)) {
+		model := t.overlay[id]
+		if fixes := perMillion(model.Rates); id == model.ID && len(fixes) > 0 {
+			t.warnings = append(t.warnings, fmt.Sprintf("%s: [models.%q]: rates are dollars per million tokens, but these look per token, "+
+				"so costs and budgets count a millionth; write %s", path, id, strings.Join(fixes, ", ")))
+		}
+	}
 	return nil
+}
+
+// perMillion returns each rate that is plainly a price per token, as it should
+// have been written.
+func perMillion(history []Rates) []string {
+	var fixes []string
+	check := func(key string, rate *USD) {
+		if rate != nil && *rate > 0 && *rate < perTokenBelow {
+			fixes = append(fixes, key+" = "+(*rate*million).Decimal())
+		}
+	}
+	for _, rates := range history {
+		check("input", rates.Input)
+		check("output", rates.Output)
+		check("cache_read", rates.CacheRead)
+		check("cache_write", rates.CacheWriteShort)
+		check("cache_write_long", rates.CacheWriteLong)
+	}
+	return fixes
+}
+
+// overlayRoot is the top level of an operator's file.
+type overlayRoot struct {
+	Format  int64          `toml:"format"`
+	Version any            `toml:"version"` // not read: a hash names an overlay
+	Models  map[string]any `toml:"models"`
 }
 
 func (t *Table) lay(text string) error {
@@ -35,18 +76,17 @@ func (t *Table) lay(text string) error {
 	if err != nil {
 		return err
 	}
-	var rows map[string]any
-	err = readKeys(document, []key{
-		{"format", checkFormat},
-		{"version", func(any) error { return nil }}, // the hash names an overlay
-		{"models", into(&rows, asTable)},
-	})
-	if err != nil || len(rows) == 0 {
+	file := overlayRoot{Format: formatVersion}
+	err = decodeTable(document, &file)
+	switch {
+	case file.Format != formatVersion:
+		return fmt.Errorf("format: this launcher reads format %d, not %d", formatVersion, file.Format)
+	case err != nil || len(file.Models) == 0:
 		return err
 	}
 	t.overlay = map[string]*Model{}
-	for _, name := range slices.Sorted(maps.Keys(rows)) {
-		if err := t.layRow(name, rows[name]); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(file.Models)) {
+		if err := t.layRow(name, file.Models[name]); err != nil {
 			return fmt.Errorf("[models.%q]: %w", name, err)
 		}
 	}
@@ -59,23 +99,12 @@ func (t *Table) lay(text string) error {
 		return err
 	}
 	sum := sha256.Sum256(canonical)
-	t.version += fmt.Sprintf("+%x", sum[:4])
+	t.suffix = fmt.Sprintf("+%x", sum[:4])
 	return nil
 }
 
-func checkFormat(value any) error {
-	if format, err := asCount(value); err != nil || format != formatVersion {
-		return fmt.Errorf("this launcher reads format %d, not %v", formatVersion, value)
-	}
-	return nil
-}
-
-func (t *Table) layRow(name string, value any) error {
-	id, err := asModelID(name)
-	if err != nil {
-		return err
-	}
-	row, err := asTable(value)
+func (t *Table) layRow(name string, table any) error {
+	id, err := modelID(name)
 	if err != nil {
 		return err
 	}
@@ -88,7 +117,7 @@ func (t *Table) layRow(name string, value any) error {
 		return fmt.Errorf("another row also names %s; keep one", model.ID)
 	}
 	t.overlay[model.ID] = &model
-	return model.apply(row)
+	return model.apply(table)
 }
 
 func (t *Table) layAliases() error {
@@ -104,11 +133,8 @@ func (t *Table) layAliases() error {
 	return nil
 }
 
-func asModelID(value any) (string, error) {
-	name, err := asText(value)
+func modelID(name string) (string, error) {
 	switch id := Normalize(name); {
-	case err != nil:
-		return "", err
 	case id == "":
 		return "", errors.New("the model id is empty")
 	case IsMovingAlias(id):

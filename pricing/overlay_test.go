@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 const overlayTOML = `[models."claude-opus-5-5"]
@@ -71,7 +73,7 @@ func TestOverlay(t *testing.T) {
 	if qwen, _ := table.Lookup("qwen3-coder", newYear); !slices.Equal(qwen.Efforts, Efforts()) {
 		t.Errorf("a new model is capped to %v", qwen.Efforts)
 	}
-	if got, want := len(table.Models(newYear)), len(builtin().ids)+1; got != want {
+	if got, want := len(table.Models(newYear)), len(builtin().IDs)+1; got != want {
 		t.Errorf("%d models are listed, want %d", got, want)
 	}
 	if cost, _ := mustLoad(t, "").Cost("gpt-6.1-sol", tokens, Tier{}, newYear); cost.String() != "$2.10" {
@@ -81,7 +83,7 @@ func TestOverlay(t *testing.T) {
 
 func TestOverlayVersionNamesItsRowsNotItsLayout(t *testing.T) {
 	version := mustLoad(t, overlayTOML).Version()
-	if !regexp.MustCompile(`^` + builtin().version + `\+[0-9a-f]{8}$`).MatchString(version) {
+	if !regexp.MustCompile(`^` + builtin().Version + `\+[0-9a-f]{8}$`).MatchString(version) {
 		t.Fatalf("version %q", version)
 	}
 	if other := mustLoad(t, strings.Replace(overlayTOML, "0.25", "0.26", 1)).Version(); other == version {
@@ -106,6 +108,33 @@ func TestOverlayVersionNamesItsRowsNotItsLayout(t *testing.T) {
 	}
 }
 
+func TestAnOverlayKeepsTheVersionThatItWasReleasedWith(t *testing.T) {
+	if _, hash, _ := strings.Cut(mustLoad(t, "[models.qwen]\naliases = 'q'\nefforts = 'High'\ninput = 0.25\noutput = 1\n[models.bare]").Version(), "+"); hash != "25915b32" {
+		t.Errorf("the hash is %s; events that name the old one could not be matched", hash)
+	}
+}
+
+func TestOverlayWarnings(t *testing.T) {
+	const perToken = `prices.toml: [models."gpt-5.6-sol"]: rates are dollars per million tokens, but these look per token, so costs and budgets count a millionth; write `
+	for text, want := range map[string][]string{
+		overlayTOML:                             nil,
+		"[models.m]\ninput = 0\noutput = 0.001": nil,
+		"[models.'gpt-5.6']\ninput = 2e-6\noutput = 1e-5\ncache_read = 1e-7\ncache_write = 2.5e-6": {
+			perToken + "input = 2, output = 10, cache_read = 0.1, cache_write = 2.5",
+		},
+		"[models.'gpt-5.6']\nrates = [{input = 150, output = 0.0006}]": {perToken + "output = 600"},
+		"\n# caf\xe9": {"prices.toml:2: bytes that are not UTF-8 were replaced, the first on this line; save the file as UTF-8"},
+	} {
+		var got []string
+		for _, warning := range mustLoad(t, text).Warnings() {
+			got = append(got, warning[strings.Index(warning, "prices.toml"):])
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", text, diff)
+		}
+	}
+}
+
 func TestOverlayErrors(t *testing.T) {
 	const row = "[models.m]\n"
 	for text, want := range map[string]string{
@@ -122,7 +151,17 @@ func TestOverlayErrors(t *testing.T) {
 		row + `retires_api = "01/02/2027"`:      "retires_api: expected a date",
 		row + `aliases = ["gpt-5.5"]`:           "already names gpt-5.5",
 
-		row + "rates = [{above = 5, input = 1, output = 1}]":               "need base rates",
+		row + "rates = [{input = 1, output = 1, vendor = 'x'}]": `rates[0]: unknown key "vendor"; the keys here are from, above,`,
+		row + "rates = [{input = 1, output = true}]":            "rates[0].output: expected dollars",
+		row + "rates = [1]":                                  "rates[0]: expected a table of keys",
+		row + "cache_read = 1\ncacheRead = 2":                `"cacheRead" and "cache_read" are the same key`,
+		row + "default_effort = 'hihg'":                      "default_effort: expected one of none, minimal",
+		row + "aliases = ['a', 'opus']":                      "aliases: item 2: \"opus\" means another model",
+		row + "note = 5":                                     "note: expected quoted text",
+		row + "id = 'other'":                                 `unknown key "id"`,
+		"models = 5":                                         "models: expected a table of keys",
+		"models.m = 5":                                       `[models."m"]: expected a table of keys`,
+		row + "rates = [{above = 5, input = 1, output = 1}]": "need base rates",
 		row + "rates = [{input = 1, output = 1}, {input = 2, output = 2}]": "one set of base rates",
 		"[models.gpt-6.1-sol]\ninput = 1":                                  "with the quotes",
 		"[models.opus]\ninput = 1":                                         "use the full id",

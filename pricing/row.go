@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -13,33 +14,77 @@ const (
 	maxFast = 100 * Dollar
 )
 
+// row is a model as TOML states it.
+type row struct {
+	Vendor         string    `toml:"vendor"`
+	Aliases        []string  `toml:"aliases"`
+	Efforts        []string  `toml:"efforts"`
+	DefaultEffort  string    `toml:"default_effort"`
+	OldestCLI      any       `toml:"oldest_cli"` // a number too, so that the error can ask for quotes
+	RetiresAPI     time.Time `toml:"retires_api"`
+	RetiresChatGPT time.Time `toml:"retires_chatgpt"`
+	Note           string    `toml:"note"`
+	History        []Rates   `toml:"rates"`
+	// A single set of rates may stand directly under the model.
+	Rates `toml:",squash"`
+}
+
 // apply lays one row of TOML over m. What the row leaves out stays.
-func (m *Model) apply(row map[string]any) error {
-	var (
-		aliases []string
-		history []Rates
-		single  Rates
-	)
-	err := readKeys(row, append([]key{
-		{"vendor", into(&m.Vendor, asWord)},
-		{"aliases", into(&aliases, listOf(asModelID))},
-		{"efforts", into(&m.Efforts, listOf(asEffort))},
-		{"default_effort", into(&m.DefaultEffort, asEffort)},
-		{"oldest_cli", into(&m.OldestCLI, asVersion)},
-		{"retires_api", into(&m.RetiresAPI, asDate)},
-		{"retires_chatgpt", into(&m.RetiresChatGPT, asDate)},
-		{"note", into(&m.Note, asText)},
-		{"rates", into(&history, listOf(asRates))},
-	}, single.keys()...))
-	if err != nil {
+func (m *Model) apply(table any) error {
+	r := row{Vendor: m.Vendor, Efforts: m.Efforts, DefaultEffort: m.DefaultEffort, RetiresAPI: m.RetiresAPI, RetiresChatGPT: m.RetiresChatGPT, Note: m.Note}
+	if err := decodeTable(table, &r); err != nil {
 		return err
 	}
-	m.Aliases = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Aliases, aliases))))
-	m.Efforts = slices.DeleteFunc(Efforts(), func(level string) bool { return !slices.Contains(m.Efforts, level) })
-	if single != (Rates{}) {
-		history = append(history, single)
+	m.Vendor, m.Note = strings.ToLower(r.Vendor), r.Note
+	m.RetiresAPI, m.RetiresChatGPT = r.RetiresAPI, r.RetiresChatGPT
+	if r.Rates != (Rates{}) {
+		r.History = append(r.History, r.Rates)
 	}
-	return m.layRates(history)
+	return cmp.Or(m.layAliases(r.Aliases), m.layEfforts(r.Efforts, r.DefaultEffort), m.layOldestCLI(r.OldestCLI), m.layRates(r.History))
+}
+
+func (m *Model) layAliases(names []string) error {
+	aliases := slices.Clone(m.Aliases)
+	for i, name := range names {
+		alias, err := modelID(name)
+		if err != nil {
+			return fmt.Errorf("aliases: item %d: %w", i+1, err)
+		}
+		aliases = append(aliases, alias)
+	}
+	slices.Sort(aliases)
+	m.Aliases = slices.Compact(aliases)
+	return nil
+}
+
+func (m *Model) layEfforts(written []string, byDefault string) error {
+	known := Efforts()
+	notKnown := func(level string) error { return expected("one of "+strings.Join(known, ", "), level) }
+	levels := make([]string, len(written))
+	for i, level := range written {
+		levels[i] = strings.ToLower(level)
+		if !slices.Contains(known, levels[i]) {
+			return fmt.Errorf("efforts: item %d: %w", i+1, notKnown(level))
+		}
+	}
+	m.Efforts = slices.DeleteFunc(Efforts(), func(level string) bool { return !slices.Contains(levels, level) })
+	m.DefaultEffort = strings.ToLower(byDefault)
+	if byDefault != "" && !slices.Contains(known, m.DefaultEffort) {
+		return fmt.Errorf("default_effort: %w", notKnown(byDefault))
+	}
+	return nil
+}
+
+func (m *Model) layOldestCLI(value any) error {
+	if value == nil {
+		return nil
+	}
+	version, _ := value.(string)
+	if semanticVersion(version) == "" {
+		return fmt.Errorf("oldest_cli: %w", expected(`a quoted version such as "2.1.280"`, value))
+	}
+	m.OldestCLI = strings.TrimSpace(version)
+	return nil
 }
 
 // layRates replaces the model's rates from the first new date on. Rates are
@@ -63,58 +108,4 @@ func (m *Model) layRates(history []Rates) error {
 	earlier := slices.DeleteFunc(slices.Clone(m.Rates), func(old Rates) bool { return !old.From.Before(history[0].From) })
 	m.Rates = slices.Concat(earlier, history)
 	return nil
-}
-
-func (r *Rates) keys() []key {
-	return []key{
-		{"from", into(&r.From, asDate)},
-		{"above", into(&r.Above, asCount)},
-		{"input", into(&r.Input, asRate)},
-		{"output", into(&r.Output, asRate)},
-		{"cache_read", into(&r.CacheRead, asRate)},
-		{"cache_write", into(&r.CacheWriteShort, asRate)},
-		{"cache_write_long", into(&r.CacheWriteLong, asRate)},
-		{"fast", into(&r.Fast, asMultiplier)},
-	}
-}
-
-func asRates(value any) (Rates, error) {
-	var rates Rates
-	row, err := asTable(value)
-	if err == nil {
-		err = readKeys(row, rates.keys())
-	}
-	return rates, err
-}
-
-func asRate(value any) (*USD, error) {
-	rate, err := ParseUSD(fmt.Sprint(value))
-	if err != nil || rate < 0 || rate > maxRate {
-		return nil, expected("dollars per million tokens, from 0 to 1000000, such as 1.25", value)
-	}
-	return &rate, nil
-}
-
-func asMultiplier(value any) (float64, error) {
-	factor, err := ParseUSD(fmt.Sprint(value))
-	if err != nil || factor < Dollar || factor > maxFast {
-		return 0, expected("a multiplier from 1 to 100", value)
-	}
-	return factor.Float(), nil
-}
-
-func asEffort(value any) (string, error) {
-	level, err := asWord(value)
-	if err != nil || !slices.Contains(Efforts(), level) {
-		return "", expected("one of "+strings.Join(Efforts(), ", "), value)
-	}
-	return level, nil
-}
-
-func asVersion(value any) (string, error) {
-	version, err := asText(value)
-	if err != nil || versionNumbers(version) == nil {
-		return "", expected(`a quoted version such as "2.1.280"`, value)
-	}
-	return version, nil
 }

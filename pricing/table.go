@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// Table is the built-in table with an operator's rows laid over it. It is safe
-// for concurrent use.
+// Table is the built-in table with an operator's rows laid over it. A nil or
+// zero Table is the built-in one alone. It is safe for concurrent use.
 type Table struct {
-	version string
+	suffix string // of the version
 	// overlay is keyed by id and by alias. Its Rates are whole histories.
 	overlay  map[string]*Model
 	warnings []string
@@ -20,7 +20,7 @@ type Table struct {
 
 // Load returns the built-in table, under the rows of overlayFile if that is not "".
 func Load(overlayFile string) (*Table, error) {
-	table := &Table{version: builtin().version}
+	table := &Table{}
 	if overlayFile == "" {
 		return table, nil
 	}
@@ -31,19 +31,21 @@ func Load(overlayFile string) (*Table, error) {
 }
 
 // Version names the table in events: a date, and "+<hash>" under an overlay.
-func (t *Table) Version() string { return t.version }
+func (t *Table) Version() string { return builtin().Version + t.orZero().suffix }
 
 // Warnings names what in the overlay file was read, but is probably a mistake.
-func (t *Table) Warnings() []string {
+func (t *Table) Warnings() []string { return slices.Clone(t.orZero().warnings) }
+
+func (t *Table) orZero() Table {
 	if t == nil {
-		return nil
+		return Table{}
 	}
-	return slices.Clone(t.warnings)
+	return *t
 }
 
 func (t *Table) find(model string) *Model {
 	id := Normalize(model)
-	if row := t.overlay[id]; row != nil {
+	if row := t.orZero().overlay[id]; row != nil {
 		return row
 	}
 	return builtin().find(id)
@@ -74,7 +76,7 @@ func (t *Table) History(model string) []Rates {
 func (t *Table) Models(on time.Time) []Model {
 	var models []Model
 	listed := map[string]bool{}
-	for _, id := range slices.Concat(builtin().ids, slices.Sorted(maps.Keys(t.overlay))) {
+	for _, id := range slices.Concat(builtin().IDs, slices.Sorted(maps.Keys(t.orZero().overlay))) {
 		if model, _ := t.Lookup(id, on); !listed[model.ID] {
 			listed[model.ID] = true
 			models = append(models, model)

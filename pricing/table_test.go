@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )
@@ -96,6 +98,27 @@ func TestCost(t *testing.T) {
 		}
 		if cost, priced := builtin(t).Cost(c.model, c.tokens, c.tier, on); cost.String() != c.want || priced != c.priced {
 			t.Errorf("%s: %s, priced %t; want %s, %t", c.name, cost, priced, c.want, c.priced)
+		}
+	}
+}
+
+func TestANilOrZeroTableIsTheBuiltInOne(t *testing.T) {
+	const model = "gpt-6.1-sol"
+	tokens := pricing.Tokens{Input: 300_000}
+	answers := func(table *pricing.Table) []any {
+		found, known := table.Lookup(model, today())
+		cost, priced := table.Cost(model, tokens, pricing.Tier{}, today())
+		rows := usage.Price(table, today(), usage.Metered, []usage.Call{{Model: model, Tokens: tokens}})
+		event := usage.Event{Timestamp: today(), Hops: []usage.Attempt{{Usage: rows}}}
+		event.Reprice(table)
+		return []any{
+			found, known, cost, priced, event.CostUSD, event.PricingVersion, table.Warnings(),
+			table.History(model), table.Models(today()), table.IsLong(model, tokens, today()), table.Vendor(model),
+		}
+	}
+	for name, table := range map[string]*pricing.Table{"nil": nil, "zero": {}} {
+		if diff := cmp.Diff(answers(builtin(t)), answers(table)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
 }

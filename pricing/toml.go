@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/BurntSushi/toml"
+	"github.com/go-viper/mapstructure/v2"
 )
 
 // maxNesting bounds the brackets and dots of one line. The TOML parser's cost
@@ -41,68 +43,93 @@ func checkNesting(text string) error {
 	return nil
 }
 
-// key is one key that a TOML table may have, and where its value goes.
-type key struct {
-	name string
-	read func(value any) error
-}
-
-func into[T any](target *T, convert func(any) (T, error)) func(any) error {
-	return func(value any) (err error) {
-		*target, err = convert(value)
+// decodeTable stores a TOML table in a struct, whose tags are the keys. A field
+// whose key is absent keeps its value. The TOML library could not do this step:
+// it takes cacheRead for an unknown key, and either one of input and Input.
+func decodeTable(table, into any) error {
+	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
+		Result:               into,
+		TagName:              "toml",
+		IgnoreUntaggedFields: true,
+		MatchName:            sameKey,
+		DecodeHook:           convert,
+		WeaklyTypedInput:     true, // one item may stand for a list
+		ZeroFields:           true, // a list is replaced, as the old one may be shared
+	})
+	if err != nil {
 		return err
 	}
+	err = decoder.Decode(table)
+	first, ok := errors.AsType[*mapstructure.DecodeError](err)
+	switch {
+	case !ok:
+		return err
+	case first.Name() == "":
+		return first.Unwrap()
+	}
+	return fmt.Errorf("%s: %w", first.Name(), first.Unwrap())
 }
 
-// readKeys refuses an unknown key: a misspelt rate must not pass for a missing one.
-func readKeys(table map[string]any, keys []key) error {
-	spelling := make([]string, len(keys))
+// convert reads a value as the type of its field.
+func convert(_, field reflect.Type, value any) (any, error) {
+	switch reflect.Zero(field).Interface().(type) {
+	case USD:
+		return asRate(value)
+	case float64:
+		return asMultiplier(value)
+	case int64:
+		return asCount(value)
+	case time.Time:
+		return asDate(value)
+	case string:
+		return asText(value)
+	}
+	if field.Kind() != reflect.Struct && field.Kind() != reflect.Map {
+		return value, nil
+	}
+	table, isTable := value.(map[string]any)
+	switch {
+	case !isTable:
+		return nil, expected("a table of keys", value)
+	case field.Kind() == reflect.Struct:
+		return table, checkKeys(table, field)
+	}
+	return table, nil
+}
+
+// checkKeys refuses an unknown key: a misspelt rate must not pass for a missing one.
+func checkKeys(table map[string]any, structure reflect.Type) error {
+	var known []string
+	for _, field := range reflect.VisibleFields(structure) {
+		if key := field.Tag.Get("toml"); key != "" && !field.Anonymous {
+			known = append(known, key)
+		}
+	}
+	written := map[int]string{}
 	for _, name := range slices.Sorted(maps.Keys(table)) {
-		folded := foldKey(name)
-		i := slices.IndexFunc(keys, func(k key) bool { return k.name == name })
-		if i < 0 {
-			i = slices.IndexFunc(keys, func(k key) bool { return foldKey(k.name) == folded })
+		i := slices.IndexFunc(known, func(key string) bool { return sameKey(name, key) })
+		_, isTable := table[name].(map[string]any)
+		switch {
+		case i < 0 && isTable:
+			return fmt.Errorf(`unknown table %q; a model's heading is [models."gpt-6.1-sol"], with the quotes`, name)
+		case i < 0:
+			return fmt.Errorf("unknown key %q; the keys here are %s", name, strings.Join(known, ", "))
+		case written[i] != "":
+			return fmt.Errorf("%q and %q are the same key; keep one", written[i], name)
 		}
-		if i < 0 {
-			return unknownKey(name, table[name], keys)
-		}
-		if spelling[i] != "" {
-			return fmt.Errorf("%q and %q are the same key; keep one", spelling[i], name)
-		}
-		spelling[i] = name
-		if err := keys[i].read(table[name]); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		written[i] = name
 	}
 	return nil
 }
 
-// foldKey makes cache_read, cache-read and cacheRead one key.
-func foldKey(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(strings.TrimSpace(name), "_", ""), "-", ""))
-}
-
-func unknownKey(name string, value any, keys []key) error {
-	if _, isTable := value.(map[string]any); isTable {
-		return fmt.Errorf(`unknown table %q; a model's heading is [models."gpt-6.1-sol"], with the quotes`, name)
-	}
-	names := make([]string, len(keys))
-	for i, k := range keys {
-		names[i] = k.name
-	}
-	return fmt.Errorf("unknown key %q; the keys here are %s", name, strings.Join(names, ", "))
+// sameKey makes cache_read, cache-read and cacheRead one key.
+func sameKey(written, known string) bool {
+	written = strings.ReplaceAll(strings.ReplaceAll(strings.TrimSpace(written), "-", ""), "_", "")
+	return strings.EqualFold(written, strings.ReplaceAll(known, "_", ""))
 }
 
 func expected(what string, got any) error {
 	return fmt.Errorf("expected %s, not %.40q", what, fmt.Sprint(got))
-}
-
-func asTable(value any) (map[string]any, error) {
-	table, ok := value.(map[string]any)
-	if !ok {
-		return nil, expected("a table of keys", value)
-	}
-	return table, nil
 }
 
 func asText(value any) (string, error) {
@@ -111,11 +138,6 @@ func asText(value any) (string, error) {
 		return "", expected("quoted text", value)
 	}
 	return strings.TrimSpace(text), nil
-}
-
-func asWord(value any) (string, error) {
-	text, err := asText(value)
-	return strings.ToLower(text), err
 }
 
 func asCount(value any) (int64, error) {
@@ -140,27 +162,18 @@ func asDate(value any) (time.Time, error) {
 	return date, nil
 }
 
-// listOf reads an array, an array of tables, or one bare item.
-func listOf[T any](convert func(any) (T, error)) func(any) ([]T, error) {
-	return func(value any) ([]T, error) {
-		var items []any
-		switch value := value.(type) {
-		case []any:
-			items = value
-		case []map[string]any:
-			for _, table := range value {
-				items = append(items, table)
-			}
-		default:
-			items = []any{value}
-		}
-		list := make([]T, len(items))
-		for i, item := range items {
-			var err error
-			if list[i], err = convert(item); err != nil {
-				return nil, fmt.Errorf("item %d: %w", i+1, err)
-			}
-		}
-		return list, nil
+func asRate(value any) (USD, error) {
+	rate, err := ParseUSD(fmt.Sprint(value))
+	if err != nil || rate < 0 || rate > maxRate {
+		return 0, expected("dollars per million tokens, from 0 to 1000000, such as 1.25", value)
 	}
+	return rate, nil
+}
+
+func asMultiplier(value any) (float64, error) {
+	factor, err := ParseUSD(fmt.Sprint(value))
+	if err != nil || factor < Dollar || factor > maxFast {
+		return 0, expected("a multiplier from 1 to 100", value)
+	}
+	return factor.Float(), nil
 }

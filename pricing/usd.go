@@ -3,6 +3,7 @@ package pricing
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -17,81 +18,40 @@ const (
 	Dollar USD = 1_000_000_000
 
 	usdDecimals = 9
-	maxExponent = 400
 )
 
 // ParseUSD reads a decimal number of dollars such as "0.0035", "$2" or
 // "1e-7". Digits beyond a billionth are rounded.
 func ParseUSD(text string) (USD, error) {
-	number, negative := strings.CutPrefix(strings.TrimSpace(text), "-")
-	number = strings.TrimPrefix(number, "$")
-	exponent := 0
-	if i := strings.IndexAny(number, "eE"); i >= 0 {
-		var err error
-		if exponent, err = strconv.Atoi(number[i+1:]); err != nil || exponent > maxExponent || exponent < -maxExponent {
-			return 0, notAnAmount(text)
-		}
-		number = number[:i]
+	number := strings.TrimSpace(text)
+	if unsigned, negative := strings.CutPrefix(number, "-$"); negative {
+		number = "-" + unsigned
 	}
-	whole, fraction, _ := strings.Cut(number, ".")
-	digits := whole + fraction
-	if !allDigits(digits) {
+	number = strings.TrimPrefix(number, "$")
+	// big.Rat also reads fractions and other bases, and is slow on a huge exponent.
+	_, exponent, _ := strings.Cut(strings.ToLower(number), "e")
+	if strings.Trim(number, "0123456789.eE+-") != "" || len(exponent) > len("-999") {
 		return 0, notAnAmount(text)
 	}
-	amount, fits := leadingDigits(digits, len(whole)+exponent+usdDecimals)
-	if !fits {
+	exact, ok := new(big.Rat).SetString(number)
+	if !ok {
+		return 0, notAnAmount(text)
+	}
+	billionths, err := strconv.ParseInt(strings.Replace(exact.FloatString(usdDecimals), ".", "", 1), 10, 64)
+	if err != nil {
 		return 0, fmt.Errorf("%.40q is too large an amount of dollars", text)
 	}
-	if negative {
-		amount = -amount
-	}
-	return USD(amount), nil
+	return USD(billionths), nil
 }
 
 func notAnAmount(text string) error {
 	return fmt.Errorf("%.40q is not an amount of dollars; write it like 1.25", text)
 }
 
-// leadingDigits reads the first n digits, padded with zeros and rounded by the next.
-func leadingDigits(digits string, n int) (value int64, fits bool) {
-	for i := range n {
-		var digit int64
-		if i < len(digits) {
-			digit = int64(digits[i] - '0')
-		}
-		if value > (math.MaxInt64-digit)/10 {
-			return 0, false
-		}
-		value = value*10 + digit
-	}
-	if n >= 0 && n < len(digits) && digits[n] >= '5' {
-		return value + 1, value < math.MaxInt64
-	}
-	return value, true
-}
-
-func allDigits(s string) bool {
-	for i := range len(s) {
-		if s[i] < '0' || s[i] > '9' {
-			return false
-		}
-	}
-	return s != ""
-}
-
 // Decimal is the exact number of dollars, without trailing zeros: "0.0035".
 func (u USD) Decimal() string {
-	sign, size := "", uint64(u)
-	if u < 0 {
-		sign, size = "-", -size
-	}
-	whole := sign + strconv.FormatUint(size/uint64(Dollar), 10)
-	// Adding a dollar and dropping its digit pads the fraction with zeros.
-	fraction := strings.TrimRight(strconv.FormatUint(size%uint64(Dollar)+uint64(Dollar), 10)[1:], "0")
-	if fraction == "" {
-		return whole
-	}
-	return whole + "." + fraction
+	padded := big.NewRat(int64(u), int64(Dollar)).FloatString(usdDecimals)
+	return strings.TrimSuffix(strings.TrimRight(padded, "0"), ".")
 }
 
 // String is the exact amount with at least two decimals: "$0.0035", "$2.50".
@@ -115,6 +75,14 @@ func (u USD) MarshalJSON() ([]byte, error) { return []byte(u.Decimal()), nil }
 func (u *USD) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
+	}
+	// A report reads millions of amounts as MarshalJSON wrote them, and would
+	// take half as long again if each went through math/big.
+	if whole, fraction, _ := strings.Cut(string(data), "."); whole != "" && len(fraction) <= usdDecimals {
+		if billionths, err := strconv.ParseUint(whole+fraction+"000000000"[len(fraction):], 10, 63); err == nil {
+			*u = USD(billionths)
+			return nil
+		}
 	}
 	amount, err := ParseUSD(strings.Trim(string(data), `"`))
 	if err != nil {

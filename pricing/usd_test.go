@@ -17,7 +17,7 @@ func TestParseUSD(t *testing.T) {
 			t.Errorf("ParseUSD(%q) = %s, %v; want %s", text, amount, err, want)
 		}
 	}
-	for _, text := range []string{"", ".", "1,5", "1.2.3", "NaN", "1e", "--1", "1e10", "9223372036.8547758075", "1e99999999999"} {
+	for _, text := range []string{"", ".", "1,5", "1.2.3", "NaN", "1e", "--1", "1e10", "9223372036.8547758075", "1e99999999999", "1/2", "0x10", "1_0", "1e-999999"} {
 		if amount, err := ParseUSD(text); err == nil {
 			t.Errorf("ParseUSD(%q) = %s, want an error", text, amount)
 		}
@@ -55,4 +55,18 @@ func TestUSDSurvivesJSON(t *testing.T) {
 			t.Errorf("%d became %s, then %d: %v", amount, data, back, err)
 		}
 	}
+}
+
+func FuzzJSONReadsAsParseUSDDoes(f *testing.F) {
+	for _, seed := range []string{"0.0035", "12", "-1.5", "1e-7", "1.5e3", "0.0000000015", "9223372036.854775808", "", ".", "1.-5"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var got USD
+		err := got.UnmarshalJSON([]byte(text))
+		want, wantErr := ParseUSD(strings.Trim(text, `"`))
+		if text != "null" && (got != want || (err == nil) != (wantErr == nil)) {
+			t.Fatalf("%q read as %s, %v; want %s, %v", text, got, err, want, wantErr)
+		}
+	})
 }

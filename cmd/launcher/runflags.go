@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"rig.internal/launcher/internal/config"
 	"rig.internal/launcher/internal/runner"
 	"rig.internal/launcher/internal/text/savedtext"
 	"rig.internal/launcher/pricing"
@@ -121,6 +122,9 @@ func (f *runFlags) prompt(args []string, stdin *os.File) (string, error) {
 	case len(args) > 0 && f.promptFile != "":
 		return "", errors.New("there is both a prompt argument and --prompt-file; give one of them")
 	case len(args) > 0 && args[0] != "-":
+		if !utf8.ValidString(args[0]) {
+			f.warnings = append(f.warnings, "the prompt argument has bytes that are not UTF-8, which were replaced; give it in UTF-8")
+		}
 		return strings.ToValidUTF8(args[0], string(utf8.RuneError)), nil
 	case f.promptFile != "":
 		return f.readPrompt("--prompt-file", f.promptFile, stdin)
@@ -133,29 +137,32 @@ func (f *runFlags) prompt(args []string, stdin *os.File) (string, error) {
 }
 
 // readPrompt reads a file, or stdin for "-". UTF-8 text is kept to the byte,
-// but for a byte order mark.
+// but for a byte order mark. name is what an error calls the prompt.
 func (f *runFlags) readPrompt(name, path string, stdin *os.File) (string, error) {
-	file := stdin
+	var data []byte
+	var err error
 	switch {
 	case path != "-":
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return "", fmt.Errorf("%s: %w", name, err)
-		}
-		defer func() { _ = file.Close() }()
+		data, err = savedtext.ReadFile(config.ExpandHome(path, os.Getenv("HOME")), runner.MaxPromptBytes)
 	case f.stdinTakenBy != "":
 		return "", fmt.Errorf("%s: %s already reads standard input; name a file", name, f.stdinTakenBy)
 	default:
-		f.stdinTakenBy = name
+		f.stdinTakenBy, path = name, "standard input"
+		data, err = io.ReadAll(io.LimitReader(stdin, runner.MaxPromptBytes+1))
 	}
-	text, err := io.ReadAll(io.LimitReader(file, runner.MaxPromptBytes+1))
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", name, err)
-	case len(text) > runner.MaxPromptBytes:
+	case len(data) > runner.MaxPromptBytes:
 		return "", fmt.Errorf("%s: over the limit of %d MiB; put the bulk in a file for the agent to read", name, runner.MaxPromptBytes>>20)
-	case !utf8.Valid(text):
-		return savedtext.Decode(text), nil
 	}
-	return strings.TrimPrefix(string(text), "\ufeff"), nil
+	text, notUTF8 := savedtext.Decode(data)
+	if before, _, hasNUL := strings.Cut(text, "\x00"); hasNUL {
+		return "", fmt.Errorf("%s: %s has a NUL byte on line %d, so it is binary, or UTF-16 with no byte order mark; save it as UTF-8",
+			name, path, 1+strings.Count(before, "\n"))
+	}
+	if notUTF8 != nil {
+		f.warnings = append(f.warnings, notUTF8.In(path))
+	}
+	return text, nil
 }

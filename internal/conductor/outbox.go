@@ -1,7 +1,6 @@
 package conductor
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/internal/disk"
+	"rig.internal/launcher/internal/text/savedtext"
 	"rig.internal/launcher/usage"
 )
 
@@ -127,7 +127,7 @@ func eventsIn(dir string) ([]string, error) {
 
 // decode reads a versioned file, and refuses one from a newer release.
 func decode(data []byte, into any) error {
-	data = bytes.TrimPrefix(data, []byte("\ufeff")) // someone may have mended it in an editor
+	data = savedtext.StripBOM(data) // someone may have mended it in an editor
 	var header struct {
 		Version int `json:"version"`
 	}

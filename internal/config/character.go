@@ -16,6 +16,9 @@ var httpMethods = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPT
 // With any problem, only the character's name and warnings can be relied on.
 func (s Site) Read(catalog chain.Catalog) (*Character, []*chain.ConfigError) {
 	r := &reader{file: s.File, catalog: catalog, fromHelm: s.Values != nil}
+	if s.notUTF8 != nil {
+		r.warnings = append(r.warnings, Warning{Code: codeEncoding, File: s.File, Line: s.notUTF8.Line, Problem: s.notUTF8.Problem})
+	}
 	for _, wrapper := range s.wrappers {
 		value{Node: wrapper.parent, reader: r}.field(wrapper.key) // reports duplicates
 	}

@@ -98,10 +98,10 @@ func (v value) eachKey(known []string, read func(key string, v value)) map[strin
 
 func (v value) warnUnknown(known []string) {
 	if _, misplaced := spelling(v.Key, slices.Concat(chainKeys, rootKeys)); misplaced {
-		v.warnf("is not read here; move it directly under llm")
+		v.warnf(codeUnknownKey, "is not read here; move it directly under llm")
 		return
 	}
-	v.warnf("unknown key, ignored; did you mean %q?", nearest(v.Key, known))
+	v.warnf(codeUnknownKey, "unknown key, ignored; did you mean %q?", nearest(v.Key, known))
 }
 
 // named returns the hops or the profiles of an object.

@@ -21,29 +21,17 @@ type Character struct {
 	Warnings []Warning
 }
 
-// Warning is a key under "llm" that nothing reads.
-type Warning struct {
-	File    string
-	Line    int
-	Field   string
-	Problem string
-}
-
-func (w Warning) String() string {
-	return fmt.Sprintf("%s:%d: %s: %s", w.File, w.Line, w.Field, w.Problem)
-}
-
 // Load reads the one character of a file. An error is a *chain.ConfigError.
 func Load(path string, catalog chain.Catalog) (*Character, error) {
-	text, err := document.ReadFile(path)
+	file, err := document.ReadFile(path)
 	if err != nil {
 		return nil, fileError(path, err)
 	}
-	return parse(path, text, catalog)
+	return loadFile(file, catalog)
 }
 
-func parse(path, text string, catalog chain.Catalog) (*Character, error) {
-	sites, err := Find(path, text)
+func loadFile(file document.File, catalog chain.Catalog) (*Character, error) {
+	sites, err := Find(file)
 	if err != nil {
 		return nil, err
 	}
@@ -53,10 +41,10 @@ func parse(path, text string, catalog chain.Catalog) (*Character, error) {
 	}
 	switch {
 	case len(sites) == 0:
-		return nil, &chain.ConfigError{File: path, Line: 1, Field: "llm",
+		return nil, &chain.ConfigError{File: file.Path, Line: 1, Field: "llm",
 			Problem: "not found; give a character with llm.model, or Helm values, a HelmRelease or a ConfigMap that holds one"}
 	case len(sites) > 1:
-		return nil, &chain.ConfigError{File: path, Line: sites[1].Line(),
+		return nil, &chain.ConfigError{File: file.Path, Line: sites[1].Line(),
 			Problem: fmt.Sprintf("a second character (the first is on line %d); a run takes a file with one", sites[0].Line())}
 	}
 	character, problems := sites[0].Read(catalog)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/config/document"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -32,6 +33,7 @@ func (n named) Traits() provider.Traits { return provider.Traits{Name: n.name} }
 var catalog = chain.Catalog{Providers: []provider.Provider{named{name: "claude-cli"}, named{name: "codex-cli"}}}
 
 var ignorePlaces = cmp.Options{
+	cmpopts.IgnoreFields(Warning{}, "File", "Line"),
 	cmpopts.IgnoreFields(chain.Config{}, "File"),
 	cmpopts.IgnoreFields(chain.Layer{}, "Lines"),
 	cmpopts.IgnoreFields(chain.NamedLayer{}, "Line"),
@@ -54,6 +56,10 @@ func load(t *testing.T, name, content string) (*Character, error) {
 		t.Fatal(err)
 	}
 	return Load(path, catalog)
+}
+
+func parse(name, text string, catalog chain.Catalog) (*Character, error) {
+	return loadFile(document.File{Path: name, Text: text}, catalog)
 }
 
 func mustLoad(t *testing.T, name, content string) *Character {
@@ -160,7 +166,11 @@ func TestEveryFormatReadsAlikeHoweverSaved(t *testing.T) {
 		for way, save := range ways {
 			for _, savedAs := range []string{name, "no-extension"} {
 				got := mustLoad(t, savedAs, save(sample(t, name)))
-				if diff := cmp.Diff(fullCharacter(), got, ignorePlaces); diff != "" {
+				want := fullCharacter()
+				if way == "Windows-1252" {
+					want.Warnings = []Warning{{Code: "encoding", Problem: "bytes that are not UTF-8 were read as Windows-1252, the first on this line; save the file as UTF-8"}}
+				}
+				if diff := cmp.Diff(want, got, ignorePlaces); diff != "" {
 					t.Errorf("%s, %s, as %s (-want +got):\n%s", name, way, savedAs, diff)
 				}
 				if !reflect.DeepEqual(got.LLM.Lines, clean.LLM.Lines) {

@@ -36,9 +36,9 @@ func (v value) failf(format string, args ...any) {
 	r.problems = append(r.problems, &chain.ConfigError{File: r.file, Line: v.Line, Field: v.path, Problem: fmt.Sprintf(format, args...)})
 }
 
-func (v value) warnf(format string, args ...any) {
+func (v value) warnf(code, format string, args ...any) {
 	r := v.reader
-	r.warnings = append(r.warnings, Warning{File: r.file, Line: v.Line, Field: v.path, Problem: fmt.Sprintf(format, args...)})
+	r.warnings = append(r.warnings, Warning{Code: code, File: r.file, Line: v.Line, Field: v.path, Problem: fmt.Sprintf(format, args...)})
 }
 
 // unset says whether the value is absent, null or blank, as charts leave them.

@@ -55,7 +55,9 @@ func TestSchemaHasTheLoadersKeysAndValues(t *testing.T) {
 	hop, chain := schema.Defs["hopKeys"].Properties, schema.Defs["chainKeys"].Properties
 	var settings []string
 	for field := range reflect.TypeFor[provider.Settings]().Fields() {
-		settings = append(settings, field.Tag.Get("json"))
+		if key := field.Tag.Get("json"); key != "-" {
+			settings = append(settings, key)
+		}
 	}
 	sorted := func(keys []string) []string { return slices.Sorted(slices.Values(keys)) }
 	keysOf := func(object map[string]schemaObject) []string { return slices.Sorted(maps.Keys(object)) }
@@ -91,7 +93,7 @@ func TestSchemaAcceptsTheSamplesAndTheFleet(t *testing.T) {
 		paths = append(paths, filepath.Join("testdata", name))
 	}
 	for _, path := range paths {
-		sites, err := Find(path, readText(t, path))
+		sites, err := Find(document.File{Path: path, Text: readText(t, path)})
 		if err != nil {
 			t.Fatal(err)
 		}

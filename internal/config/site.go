@@ -5,6 +5,7 @@ import (
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config/document"
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 // Site is a place in a file that may hold a character.
@@ -18,6 +19,7 @@ type Site struct {
 
 	// wrappers are the keys that lead to the character.
 	wrappers []step
+	notUTF8  *savedtext.Warning
 }
 
 type step struct {
@@ -36,14 +38,13 @@ func (s Site) Line() int {
 // HasLLM says whether the character has an "llm" key.
 func (s Site) HasLLM() bool { return s.Character.Get("llm") != nil }
 
-// Find parses a file's decoded text and returns its sites. An error is a
-// *chain.ConfigError.
-func Find(path, text string) ([]Site, error) {
-	documents, err := document.Parse(path, text)
+// Find parses a file and returns its sites. An error is a *chain.ConfigError.
+func Find(file document.File) ([]Site, error) {
+	documents, err := document.Parse(file.Path, file.Text)
 	if err != nil {
-		return nil, fileError(path, err)
+		return nil, fileError(file.Path, err)
 	}
-	return sitesOf(documents, Site{File: path})
+	return sitesOf(documents, Site{File: file.Path, notUTF8: file.NotUTF8})
 }
 
 func sitesOf(documents []*document.Node, outer Site) ([]Site, error) {

@@ -8,18 +8,24 @@ import (
 	"rig.internal/launcher/internal/text/savedtext"
 )
 
-// ReadFile returns a file as UTF-8 with LF line ends. If it is too large, its
-// beginning comes with the error.
-func ReadFile(path string) (string, *Error) {
+// File is a file's text, as UTF-8 with LF line ends.
+type File struct {
+	Path, Text string
+	NotUTF8    *savedtext.Warning // nil if every byte was
+}
+
+// ReadFile reads a file. If it is too large, its beginning comes with the error.
+func ReadFile(path string) (File, *Error) {
 	data, err := savedtext.ReadFile(path, MaxBytes)
 	if err != nil {
-		return "", unreadable(err)
+		return File{Path: path}, unreadable(err)
 	}
-	text := savedtext.Decode(data)
+	text, notUTF8 := savedtext.DecodeWithWindows1252(data)
+	file := File{Path: path, Text: savedtext.WithLF(text), NotUTF8: notUTF8}
 	if len(data) > MaxBytes {
-		return text, &Error{0, fmt.Sprintf("larger than the limit of %d MiB; give the agent a file of its own", MaxBytes>>20)}
+		return file, &Error{0, fmt.Sprintf("larger than the limit of %d MiB; give the agent a file of its own", MaxBytes>>20)}
 	}
-	return text, nil
+	return file, nil
 }
 
 func unreadable(err error) *Error {

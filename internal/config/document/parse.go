@@ -3,6 +3,8 @@ package document
 import (
 	"path/filepath"
 	"strings"
+
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 // Parse returns the documents of a file: one, or for YAML any number. The
@@ -56,7 +58,7 @@ func (n *Node) ParseEmbedded() ([]*Node, *Error) {
 		}
 		return n.blockLine + line - 1
 	}
-	documents, err := Parse(n.Key, strings.TrimPrefix(n.Text, "\uFEFF"))
+	documents, err := Parse(n.Key, string(savedtext.StripBOM([]byte(n.Text))))
 	if err != nil {
 		return nil, &Error{outerLine(err.Line), err.Problem}
 	}

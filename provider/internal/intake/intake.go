@@ -3,7 +3,6 @@
 package intake
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"sync"
@@ -12,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 // MaxFileSize bounds a file that is read whole.
@@ -53,5 +54,5 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, &os.PathError{Op: "read", Path: path, Err: os.ErrInvalid}
 	}
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize))
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+	return savedtext.StripBOM(data), err
 }

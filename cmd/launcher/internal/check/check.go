@@ -52,7 +52,6 @@ const (
 	codeDuplicateAgentID = "duplicate-agent-id"
 	codeNoCredential     = "no-credential"
 	codeRetiredModel     = "retired-model"
-	codeUnknownKey       = "unknown-key"
 	codeDeadKey          = "dead-key"
 	codeImplicitHop      = "implicit-hop"
 	codeStaleHopModel    = "stale-hop-model"

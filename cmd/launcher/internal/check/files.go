@@ -126,8 +126,8 @@ func (s *survey) kustomizationOf(dir string) kustomization {
 			continue
 		}
 		// If it is broken, that is a finding of its own.
-		text, _ := document.ReadFile(path)
-		roots, _ := document.Parse(name, text)
+		source, _ := document.ReadFile(path)
+		roots, _ := document.Parse(name, source.Text)
 		for _, root := range roots {
 			found.namespace = root.Scalar("namespace")
 			for _, patch := range root.Items("patches") {

@@ -49,16 +49,16 @@ func newSurvey(options Options, paths []string) (*survey, error) {
 
 // readFile says whether the file was an agent's config, or may have been.
 func (s *survey) readFile(f file) bool {
-	text, unreadable := document.ReadFile(f.path)
-	s.silences[f.path] = readSilences(text)
+	source, unreadable := document.ReadFile(f.path)
+	s.silences[f.path] = readSilences(source.Text)
 	var sites []config.Site
 	var err error
 	if unreadable != nil {
 		err = &chain.ConfigError{Line: unreadable.Line, Problem: unreadable.Problem}
 	} else {
-		sites, err = config.Find(f.path, text)
+		sites, err = config.Find(source)
 	}
-	if err != nil && !isForeign(f, text) {
+	if err != nil && !isForeign(f, source.Text) {
 		s.addError(f.path, 1, err, "")
 		s.broken[f.relative] = f.path
 		return true
@@ -76,7 +76,7 @@ func (s *survey) readSite(f file, site config.Site) {
 		s.addError(f.path, site.Line(), problem, "")
 	}
 	for _, warning := range character.Warnings {
-		s.add(Finding{codeUnknownKey, Warning, f.path, warning.Line, warning.Field + ": " + warning.Problem}, "")
+		s.add(Finding{warning.Code, Warning, f.path, warning.Line, warning.Message()}, "")
 	}
 	directory := s.kustomizationOf(filepath.Dir(f.path))
 	if slices.Contains(directory.patches, f.path) {

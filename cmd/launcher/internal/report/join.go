@@ -223,6 +223,9 @@ func (j *join) notes() []string {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
+	if j.notUTF8 != nil {
+		notes = append(notes, j.notUTF8.In(j.path)+".")
+	}
 	var unmatched mentions
 	for _, row := range j.unmatched {
 		unmatched.add(fmt.Sprintf("line %d: %s", row.line, row.id))

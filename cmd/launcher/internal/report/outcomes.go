@@ -68,6 +68,8 @@ type outcomes struct {
 	ignored mentions // columns of text
 	unnamed mentions // rows that name no work
 	repeats int64
+	path    string
+	notUTF8 *savedtext.Warning
 }
 
 func (o *outcomes) measuresOf(row int) []float64 {
@@ -83,6 +85,7 @@ func loadOutcomes(path, success string) (*outcomes, error) {
 	if err != nil {
 		return nil, fmt.Errorf("outcomes file %s: %w", path, err)
 	}
+	loaded.path = path
 	return loaded, nil
 }
 
@@ -90,7 +93,8 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 	if len(data) > maxOutcomesBytes {
 		return nil, errors.New("it is over the limit of 32 MiB; keep only the rows and columns that you need")
 	}
-	text := savedtext.Decode(data)
+	text, notUTF8 := savedtext.DecodeWithWindows1252(data)
+	text = savedtext.WithLF(text)
 	if strings.HasPrefix(text, "PK\x03\x04") || strings.Contains(text, "\x00") {
 		return nil, errors.New("it is not text; save the sheet as CSV in UTF-8")
 	}
@@ -101,7 +105,7 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, keys := &outcomes{}, findKeyColumns(s.header)
+	o, keys := &outcomes{notUTF8: notUTF8}, findKeyColumns(s.header)
 	if !keys.usable() {
 		return nil, errNoKeyColumn
 	}

@@ -3,10 +3,14 @@ package report
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"rig.internal/launcher/usage"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 const cleanOutcomes = "repo,issue,merged,hours\nacme/shop,1,yes,1.5\nacme/shop,2,no,1234.25\nacme/shop,3,,\n"
@@ -129,4 +133,19 @@ func FuzzOutcomes(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestASheetInWindows1252IsReadWithANote(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "results.csv")
+	if err := os.WriteFile(path, []byte("task,merged\r\ncaf\xe9,yes\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	o, err := loadOutcomes(path, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"task café", path + ":2: bytes that are not UTF-8 were read as Windows-1252, the first on this line; save the file as UTF-8."}
+	if diff := cmp.Diff(want, append([]string{o.rows[0].id.String()}, (&join{outcomes: o}).notes()...)); diff != "" {
+		t.Error(diff)
+	}
 }

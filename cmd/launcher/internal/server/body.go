@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/internal/text/savedtext"
 )
 
 // maxBodyBytes has room for a request's prompts and history at their own limits.
@@ -80,7 +82,7 @@ func readBody(w http.ResponseWriter, r *http.Request, into any) error {
 }
 
 func decodeBody(body []byte, into any) error {
-	if body = bytes.TrimPrefix(body, []byte("\uFEFF")); len(bytes.TrimSpace(body)) == 0 {
+	if body = savedtext.StripBOM(body); len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
 	// JavaScript that cuts a string in mid-character sends half a surrogate pair.
