@@ -85,6 +85,20 @@ func (s *Server) Run(request Map) Result {
 	return result
 }
 
+// Post starts a run without waiting for it. The channel yields the answer; if
+// there is none, its status is 0 and its body says why.
+func (s *Server) Post(request any) <-chan Response {
+	answer := make(chan Response, 1)
+	go func() {
+		response, err := Fetch(http.MethodPost, s.URL+"/v1/runs", s.Token, request)
+		if err != nil {
+			response = Response{Body: err.Error()}
+		}
+		answer <- response
+	}()
+	return answer
+}
+
 // Metrics returns the exposition.
 func (s *Server) Metrics() string {
 	s.t.Helper()

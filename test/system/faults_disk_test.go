@@ -69,9 +69,7 @@ func TestFaultsARunWithNoRoomForItsEndIsNotClosedAgain(t *testing.T) {
 	disk := w.SmallDisk(1)
 	server := w.Serve()
 	w.Conductor.Next(standin.Answer{Hold: make(chan struct{})})
-	go func() {
-		_, _ = harness.Fetch("POST", server.URL+"/v1/runs", server.Token, harness.Map{"prompt": "Work.", "runId": "long"}) // it is killed
-	}()
+	server.Post(harness.Map{"prompt": "Work.", "runId": "long"})
 	server.Await("the tool", func() bool { return strings.Contains(w.Read("fake.log"), "tool ") })
 	disk.Fill()
 	w.Write("gate", "")

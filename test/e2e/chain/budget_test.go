@@ -20,9 +20,9 @@ func TestDailyBudgetSkipsAHopUntilMidnight(t *testing.T) {
 	// Opus: 5,000 in at $4 and 500 out at $20 a million are $0.03.
 	w.API.Script(standin.Anthropic, standin.Step{Text: "Done.", Tokens: &pricing.Tokens{Input: 5000, Output: 500}, Forever: true})
 	for range 2 {
-		assertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "claude-cli:completed")
+		harness.AssertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "claude-cli:completed")
 	}
-	assertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "claude-cli:skipped/daily_budget codex-cli:completed")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "claude-cli:skipped/daily_budget codex-cli:completed")
 
 	result := w.Run("The task.", "--no-fallback").Exits(75).Result()
 	midnight := result.Event.Timestamp.Truncate(24 * time.Hour).Add(24 * time.Hour)
@@ -40,7 +40,7 @@ func TestDeadlineEndsTheWholeRun(t *testing.T) {
 	w.UseAPIKeys()
 	w.API.Script(standin.Anthropic, standin.Fail(standin.Stall))
 	event := w.Run("The task.").Exits(3).Result().Event
-	assertAttempts(t, event, "anthropic:failed/timeout next:stopped/deadline")
+	harness.AssertAttempts(t, event, "anthropic:failed/timeout next:stopped/deadline")
 	if event.Outcome != usage.Stopped || event.Reason != "deadline" || event.DurationMs < 4000 {
 		t.Errorf("%s for %s after %d ms", event.Outcome, event.Reason, event.DurationMs)
 	}
@@ -66,7 +66,7 @@ func TestRolesAndEscalation(t *testing.T) {
 	}
 
 	w.API.Script(standin.Anthropic, standin.Fail(standin.ModelQuota))
-	assertAttempts(t, w.Run("Review it.", "--profile", "reviewer").Exits(75).Result().Event, "claude-cli:failed/quota")
+	harness.AssertAttempts(t, w.Run("Review it.", "--profile", "reviewer").Exits(75).Result().Event, "claude-cli:failed/quota")
 
 	capped := w.Run("The task.", "--profile", "chores", "--effort", "ultra").Exits(0).Result().Event
 	if capped.RequestedEffort != "ultra" || capped.Effort != "max" {

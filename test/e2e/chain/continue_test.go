@@ -18,7 +18,7 @@ func TestHandsCodexWorkToClaude(t *testing.T) {
 	w := newWorld(t, nil)
 	w.API.Script(standin.OpenAI, standin.Shell("touch opened-pr"), standin.Fail(standin.Quota))
 	event := w.Run("Open the PR.", "--provider", "codex-cli").Exits(0).Result().Event
-	assertAttempts(t, event, "codex-cli:failed/quota claude-cli:completed")
+	harness.AssertAttempts(t, event, "codex-cli:failed/quota claude-cli:completed")
 	w.AssertExact(event, w.API.Requests())
 	if told := strings.Join(requestsTo(w, standin.Anthropic)[0].UserTexts, ""); !strings.Contains(told, "Open the PR.") || !strings.Contains(told, "touch opened-pr") {
 		t.Errorf("Claude was told: %s", told)
@@ -28,7 +28,7 @@ func TestHandsCodexWorkToClaude(t *testing.T) {
 func TestStopsOnPartialWorkWhenTold(t *testing.T) {
 	w := newWorld(t, harness.Map{"onPartialWork": "stop"})
 	w.API.Script(standin.Anthropic, standin.Shell("true"), standin.Fail(standin.Quota))
-	assertAttempts(t, w.Run("The task.").Exits(1).Result().Event, "claude-cli:failed/quota")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(1).Result().Event, "claude-cli:failed/quota")
 }
 
 func TestSonnetContinuesTheSessionOfOpus(t *testing.T) {
@@ -36,7 +36,7 @@ func TestSonnetContinuesTheSessionOfOpus(t *testing.T) {
 	w.API.Script(standin.Anthropic, standin.Shell("touch opened-pr"), standin.Step{Fault: standin.ModelQuota}, standin.Reply("Finished."))
 	run := w.StartRun("Open the PR.").Exits(0)
 	event := run.Result().Event
-	assertAttempts(t, event, "claude-cli:failed/quota sonnet:completed")
+	harness.AssertAttempts(t, event, "claude-cli:failed/quota sonnet:completed")
 	w.AssertExact(event, w.API.Requests())
 
 	requests := w.MainRequests()
@@ -47,7 +47,7 @@ func TestSonnetContinuesTheSessionOfOpus(t *testing.T) {
 	if first := run.Live("CLI_PROGRESS")[0]["sessionId"]; first != event.SessionID {
 		t.Errorf("the session was %v and then %s", first, event.SessionID)
 	}
-	assertAttempts(t, w.Run("Next.").Exits(0).Result().Event, "claude-cli:skipped/cooldown sonnet:completed")
+	harness.AssertAttempts(t, w.Run("Next.").Exits(0).Result().Event, "claude-cli:skipped/cooldown sonnet:completed")
 }
 
 func TestResumeKeepsItsOverridesAndItsOwner(t *testing.T) {
@@ -75,9 +75,9 @@ func TestStartsAnewWhenASessionIsGone(t *testing.T) {
 	w := newWorld(t, nil)
 	const gone = "0c3f6a52-7d1e-4b8a-9c55-2f4e6d8b1a07"
 	lost := w.Run("Go on.", "--resume", gone).Exits(1).Result().Event
-	assertAttempts(t, lost, "claude-cli:failed/session_lost codex-cli:skipped/session_lost")
+	harness.AssertAttempts(t, lost, "claude-cli:failed/session_lost codex-cli:skipped/session_lost")
 	anew := w.Run("Go on.", "--resume", gone, "--fresh-prompt-file", w.Write("fresh", "The whole task.")).Exits(0).Result().Event
-	assertAttempts(t, anew, "claude-cli:failed/session_lost claude-cli:completed")
+	harness.AssertAttempts(t, anew, "claude-cli:failed/session_lost claude-cli:completed")
 	if prompt := lastPrompt(w.MainRequests()[0]); lost.SessionID != "" || anew.SessionID == gone || anew.Resumed || prompt != "The whole task." {
 		t.Errorf("sessions %q and %q, prompt %q", lost.SessionID, anew.SessionID, prompt)
 	}
@@ -92,7 +92,7 @@ func TestNeverResumesARejectedSessionAgain(t *testing.T) {
 	fresh := w.Write("fresh", "The whole task.")
 	for _, attempts := range []string{"claude-cli:failed/session_lost claude-cli:completed", "claude-cli:completed"} {
 		event := w.Run("Go on.", "--resume", session, "--fresh-prompt-file", fresh).Exits(0).Result().Event
-		if assertAttempts(t, event, attempts); event.SessionID == session || event.SessionID == "" {
+		if harness.AssertAttempts(t, event, attempts); event.SessionID == session || event.SessionID == "" {
 			t.Errorf("the session is %q", event.SessionID)
 		}
 	}

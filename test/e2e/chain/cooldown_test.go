@@ -38,13 +38,13 @@ func TestACooldownHoldsUntilSomethingLiftsIt(t *testing.T) {
 		t.Log("lifting it by", lift.name)
 		w.API.Script(standin.Anthropic, standin.Step{Fault: standin.Quota, ResetAt: time.Now().Add(6 * 24 * time.Hour)})
 		sent := len(w.API.Requests())
-		assertAttempts(t, w.Run("The task.").Exits(75).Result().Event, limited)
-		assertAttempts(t, w.Run("The task.").Exits(75).Result().Event, cooling)
+		harness.AssertAttempts(t, w.Run("The task.").Exits(75).Result().Event, limited)
+		harness.AssertAttempts(t, w.Run("The task.").Exits(75).Result().Event, cooling)
 		if listed := w.Launcher("cooldown").Exits(0).Stdout(); len(w.API.Requests()) != sent+1 || !strings.Contains(listed, "claude-cli, sonnet") {
 			t.Fatalf("%d requests; the cooldowns: %s", len(w.API.Requests())-sent, listed)
 		}
 		lift.do()
-		assertAttempts(t, w.Run("The task.", lift.flags...).Exits(0).Result().Event, "claude-cli:completed")
+		harness.AssertAttempts(t, w.Run("The task.", lift.flags...).Exits(0).Result().Event, "claude-cli:completed")
 	}
 }
 
@@ -54,14 +54,14 @@ func TestAKeyIsOneAccountOnItsCLIAndItsAPI(t *testing.T) {
 	w.UseAPIKeys()
 	w.API.Script(standin.Anthropic, standin.Fail(standin.NoCredit))
 	w.API.Script(standin.OpenAI, standin.Fail(standin.NoCredit))
-	assertAttempts(t, w.Run("The task.").Exits(75).Result().Event,
+	harness.AssertAttempts(t, w.Run("The task.").Exits(75).Result().Event,
 		"claude-cli:failed/quota anthropic:skipped/cooldown codex-cli:failed/quota openai-api:skipped/cooldown")
 }
 
 func TestATokenRefreshIsNoNewAccount(t *testing.T) {
 	w := newWorld(t, harness.Map{"provider": "codex-cli", "model": sol})
 	w.API.Script(standin.OpenAI, standin.Step{Fault: standin.Quota})
-	assertAttempts(t, w.Run("The task.").Exits(75).Result().Event, "codex-cli:failed/quota")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(75).Result().Event, "codex-cli:failed/quota")
 
 	login := filepath.Join(w.CodexHome, "auth.json")
 	old := w.Read(login)
@@ -69,10 +69,10 @@ func TestATokenRefreshIsNoNewAccount(t *testing.T) {
 	if w.Read(login) == old {
 		t.Fatal("the tokens did not change")
 	}
-	assertAttempts(t, w.Run("The task.").Exits(75).Result().Event, "codex-cli:skipped/cooldown")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(75).Result().Event, "codex-cli:skipped/cooldown")
 
 	w.LogInCodex("another-account")
-	assertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "codex-cli:completed")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "codex-cli:completed")
 	if listed := w.Launcher("cooldown", "--output", "json").Exits(0).Stdout(); !strings.Contains(listed, `"hops":[]`) {
 		t.Errorf("the old account's cooldown still names a hop: %s", listed)
 	}
@@ -89,7 +89,7 @@ func TestWaitSleepsThroughAShortLimit(t *testing.T) {
 
 	run := w.StartRun("The task.", "--wait").Exits(0)
 	event := run.Result().Event
-	assertAttempts(t, event, "claude-cli:failed/quota claude-cli:completed")
+	harness.AssertAttempts(t, event, "claude-cli:failed/quota claude-cli:completed")
 	w.AssertExact(event, w.API.Requests())
 	if len(w.Ledger()) != 1 || len(w.Delivered()) != 1 || event.Fallback || !event.Resumed {
 		t.Errorf("%d events, %d delivered: %+v", len(w.Ledger()), len(w.Delivered()), event)

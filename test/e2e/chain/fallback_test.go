@@ -43,18 +43,6 @@ func configure(w *harness.World, more harness.Map) {
 	w.LLM(llm)
 }
 
-// assertAttempts checks an event's attempts, written as "name:outcome/reason".
-func assertAttempts(t *testing.T, event usage.Event, want string) {
-	t.Helper()
-	var words []string
-	for _, attempt := range event.Hops {
-		words = append(words, strings.TrimSuffix(fmt.Sprintf("%s:%s/%s", attempt.Name, attempt.Outcome, attempt.Reason), "/"))
-	}
-	if got := strings.Join(words, " "); got != want {
-		t.Fatalf("the attempts are %s\nwant %s", got, want)
-	}
-}
-
 func requestsTo(w *harness.World, vendor standin.Vendor) []standin.Request {
 	return slices.DeleteFunc(w.MainRequests(), func(r standin.Request) bool { return r.Vendor != vendor })
 }
@@ -103,7 +91,7 @@ func TestFallbackEndsInOneEvent(t *testing.T) {
 	run := w.StartRun("Ship the fix.", "--repo", "acme/shop", "--issue", "42", "--label", "arm=a=b", "--run-id", "r1").Exits(0)
 	result := run.Result()
 	event := result.Event
-	assertAttempts(t, event, "claude-cli:failed/quota codex-cli:completed")
+	harness.AssertAttempts(t, event, "claude-cli:failed/quota codex-cli:completed")
 	w.AssertExact(event, w.API.Requests())
 	got := fmt.Sprintln(result.Text, event.Hop, event.Model, event.Effort, event.RequestedProvider, event.RequestedModel, event.Fallback,
 		event.FallbackReason, event.Substituted, event.CostUSD, event.Billing, event.Turns, event.Category, event.RunID, event.RunLabels)
@@ -147,7 +135,7 @@ func TestLeavesAFailingAPIAfterTwoRetries(t *testing.T) {
 	if stdout := w.Launcher("run", "The task.").Exits(0).Stdout(); stdout != "From Codex.\n" {
 		t.Errorf("stdout: %q", stdout)
 	}
-	assertAttempts(t, w.Ledger()[0], "claude-cli:failed/overloaded codex-cli:completed")
+	harness.AssertAttempts(t, w.Ledger()[0], "claude-cli:failed/overloaded codex-cli:completed")
 	if tries := len(requestsTo(w, standin.Anthropic)); tries != 3 {
 		t.Errorf("%d requests, want 3", tries)
 	}
@@ -162,7 +150,7 @@ func TestNeverStartsAHopWithNoCredential(t *testing.T) {
 	w.LogOutCodex()
 	run := w.StartRun("The task.").Exits(1)
 	result := run.Result()
-	assertAttempts(t, result.Event, "claude-cli:skipped/no_credential codex-cli:skipped/no_credential")
+	harness.AssertAttempts(t, result.Event, "claude-cli:skipped/no_credential codex-cli:skipped/no_credential")
 	if event := result.Event; len(run.Live("CLI_STARTED"))+len(w.API.Requests()) > 0 || event.Hop+event.Model+string(event.Billing) != "" || result.Retryable {
 		t.Errorf("something ran: %+v", result)
 	}
@@ -178,7 +166,7 @@ func TestWithEveryHopOutOfQuota(t *testing.T) {
 	for _, attempts := range []string{"claude-cli:failed/quota codex-cli:failed/quota", "claude-cli:skipped/cooldown codex-cli:skipped/cooldown"} {
 		run := w.StartRun("The task.").Exits(75)
 		result := run.Result()
-		assertAttempts(t, result.Event, attempts)
+		harness.AssertAttempts(t, result.Event, attempts)
 		if !result.Retryable || !result.RetryAt.Equal(soon) || !strings.Contains(result.Error, "usage_limit_reached") || result.Text != "" {
 			t.Errorf("want a retry at %v: %+v", soon, result)
 		}
@@ -191,7 +179,7 @@ func TestWithEveryHopOutOfQuota(t *testing.T) {
 func TestStaysOnItsHopWhenTold(t *testing.T) {
 	w := newWorld(t, nil)
 	w.API.Script(standin.Anthropic, standin.Fail(standin.UnknownModel))
-	assertAttempts(t, w.Run("The task.", "--no-fallback").Exits(1).Result().Event, "claude-cli:failed/model_unavailable")
+	harness.AssertAttempts(t, w.Run("The task.", "--no-fallback").Exits(1).Result().Event, "claude-cli:failed/model_unavailable")
 	configure(w, harness.Map{"fallbackOn": []string{"quota"}})
-	assertAttempts(t, w.Run("The task.").Exits(1).Result().Event, "claude-cli:failed/model_unavailable")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(1).Result().Event, "claude-cli:failed/model_unavailable")
 }

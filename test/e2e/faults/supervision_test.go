@@ -61,12 +61,12 @@ func TestADetachedToolIsGoneBeforeTheNextHopAndAnotherRunsIsNot(t *testing.T) {
 	server := w.Serve()
 	release := make(chan struct{})
 	w.API.Script(standin.Anthropic, standin.Shell(detachCommand("others")), standin.Step{Text: "Done.", Hold: release})
-	other := postRun(server, harness.Map{"prompt": "Stay busy."})
+	other := server.Post(harness.Map{"prompt": "Stay busy."})
 	othersSleeper := awaitProcess(w, server.Process, "others")
 	w.AwaitRequests(2)
 
 	w.API.Script(standin.Anthropic, standin.Shell(detachCommand("sleeper")), standin.Fail(standin.Stall))
-	hasty := postRun(server, harness.Map{"prompt": "Time out.", "profile": "hasty"})
+	hasty := server.Post(harness.Map{"prompt": "Time out.", "profile": "hasty"})
 	sleeper := awaitProcess(w, server.Process, "sleeper")
 	var overlapped atomic.Bool
 	w.API.Decide(func(request standin.Request) (standin.Step, bool) {
@@ -76,29 +76,16 @@ func TestADetachedToolIsGoneBeforeTheNextHopAndAnotherRunsIsNot(t *testing.T) {
 		return standin.Step{}, false
 	})
 
-	if answer := <-hasty; !strings.Contains(answer, `"fallbackReason":"timeout"`) || overlapped.Load() || sleeper.Running() {
+	if answer := (<-hasty).Body; !strings.Contains(answer, `"fallbackReason":"timeout"`) || overlapped.Load() || sleeper.Running() {
 		t.Errorf("the sleeper lived into the next hop: %t; answer: %s", overlapped.Load(), answer)
 	}
 	if !othersSleeper.Running() {
 		t.Error("the other run's process was ended")
 	}
 	close(release)
-	if answer := <-other; !strings.Contains(answer, `"fallback":false`) || !strings.Contains(answer, `"text":"Done."`) || othersSleeper.Running() {
+	if answer := (<-other).Body; !strings.Contains(answer, `"fallback":false`) || !strings.Contains(answer, `"text":"Done."`) || othersSleeper.Running() {
 		t.Errorf("its sleeper alive: %t; answer: %s", othersSleeper.Running(), answer)
 	}
-}
-
-// postRun starts a run, and yields the answer's body or why there is none.
-func postRun(server *harness.Server, request harness.Map) <-chan string {
-	answer := make(chan string, 1)
-	go func() {
-		response, err := harness.Fetch("POST", server.URL+"/v1/runs", server.Token, request)
-		if err != nil {
-			response.Body = err.Error()
-		}
-		answer <- response.Body
-	}()
-	return answer
 }
 
 func TestBackgroundWorkThatTheCLIStopsIsAWarning(t *testing.T) {

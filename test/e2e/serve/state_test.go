@@ -25,11 +25,7 @@ func TestTwoLaunchersShareARun(t *testing.T) {
 	}
 	other.refuse(409, "DELETE", "/v1/runs/r1", nil, "another launcher")
 	other.refuse(409, "POST", "/v1/runs", harness.Map{"prompt": "Another.", "runId": "r1"}, "prompt")
-	second := make(chan harness.Response, 1)
-	go func() {
-		response, _ := harness.Fetch("POST", other.URL+"/v1/runs", other.Token, request) // an error shows as status 0
-		second <- response
-	}()
+	second := other.Post(request)
 	other.AwaitStderr("waiting for another run")
 	release()
 	joined := decodeResult(t, other.check(200, "POST", "/v1/runs", <-second))

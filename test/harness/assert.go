@@ -1,8 +1,11 @@
 package harness
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/usage"
 )
 
 // AssertContains checks that text has each of the parts.
@@ -23,5 +26,17 @@ func AssertWarns(t T, result Result, words ...string) {
 	}
 	if !slices.ContainsFunc(result.Warnings, hasAll) {
 		t.Errorf("no warning has %q: %q", words, result.Warnings)
+	}
+}
+
+// AssertAttempts checks an event's attempts, written as "name:outcome/reason".
+func AssertAttempts(t T, event usage.Event, want string) {
+	t.Helper()
+	var words []string
+	for _, attempt := range event.Hops {
+		words = append(words, strings.TrimSuffix(fmt.Sprintf("%s:%s/%s", attempt.Name, attempt.Outcome, attempt.Reason), "/"))
+	}
+	if got := strings.Join(words, " "); got != want {
+		t.Fatalf("the attempts are %s\nwant %s", got, want)
 	}
 }
