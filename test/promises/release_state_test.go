@@ -202,7 +202,7 @@ func checkSpendCounts(t *testing.T, w *harness.World) {
 	}
 	// The two budgets are closer together than any one run's cost, so a run that is missed or counted twice shows.
 	useFakes(w, spent-0.0001, "claude-cli")
-	harness.AssertAttempts(t, w.Run("Work.").Exits(75).Result().Event, "claude-cli:skipped/daily_budget")
+	harness.AssertAttempts(t, w.Run("Work.", "--no-fallback").Exits(75).Result().Event, "claude-cli:skipped/daily_budget")
 	useFakes(w, spent+0.0001, "claude-cli")
 	w.Run("Work.").Exits(0)
 }
