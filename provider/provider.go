@@ -85,10 +85,14 @@ type Traits struct {
 	TestedVersions []string
 	// CredentialVariables are the environment variables from which it may take
 	// a secret. Their values are masked, and a run's caller cannot set them.
+	// The first is the one to set for an API key.
 	CredentialVariables []string
 	// HomeVariables are those, besides HOME, that say where it keeps its login
 	// and its sessions. A run's caller cannot set them either.
 	HomeVariables []string
+	// DeviceAuthVariable, if it is set to true, makes an Authenticator's hop
+	// act as with the authMode "device-auth".
+	DeviceAuthVariable string
 	// Routed says whether the settings send requests somewhere that may serve
 	// another vendor's models.
 	Routed func(Settings) bool

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/models"
 )
 
 // Print returns the provider "claude-cli". It is a provider.SessionKeeper.
@@ -39,8 +40,9 @@ func (c cli) Traits() provider.Traits {
 		},
 		Efforts: []string{"low", "medium", "high", "xhigh", "max"},
 
+		ModelPrefixes:       models.Prefixes(vendor),
 		TestedVersions:      []string{"2.1.281", "2.1.358"},
-		CredentialVariables: []string{envOAuthToken, envAPIKey, envAuthToken},
+		CredentialVariables: []string{envAPIKey, envAuthToken, envOAuthToken},
 		HomeVariables:       []string{envConfigDir},
 
 		Routed:  routed,

@@ -8,6 +8,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/models"
 )
 
 // New returns the provider, which is also a [provider.SessionKeeper] and a
@@ -33,9 +34,11 @@ func (cli) Traits() provider.Traits {
 			"passMcpToCli", "systemPromptMode", "command", "extraArgs", "env",
 		},
 
+		ModelPrefixes:       models.Prefixes(pricing.OpenAI),
 		TestedVersions:      []string{"0.177.3"},
 		CredentialVariables: slices.Clone(credentialVariables),
 		HomeVariables:       []string{homeVariable},
+		DeviceAuthVariable:  deviceAuthVariable,
 
 		Routed:  routed,
 		Guarded: guarded,

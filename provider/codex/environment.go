@@ -24,7 +24,7 @@ const (
 	configFile = "config.toml"
 )
 
-var credentialVariables = []string{codexKeyVariable, openAIKeyVariable, accessTokenVariable}
+var credentialVariables = []string{openAIKeyVariable, codexKeyVariable, accessTokenVariable}
 
 // withheld names the variables that would sign Codex in as a workload, behind
 // authMode's back, or run its tools on another machine.

@@ -14,6 +14,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/models"
 )
 
 const defaultMaxTurns = 25
@@ -56,6 +57,7 @@ func (a *api) Traits() provider.Traits {
 		Keys:     []string{"temperature", "maxTokens", "baseUrl", "apiKeyEnv", "env"},
 		Efforts:  a.efforts,
 
+		ModelPrefixes:       models.Prefixes(a.vendor),
 		CredentialVariables: slices.Clone(a.keyVariables),
 
 		Routed: func(settings provider.Settings) bool {

@@ -20,22 +20,14 @@ type Agent struct {
 	Release   string `json:"release"`
 	Replicas  *int   `json:"replicas"` // nil without Helm values
 	// Hops is the chain that a run walks; it is empty if a run would be refused.
-	Hops     []Hop            `json:"hops"`
-	Profiles map[string][]Hop `json:"profiles,omitempty"`
+	Hops     []chain.Summary            `json:"hops"`
+	Profiles map[string][]chain.Summary `json:"profiles,omitempty"`
 
 	relative  string
 	line      int
 	character *config.Character
 	pod       pod
 	plans     map[string]*chain.Plan // by profile; "" is none asked for
-}
-
-// Hop is one link of an agent's chain.
-type Hop struct {
-	Name     string `json:"name"`
-	Provider string `json:"provider"`
-	Model    string `json:"model"`
-	Effort   string `json:"effort"`
 }
 
 func newAgent(f file, site config.Site, character *config.Character, kustomizedNamespace string) *Agent {
@@ -45,8 +37,8 @@ func newAgent(f file, site config.Site, character *config.Character, kustomizedN
 		Name:      character.Name,
 		Namespace: cmp.Or(manifest.Scalar("spec", "targetNamespace"), kustomizedNamespace, manifest.Scalar("metadata", "namespace")),
 		Release:   manifest.Scalar("metadata", "name"),
-		Hops:      []Hop{},
-		Profiles:  map[string][]Hop{},
+		Hops:      []chain.Summary{},
+		Profiles:  map[string][]chain.Summary{},
 		relative:  f.relative,
 		line:      site.Line(),
 		character: character,
@@ -68,7 +60,7 @@ func (a *Agent) profiles() []string {
 	return append([]string{""}, slices.Sorted(maps.Keys(a.character.LLM.Profiles))...)
 }
 
-func (a *Agent) chain(profile string) []Hop {
+func (a *Agent) chain(profile string) []chain.Summary {
 	if profile == "" {
 		return a.Hops
 	}
@@ -96,10 +88,10 @@ func (s *survey) plan(agent *Agent) {
 			continue
 		}
 		agent.plans[profile] = plan
-		var hops []Hop
+		var hops []chain.Summary
 		for i, hop := range plan.Hops {
-			hops = append(hops, Hop{hop.Name, hop.Settings.Provider, hop.Settings.Model, hop.Settings.Effort})
-			hopCheck{survey: s, agent: agent, profile: profile, hop: hop, first: i == 0}.run()
+			hops = append(hops, hop.Summary())
+			hopCheck{survey: s, agent: agent, pod: agent.pod, profile: profile, hop: hop, traits: hop.Provider.Traits(), first: i == 0}.run()
 		}
 		if profile == "" {
 			agent.Hops = hops

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/runner"
 )
 
@@ -35,10 +36,12 @@ func write(t *testing.T, files tree) string {
 
 func run(t *testing.T, options Options) *Report {
 	t.Helper()
-	var err error
-	if options.Catalog, err = runner.Catalog(""); err != nil {
+	catalog, err := runner.Catalog("")
+	if err != nil {
 		t.Fatal(err)
 	}
+	catalog.Providers = append(catalog.Providers, options.Catalog.Providers...)
+	options.Catalog = catalog
 	if options.On.IsZero() {
 		options.On = today
 	}
@@ -206,7 +209,7 @@ func TestThePodsOverridesAreInTheChain(t *testing.T) {
 		"b.yaml": release("b", claude, env("LAUNCHER_EFFORT", "extreme")),
 	})
 	assertFindings(t, report, "b.yaml:8 error invalid")
-	if diff := cmp.Diff([]Hop{{"claude-cli", "claude-cli", "claude-opus-5-5", "low"}}, report.Agents[0].Hops); diff != "" {
+	if diff := cmp.Diff([]chain.Summary{{Name: "claude-cli", Provider: "claude-cli", Model: "claude-opus-5-5", Effort: "low"}}, report.Agents[0].Hops); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -7,16 +7,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/chain"
 )
 
 // Change is how one of an agent's chains differs from the other checkout's.
 type Change struct {
-	File    string `json:"file"`
-	AgentID string `json:"agentId"`
-	Profile string `json:"profile"` // empty for the agent's own chain
-	Kind    string `json:"change"`  // "added", "removed" or "changed"
-	Before  []Hop  `json:"before"`
-	After   []Hop  `json:"after"`
+	File    string          `json:"file"`
+	AgentID string          `json:"agentId"`
+	Profile string          `json:"profile"` // empty for the agent's own chain
+	Kind    string          `json:"change"`  // "added", "removed" or "changed"
+	Before  []chain.Summary `json:"before"`
+	After   []chain.Summary `json:"after"`
 	// Details has a line for each difference.
 	Details []string `json:"details"`
 
@@ -113,7 +115,7 @@ func changesOf(before, after *Agent) []Change {
 	}
 	var changes []Change
 	for _, profile := range profiles {
-		change := Change{File: agent.File, AgentID: agent.AgentID, Profile: profile, Kind: "changed", Before: []Hop{}, After: []Hop{}, agent: agent}
+		change := Change{File: agent.File, AgentID: agent.AgentID, Profile: profile, Kind: "changed", Before: []chain.Summary{}, After: []chain.Summary{}, agent: agent}
 		if before != nil && slices.Contains(before.profiles(), profile) {
 			change.Before = append(change.Before, before.chain(profile)...)
 		} else {
@@ -151,9 +153,9 @@ func differences(change Change) []string {
 	}
 	differ("chain", hopNames(before), hopNames(after))
 	for _, is := range after {
-		i := slices.IndexFunc(before, func(hop Hop) bool { return hop.Name == is.Name })
+		i := slices.IndexFunc(before, func(hop chain.Summary) bool { return hop.Name == is.Name })
 		if i < 0 {
-			details = append(details, "new hop "+is.String())
+			details = append(details, "new hop "+hopText(is))
 			continue
 		}
 		differ(is.Name+": provider", before[i].Provider, is.Provider)
@@ -163,7 +165,7 @@ func differences(change Change) []string {
 	return details
 }
 
-func hopNames(hops []Hop) string {
+func hopNames(hops []chain.Summary) string {
 	names := make([]string, len(hops))
 	for i, hop := range hops {
 		names[i] = hop.Name

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -23,7 +22,7 @@ func (s *survey) findDuplicateIDs() {
 	for _, agent := range s.agents {
 		namesakes := byID[agent.AgentID]
 		if i := slices.IndexFunc(namesakes, agent.runsBeside); i >= 0 {
-			s.add(Finding{codeDuplicateAgentID, Error, agent.File, agent.pod.variables["AGENT_ID"].line, fmt.Sprintf(
+			s.add(Finding{codeDuplicateAgentID, Error, agent.File, agent.pod.variables["AGENT_ID"].line, maskf(
 				"AGENT_ID %s is also that of %s, so their runs are counted as one agent's; give each its own",
 				agent.AgentID, namesakes[i].File)}, "")
 		}
@@ -74,7 +73,7 @@ func (s *survey) findDrift() {
 		usual := usualChoice(groups[key])
 		for _, c := range groups[key] {
 			if c.model != usual.model {
-				s.add(Finding{codeModelDrift, Warning, c.agent.File, c.agent.lineOf(c.hop.Sources["model"]), fmt.Sprintf(
+				s.add(Finding{codeModelDrift, Warning, c.agent.File, c.agent.lineOf(c.hop.Sources["model"]), maskf(
 					"%s runs %s here but %s in %s; make them agree", c.agent.Name, c.model, usual.model, usual.agent.File)}, key.profile)
 			}
 		}

@@ -3,8 +3,6 @@ package check
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"rig.internal/launcher/chain"
@@ -20,13 +18,15 @@ const retirementNotice = 30 * 24 * time.Hour
 type hopCheck struct {
 	*survey
 	agent   *Agent
+	pod     pod
 	profile string
 	hop     chain.Hop
+	traits  provider.Traits
 	first   bool
 }
 
-func (c hopCheck) report(code string, severity Severity, line int, format string, args ...any) {
-	c.add(Finding{code, severity, c.agent.File, line, fmt.Sprintf(format, args...)}, c.profile)
+func (c hopCheck) report(code string, severity Severity, line int, message string) {
+	c.add(Finding{code, severity, c.agent.File, line, message}, c.profile)
 }
 
 func (c hopCheck) keyLine(key string) int { return c.agent.lineOf(c.hop.Sources[key]) }
@@ -36,23 +36,22 @@ func (c hopCheck) run() {
 	hop := c.hop
 	if hop.Implicit {
 		c.report(codeImplicitHop, Warning, c.hopLine(),
-			"hop %s is in the chain only as a key of providers; list it in fallbackProviders, or remove it", hop.Name)
+			maskf("hop %s is in the chain only as a key of providers; list it in fallbackProviders, or remove it", hop.Name))
 	}
 	if hop.Skip != nil {
 		code := codeCrossVendorModel
 		if hop.Settings.Model == "" {
 			code = codeInvalid
 		}
-		c.report(code, Error, c.hopLine(), "hop %s is always skipped: %s", hop.Name, hop.Skip.Message)
+		c.report(code, Error, c.hopLine(), maskf("hop %s is always skipped: %s", hop.Name, hop.Skip.Message))
 		return
 	}
-	request := c.inPod()
-	invocation, err := hop.Provider.Describe(request)
+	invocation, err := hop.Provider.Describe(c.podRequest())
 	if err != nil {
 		c.refuse(err)
 		return
 	}
-	billing := c.checkCredential(request, len(invocation.Argv) > 0)
+	billing := c.checkCredential(len(invocation.Argv) > 0)
 	c.checkModel(cmp.Or(hop.Settings.Billing, billing))
 }
 
@@ -75,8 +74,8 @@ func (c hopCheck) checkModel(billing usage.Billing) {
 		if settings.Effort != "" {
 			fix = "set the hop's effort to " + settings.Effort
 		}
-		c.report(codeEffortCapped, Warning, c.keyLine("effort"), "hop %s runs with effort %s, as %s has no %s there; %s",
-			c.hop.Name, cmp.Or(settings.Effort, "unset"), id, c.hop.RequestedEffort, fix)
+		c.report(codeEffortCapped, Warning, c.keyLine("effort"), maskf("hop %s runs with effort %s, as %s has no %s there; ",
+			c.hop.Name, cmp.Or(settings.Effort, "unset"), id, c.hop.RequestedEffort)+fix)
 	}
 	if billing == usage.SelfHosted {
 		return
@@ -84,34 +83,26 @@ func (c hopCheck) checkModel(billing usage.Billing) {
 	// A moving alias is priced as the model that answers.
 	if !model.Priced && !pricing.IsMovingAlias(id) {
 		c.report(codeUnpricedModel, Warning, c.keyLine("model"),
-			"%s has no price, so its runs would show no cost; mend the id, add a row with LAUNCHER_PRICING_FILE, or set billing to self-hosted", id)
+			maskf("%s has no price, so its runs would show no cost; mend the id, add a row with LAUNCHER_PRICING_FILE, or set billing to self-hosted", id))
 	}
 	c.checkRetirement(model, billing)
 }
 
 func (c hopCheck) checkRetirement(model pricing.Model, billing usage.Billing) {
-	date, forWhom, fix := model.RetiresAPI, "", "move to a newer model"
-	if login := model.RetiresChatGPT; billing == usage.Subscription && !login.IsZero() && (date.IsZero() || login.Before(date)) {
-		date, forWhom, fix = login, " for ChatGPT logins", fix+", or set authMode to api-key"
-	}
+	date := model.Retirement(billing == usage.Subscription)
 	if date.IsZero() || date.Sub(c.On) > retirementNotice {
 		return
+	}
+	forWhom, fix := "", "move to a newer model"
+	if !date.Equal(model.Retirement(false)) {
+		forWhom = " for subscription logins"
+		if c.traits.Reads("authMode") {
+			fix += ", or set authMode to api-key"
+		}
 	}
 	verb := "retires"
 	if !c.On.Before(date) {
 		verb = "was retired"
 	}
-	c.report(codeRetiredModel, Warning, c.keyLine("model"), "%s %s%s on %s; %s", model.ID, verb, forWhom, date.Format(time.DateOnly), fix)
-}
-
-// family is a model's id without its version: claude-opus-4-7 is a claude-opus.
-func family(model string) string {
-	var words []string
-	for word := range strings.SplitSeq(pricing.Normalize(model), "-") {
-		// OpenAI's main line had no name before it was called sol.
-		if word != "" && word != "sol" && (word[0] < '0' || word[0] > '9') {
-			words = append(words, word)
-		}
-	}
-	return strings.Join(words, "-")
+	c.report(codeRetiredModel, Warning, c.keyLine("model"), model.ID+" "+verb+forWhom+" on "+date.Format(time.DateOnly)+"; "+fix)
 }

@@ -1,13 +1,13 @@
 package check
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 )
 
@@ -28,7 +28,7 @@ func (s *survey) findDeadKeys(agent *Agent) {
 	source := first.Sources["model"]
 	used := slices.ContainsFunc(all, func(hop chain.Hop) bool { return hop.Settings.Model == llm.Settings.Model })
 	if llm.States("model") && source.Kind == "hop" && !used && !s.isOtherVersion(llm.Settings.Model, first.Settings.Model) {
-		s.add(Finding{codeDeadKey, Warning, agent.File, llm.Lines["model"], fmt.Sprintf(
+		s.add(Finding{codeDeadKey, Warning, agent.File, llm.Lines["model"], maskf(
 			"llm.model: no hop runs %s, as %s is %s; make them agree", llm.Settings.Model, source.Field, first.Settings.Model)}, "")
 	}
 }
@@ -37,7 +37,7 @@ func (s *survey) findDeadKeysIn(agent *Agent, path string, block *chain.Config, 
 	report := func(layer chain.Layer, path, why string, isUsed func(key string) bool) {
 		for _, key := range slices.Sorted(maps.Keys(layer.Lines)) {
 			if config.IsHopKey(key) && !isUsed(key) {
-				s.add(Finding{codeDeadKey, Warning, agent.File, layer.Lines[key], path + "." + key + ": " + why + "; remove it"}, "")
+				s.add(Finding{codeDeadKey, Warning, agent.File, layer.Lines[key], mask(path+"."+key) + ": " + why + "; remove it"}, "")
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func (s *survey) findStaleModels(agent *Agent) {
 func (s *survey) findStaleModelsIn(agent *Agent, path string, block *chain.Config) {
 	for _, entry := range block.Providers {
 		if shared, own := block.Settings.Model, entry.Settings.Model; s.isOtherVersion(shared, own) {
-			s.add(Finding{codeStaleHopModel, Warning, agent.File, entry.Lines["model"], fmt.Sprintf(
+			s.add(Finding{codeStaleHopModel, Warning, agent.File, entry.Lines["model"], maskf(
 				"hop %s runs %s while %s.model is %s, so a change to one misses the other; remove the hop's model, or make them agree",
 				entry.Name, own, path, shared)}, "")
 		}
@@ -90,5 +90,6 @@ func (s *survey) findStaleModelsIn(agent *Agent, path string, block *chain.Confi
 }
 
 func (s *survey) isOtherVersion(a, b string) bool {
-	return family(a) != "" && family(a) == family(b) && s.canonical(a) != s.canonical(b)
+	series := pricing.Series(a)
+	return series != "" && series == pricing.Series(b) && s.canonical(a) != s.canonical(b)
 }

@@ -1,14 +1,37 @@
 package check
 
 import (
+	_ "embed"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/BurntSushi/toml"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config"
 	"rig.internal/launcher/provider"
 )
+
+//go:embed chart.toml
+var chartText string
+
+// chartFacts is chart.toml, which explains each field.
+type chartFacts struct {
+	Required []string
+	Optional []optionalSecret
+	Volumes  map[string]string
+}
+
+type optionalSecret struct{ Variable, SecretKey, Value string }
+
+var chart = sync.OnceValue(func() (facts chartFacts) {
+	if _, err := toml.Decode(chartText, &facts); err != nil {
+		panic(err) // the file is compiled in
+	}
+	return facts
+})
 
 // pod is what the agent runtime's chart gives an agent's container.
 type pod struct {
@@ -16,10 +39,11 @@ type pod struct {
 	described bool
 	// complete says that nothing but this file adds to it.
 	complete bool
-	// mayHaveOpenAIKey: the chart's optional OPENAI_API_KEY could be in a Secret that is not shown.
-	mayHaveOpenAIKey bool
-	keepsCodexHome   bool
-	variables        map[string]variable
+	// optional could be in a Secret that the file does not show.
+	optional []optionalSecret
+	// keptHomes are the home variables whose directories are on a volume.
+	keptHomes []string
+	variables map[string]variable
 }
 
 type variable struct {
@@ -27,6 +51,8 @@ type variable struct {
 	hidden bool // it has a value, which the file does not show
 	line   int
 }
+
+func (v variable) isSet() bool { return v.hidden || v.value != "" }
 
 func readPod(site config.Site) pod {
 	values, manifest := site.Values, site.Manifest
@@ -37,15 +63,21 @@ func readPod(site config.Site) pod {
 	p.complete = manifest.Get("spec", "values") != nil &&
 		len(manifest.Items("spec", "valuesFrom"))+len(manifest.Items("spec", "postRenderers")) == 0 &&
 		len(values.Items("envFrom"))+len(values.Items("extraEnvFrom"))+len(values.Items("extraVolumes")) == 0
-	p.keepsCodexHome = isTrue(values.Scalar("codexHomePersistence", "enabled"))
-
-	// A pod does not start without this key of its Secret.
-	p.variables["CLAUDE_CODE_OAUTH_TOKEN"] = variable{hidden: true}
-	switch secrets := values.Get("secrets"); {
-	case secrets == nil, secrets.Scalar("existingSecret") != "":
-		p.mayHaveOpenAIKey = true
-	case secrets.Scalar("openaiApiKey") != "":
-		p.variables["OPENAI_API_KEY"] = variable{hidden: true}
+	for home, volume := range chart().Volumes {
+		if isTrue(values.Scalar(volume, "enabled")) {
+			p.keptHomes = append(p.keptHomes, home)
+		}
+	}
+	for _, name := range chart().Required {
+		p.variables[name] = variable{hidden: true}
+	}
+	for _, secret := range chart().Optional {
+		switch secrets := values.Get("secrets"); {
+		case secrets == nil, secrets.Scalar("existingSecret") != "":
+			p.optional = append(p.optional, secret)
+		case secrets.Scalar(secret.Value) != "":
+			p.variables[secret.Variable] = variable{hidden: true}
+		}
 	}
 	for _, entry := range values.Items("extraEnv") {
 		value := entry.Scalar("value")
@@ -75,33 +107,32 @@ func (p pod) overrides() chain.Overrides {
 	}
 }
 
-// nowhere stands for the pod's directories, so that no provider reads this machine's.
-const nowhere = "/nonexistent/pod"
+// hiddenValue stands for a value that the file does not show. It is an address
+// that leads nowhere, which passes for a key as well.
+const hiddenValue = "https://hidden.invalid"
 
-var homeVariables = []string{"HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"}
-
-// environ stands in for the pod's environment. A hidden value becomes an
-// address that leads nowhere, which passes for a key as well.
 func (p pod) environ() []string {
 	var environ []string
 	for _, name := range slices.Sorted(maps.Keys(p.variables)) {
 		value := p.variables[name].value
 		if p.variables[name].hidden {
-			value = "https://hidden.invalid"
+			value = hiddenValue
 		}
 		environ = append(environ, name+"="+value)
-	}
-	for _, name := range homeVariables {
-		environ = append(environ, name+"="+nowhere)
 	}
 	return environ
 }
 
-// mayLogIn says whether Codex could get a login in the pod, or find an earlier one.
+// mayLogIn says whether the hop could get a login in the pod, or find an earlier one.
 func (p pod) mayLogIn(hop chain.Hop) bool {
-	deviceAuth, home := p.variableOf(hop, "CODEX_DEVICE_AUTH"), p.variableOf(hop, "CODEX_HOME")
-	return hop.Settings.AuthMode == provider.AuthDevice || deviceAuth.hidden || isTrue(deviceAuth.value) ||
-		p.keepsCodexHome || home.hidden || home.value != ""
+	traits := hop.Provider.Traits()
+	deviceAuth := p.variableOf(hop, traits.DeviceAuthVariable)
+	if hop.Settings.AuthMode == provider.AuthDevice || deviceAuth.hidden || isTrue(deviceAuth.value) {
+		return true
+	}
+	return slices.ContainsFunc(traits.HomeVariables, func(name string) bool {
+		return slices.Contains(p.keptHomes, name) || p.variableOf(hop, name).isSet()
+	})
 }
 
 // variableOf lays a hop's env over the pod's.

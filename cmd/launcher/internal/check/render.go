@@ -7,10 +7,11 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/text/plaintext"
 )
 
-func (h Hop) String() string {
+func hopText(h chain.Summary) string {
 	if h.Effort == "" {
 		return h.Name + "=" + h.Model
 	}
@@ -19,10 +20,10 @@ func (h Hop) String() string {
 
 const refused = "(would not run)"
 
-func chainText(hops []Hop) string {
+func chainText(hops []chain.Summary) string {
 	texts := make([]string, len(hops))
 	for i, hop := range hops {
-		texts[i] = hop.String()
+		texts[i] = hopText(hop)
 	}
 	return cmp.Or(strings.Join(texts, ", "), refused)
 }
@@ -47,7 +48,7 @@ func (r *Report) inventory() [][]string {
 		for _, profile := range agent.profiles() {
 			label, hops := withProfile(agent.label(), profile), agent.chain(profile)
 			if len(hops) == 0 {
-				hops = []Hop{{Name: refused}}
+				hops = []chain.Summary{{Name: refused}}
 			}
 			for _, hop := range hops {
 				rows = append(rows, []string{label, replicas, hop.Name, cmp.Or(hop.Model, "-"), cmp.Or(hop.Effort, "-"), file})

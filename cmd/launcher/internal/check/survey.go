@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -76,7 +77,7 @@ func (s *survey) readSite(f file, site config.Site) {
 		s.addError(f.path, site.Line(), problem, "")
 	}
 	for _, warning := range character.Warnings {
-		s.add(Finding{warning.Code, Warning, f.path, warning.Line, warning.Message()}, "")
+		s.add(Finding{warning.Code, Warning, f.path, warning.Line, maskProblem(warning.Field, warning.Problem)}, "")
 	}
 	directory := s.kustomizationOf(filepath.Dir(f.path))
 	if slices.Contains(directory.patches, f.path) {
@@ -90,6 +91,7 @@ func (s *survey) readSite(f file, site config.Site) {
 }
 
 // add keeps a finding once, so a profile's are only those that it brings about.
+// The caller masks what the message quotes from a file.
 func (s *survey) add(finding Finding, profile string) {
 	if s.reported[finding] {
 		return
@@ -97,18 +99,16 @@ func (s *survey) add(finding Finding, profile string) {
 	if profile == "" {
 		s.reported[finding] = true
 	} else {
-		finding.Message = "with profile " + profile + ", " + finding.Message
+		finding.Message = maskf("with profile %s, ", profile) + finding.Message
 	}
-	var secrets redact.Redactor
-	finding.Message = secrets.Text(finding.Message)
 	s.findings = append(s.findings, finding)
 }
 
 // addError reports why a run would be refused, at line unless it has its own.
 func (s *survey) addError(path string, line int, err error, profile string) {
-	finding := Finding{codeInvalid, Error, path, line, err.Error()}
+	finding := Finding{codeInvalid, Error, path, line, mask(err.Error())}
 	if refusal, ok := errors.AsType[*chain.ConfigError](err); ok {
-		finding.Message = (&chain.ConfigError{Field: refusal.Field, Problem: refusal.Problem}).Error()
+		finding.Message = maskProblem(refusal.Field, refusal.Problem)
 		if refusal.Line > 0 {
 			finding.Line = refusal.Line
 		}
@@ -117,4 +117,21 @@ func (s *survey) addError(path string, line int, err error, profile string) {
 		}
 	}
 	s.add(finding, profile)
+}
+
+// mask hides what has the shape of a secret in a text that came from a file.
+// A whole message is never masked: after "apiKey: ", any word has that shape.
+func mask(text string) string { return new(redact.Redactor).Text(text) }
+
+// maskf is Sprintf with each value masked.
+func maskf(format string, values ...string) string {
+	masked := make([]any, len(values))
+	for i, value := range values {
+		masked[i] = mask(value)
+	}
+	return fmt.Sprintf(format, masked...)
+}
+
+func maskProblem(field, problem string) string {
+	return (&chain.ConfigError{Field: mask(field), Problem: mask(problem)}).Error()
 }
