@@ -15,7 +15,7 @@ var httpMethods = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPT
 // Read returns the site's character and all that is wrong with it, by line.
 // With any problem, only the character's name and warnings can be relied on.
 func (s Site) Read(catalog chain.Catalog) (*Character, []*chain.ConfigError) {
-	r := &reader{file: s.File, catalog: catalog, fromHelm: s.Values != nil}
+	r := &reader{file: s.File, catalog: catalog, keys: keysOf(catalog), fromHelm: s.Values != nil}
 	if s.notUTF8 != nil {
 		r.warnings = append(r.warnings, Warning{Code: codeEncoding, File: s.File, Line: s.notUTF8.Line, Problem: s.notUTF8.Problem})
 	}
@@ -30,7 +30,7 @@ func (s Site) Read(catalog chain.Catalog) (*Character, []*chain.ConfigError) {
 	character := &Character{
 		Name:    root.Scalar("name"),
 		LLM:     readLLM(root.field("llm")),
-		WorkDir: root.field("workDir").trimmed(),
+		WorkDir: readWorkDir(root.field("workDir")),
 		Agent: provider.Agent{
 			Tools:      readTools(root.field("tools")),
 			MCPServers: readMCPServers(root.field("mcpServers")),
@@ -38,9 +38,19 @@ func (s Site) Read(catalog chain.Catalog) (*Character, []*chain.ConfigError) {
 	}
 	hasTools := len(character.Agent.Tools)+len(character.Agent.MCPServers) > 0
 	character.Agent.SystemPrompt = readPersona(root).systemPrompt(hasTools)
+	root.warnBesideLLM()
+	value{Node: s.Values, reader: r}.warnBesideCharacter()
+	slices.SortStableFunc(r.warnings, func(a, b Warning) int { return cmp.Compare(a.Line, b.Line) })
 	character.Warnings = r.warnings
 	slices.SortStableFunc(r.problems, func(a, b *chain.ConfigError) int { return cmp.Compare(a.Line, b.Line) })
 	return character, r.problems
+}
+
+func readWorkDir(v value) string {
+	if v.Node != nil && v.BareTilde {
+		v.warnf(codeNullPath, `a bare ~ is YAML's null, so the agent works in the current directory; write "~" for the home directory, or remove the key`)
+	}
+	return v.trimmed()
 }
 
 // required returns a member that must have a value, and whether it has.
@@ -73,7 +83,7 @@ func readTools(v value) []provider.HTTPTool {
 }
 
 func readEndpoint(v value) provider.Endpoint {
-	endpoint := provider.Endpoint{Method: "GET", Description: v.field("description").text()}
+	endpoint := provider.Endpoint{Method: "GET", Description: v.field("description").prose()}
 	if method := v.field("method"); !method.unset() {
 		endpoint.Method = oneOf(method, httpMethods)
 	}

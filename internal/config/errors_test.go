@@ -38,11 +38,21 @@ var brokenConfigs = []struct{ name, content, want string }{
 	{"c.yaml", "a: 1\nllm:\n  model: 'm\n  effort: high\nb: 1\n", "c.yaml:3: invalid YAML"},
 	{"c.yaml", "a: 1\nllm:\n  model: *m\nb: 1\n", "c.yaml:3: invalid YAML: an alias has no anchor"},
 	{"c.yaml", "llm:\n  model: {{ .Values.model }}", "c.yaml:2: invalid YAML: a key is a list or an object"},
+	{"c.yaml", "llm: {provider: claude-cli, model: claude-opus-5-5[1m]}", `c.yaml:1: invalid YAML: a value inside { } or [ ] has a bracket of its own; quote it, as in "claude-opus-5-5[1m]"`},
+	{"c.yaml", "llm:\n  providers: {blå: {},\n    å: {model: opus[1m]}}", "c.yaml:3: invalid YAML: a value inside { } or [ ] has a bracket"},
+	{"c.yaml", "llm:\n  extraArgs: [--add-dir, a${HOME}]", "c.yaml:2: invalid YAML: a value inside { } or [ ] has a bracket"},
+	{"c.yaml", "name: a\npersonality: You are Dev-E. Rule: open a PR.", "c.yaml:2: invalid YAML: a value has a colon of its own; quote the whole value"},
+	{"c.yaml", "llm:\n  model: m\n    effort: high", "c.yaml:3: invalid YAML: mapping values are not allowed in this context; check the indentation"},
+	{"c.yaml", "llm:\n  model: m\n  effort\n\n  search: true", "c.yaml:3: invalid YAML: could not find expected ':'"},
+	{"c.yaml", "a: ååååå\nb: x\x1by\n\n\n\n\nc: 1", "c.yaml:2: invalid YAML: control characters are not allowed"},
 	{"c.yaml", "kind: ConfigMap\ndata:\n  character.json: |\n    {\n     \"llm\" 1}", "c.yaml:5: data.character.json: invalid JSON"},
 	{"c.yaml", "kind: ConfigMap\ndata:\n  character.yaml: |\n    llm:\n      search: 7", `c.yaml:5: llm.search: "7" is neither true nor false`},
 	{"c.yaml", "llm: {model: a}\n---\nllm: {model: b}", "c.yaml:3: a second character (the first is on line 1)"},
 
 	{"c.json", "{\"llm\": {\"model\": \"a\",\n\"Model\": \"b\"}}", "c.json:2: llm.Model: is a duplicate of the key on line 1; keep one"},
+	{"c.yaml", "llm:\n  maxTurns: 1\n  max_turns: 2", "c.yaml:3: llm.max_turns: is a duplicate of the key on line 2; keep one"},
+	{"c.toml", "work-dir = 'a'\nwork_dir = 'b'", "c.toml:2: workDir: is a duplicate of the key on line 1"},
+	{"c.yaml", "llm: {escalation: [{fromRound: 2, from-round: 3, profile: a}]}", "llm.escalation[0].fromRound: is a duplicate"},
 	{"c.yaml", "llm: {model: a}\nllm: {model: b}", "c.yaml:2: llm: is a duplicate of the key on line 1"},
 	{"c.yaml", "character: {}\ncharacter: {llm: {model: b}}", "c.yaml:2: character: is a duplicate"},
 	{"c.toml", "[llm]\nmodel = 'a'\nmodel = 'b'", "c.toml:3: invalid TOML: Key 'llm.model' has already been defined; keep one"},
@@ -126,6 +136,9 @@ func FuzzParse(f *testing.F) {
 	}
 	for _, test := range brokenConfigs {
 		f.Add(test.name, test.content[:min(len(test.content), 1000)])
+	}
+	for _, test := range warningCases {
+		f.Add(test.name, test.content)
 	}
 	f.Fuzz(func(t *testing.T, name, text string) {
 		character, err := parse(name, text, catalog)

@@ -4,29 +4,115 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
-	"rig.internal/launcher/internal/config/document"
+	"rig.internal/launcher/chain"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
 
-// The keys, by where they may stand.
-var (
-	// hopKeys: in a hop, a profile or "llm".
-	hopKeys = []string{
-		"provider", "model", "effort", "maxTurns", "timeoutMs", "idleStallMs", "maxRetries", "authMode", "billing",
-		"dailyBudgetUsd", "permissionMode", "dangerouslyBypassApprovalsAndSandbox", "search", "allowGitAndNetwork",
-		"passMcpToCli", "systemPromptMode", "terminal", "temperature", "maxTokens", "baseUrl", "apiKeyEnv",
-		"command", "extraArgs", "env", "settings",
-	}
-	// chainKeys: in a profile or "llm".
-	chainKeys = []string{"fallbackProviders", "providers", "fallbackOn", "onPartialWork", "deadlineMs", "maxBudgetUsd"}
-	// rootKeys: in "llm" alone.
-	rootKeys = []string{"profiles", "escalation"}
+// level is a place where keys stand. Each also takes the keys of those before it.
+type level int
 
-	escalationKeys = []string{"fromRound", "profile"}
+const (
+	inHop level = iota
+	inProfile
+	inLLM
 )
+
+// key is a key of "llm": the innermost level that takes it, and how it is read.
+type key struct {
+	name  string
+	level level
+	read  func(*chain.Config, value)
+}
+
+// keyTable lists keys, in the order in which "did you mean" prefers them.
+type keyTable []key
+
+// keysOf returns every key of "llm", the providers' own keys included.
+func keysOf(catalog chain.Catalog) keyTable {
+	table := keyTable{
+		{"provider", inHop, func(c *chain.Config, v value) { c.Settings.Provider = strings.ToLower(v.name()) }},
+		{"model", inHop, func(c *chain.Config, v value) { c.Settings.Model = v.name() }},
+		{"effort", inHop, func(c *chain.Config, v value) { c.Settings.Effort = strings.ToLower(v.name()) }},
+		{"maxTurns", inHop, func(c *chain.Config, v value) { c.Settings.MaxTurns = v.count() }},
+		{"timeoutMs", inHop, func(c *chain.Config, v value) { c.Settings.TimeoutMs = v.milliseconds() }},
+		{"idleStallMs", inHop, func(c *chain.Config, v value) { c.Settings.IdleStallMs = v.milliseconds() }},
+		{"maxRetries", inHop, func(c *chain.Config, v value) { c.Settings.MaxRetries = v.count() }},
+		{"authMode", inHop, func(c *chain.Config, v value) { c.Settings.AuthMode = oneOf(v, authModes) }},
+		{"billing", inHop, func(c *chain.Config, v value) { c.Settings.Billing = oneOf(v, billings) }},
+		{"dailyBudgetUsd", inHop, func(c *chain.Config, v value) { c.Settings.DailyBudgetUSD = v.dollars() }},
+		{"permissionMode", inHop, func(c *chain.Config, v value) { c.Settings.PermissionMode = oneOf(v, permissionModes) }},
+		{"dangerouslyBypassApprovalsAndSandbox", inHop, func(c *chain.Config, v value) { c.Settings.BypassSandbox = v.boolean() }},
+		{"search", inHop, func(c *chain.Config, v value) { c.Settings.Search = v.boolean() }},
+		{"allowGitAndNetwork", inHop, func(c *chain.Config, v value) { c.Settings.AllowGitAndNetwork = v.boolean() }},
+		{"passMcpToCli", inHop, func(c *chain.Config, v value) { c.Settings.PassMCPToCLI = v.boolean() }},
+		{"systemPromptMode", inHop, func(c *chain.Config, v value) { c.Settings.SystemPromptMode = oneOf(v, systemPromptModes) }},
+		{"terminal", inHop, func(c *chain.Config, v value) { c.Settings.Terminal = oneOf(v, terminals) }},
+		{"temperature", inHop, func(c *chain.Config, v value) { c.Settings.Temperature = new(v.decimal("", maxTemperature)) }},
+		{"maxTokens", inHop, func(c *chain.Config, v value) { c.Settings.MaxTokens = v.count() }},
+		{"baseUrl", inHop, func(c *chain.Config, v value) { c.Settings.BaseURL = v.webAddress() }},
+		{"apiKeyEnv", inHop, func(c *chain.Config, v value) { c.Settings.APIKeyEnv = v.variableName() }},
+		{"command", inHop, func(c *chain.Config, v value) { c.Settings.Command = v.trimmed() }},
+		{"extraArgs", inHop, func(c *chain.Config, v value) { c.Settings.ExtraArgs = v.texts() }},
+		{"env", inHop, func(c *chain.Config, v value) { c.Settings.Env = v.variables() }},
+		{"settings", inHop, func(c *chain.Config, v value) { c.Settings.CLISettings = v.object() }},
+
+		{"fallbackProviders", inProfile, func(c *chain.Config, v value) { c.FallbackProviders = readNames(v) }},
+		{"providers", inProfile, func(c *chain.Config, v value) { c.Providers = readHops(v) }},
+		{"fallbackOn", inProfile, func(c *chain.Config, v value) { c.FallbackOn = readReasons(v) }},
+		{"onPartialWork", inProfile, func(c *chain.Config, v value) { c.OnPartialWork = oneOf(v, partialWorkRules) }},
+		{"deadlineMs", inProfile, func(c *chain.Config, v value) { c.DeadlineMs = v.milliseconds() }},
+		{"maxBudgetUsd", inProfile, func(c *chain.Config, v value) { c.MaxBudgetUSD = v.dollars() }},
+
+		{"profiles", inLLM, func(c *chain.Config, v value) { c.Profiles = readProfiles(v) }},
+		{"escalation", inLLM, func(c *chain.Config, v value) { c.Escalation = readEscalation(v) }},
+	}
+	for _, p := range catalog.Providers {
+		for _, name := range p.Traits().Keys {
+			if !slices.ContainsFunc(table, func(k key) bool { return k.name == name }) {
+				table = append(table, customKey(name))
+			}
+		}
+	}
+	return table
+}
+
+// customKey is a provider's own key, whose value the provider checks.
+func customKey(name string) key {
+	return key{name, inHop, func(c *chain.Config, v value) {
+		if c.Settings.Custom == nil {
+			c.Settings.Custom = map[string]any{}
+		}
+		c.Settings.Custom[name] = v.plain()
+	}}
+}
+
+// find returns the key that was written, in any spelling.
+func (t keyTable) find(written string) (key, bool) {
+	for _, k := range t {
+		if sameKey(written, k.name) {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+// names returns the keys that may stand at a level.
+func (t keyTable) names(at level) []string {
+	var names []string
+	for _, k := range t {
+		if k.level <= at {
+			names = append(names, k.name)
+		}
+	}
+	return names
+}
+
+// IsHopKey says whether a key of "llm" is a setting of its hops, not of the chain.
+func IsHopKey(name string, catalog chain.Catalog) bool {
+	k, known := keysOf(catalog).find(name)
+	return known && k.level == inHop
+}
 
 // The values of the keys that take one of a few.
 var (
@@ -42,97 +128,3 @@ var (
 		provider.ContextOverflow, provider.SessionLost, provider.Timeout, provider.Stalled, provider.Crashed,
 	}
 )
-
-// IsHopKey says whether a key of "llm" is a setting of its hops, not of the chain.
-func IsHopKey(key string) bool { return slices.Contains(hopKeys, key) }
-
-// readSetting stores the value of one of hopKeys.
-func readSetting(s *provider.Settings, key string, v value) {
-	switch key {
-	case "provider":
-		s.Provider = strings.ToLower(v.name())
-	case "model":
-		s.Model = v.name()
-	case "effort":
-		s.Effort = strings.ToLower(v.name())
-	case "maxTurns":
-		s.MaxTurns = v.count()
-	case "timeoutMs":
-		s.TimeoutMs = v.milliseconds()
-	case "idleStallMs":
-		s.IdleStallMs = v.milliseconds()
-	case "maxRetries":
-		s.MaxRetries = v.count()
-	case "authMode":
-		s.AuthMode = oneOf(v, authModes)
-	case "billing":
-		s.Billing = oneOf(v, billings)
-	case "dailyBudgetUsd":
-		s.DailyBudgetUSD = v.dollars()
-	case "temperature":
-		s.Temperature = new(v.decimal("", maxTemperature))
-	case "maxTokens":
-		s.MaxTokens = v.count()
-	case "baseUrl":
-		s.BaseURL = v.webAddress()
-	case "apiKeyEnv":
-		s.APIKeyEnv = v.variableName()
-	default:
-		readCLISetting(s, key, v)
-	}
-}
-
-func readCLISetting(s *provider.Settings, key string, v value) {
-	switch key {
-	case "permissionMode":
-		s.PermissionMode = oneOf(v, permissionModes)
-	case "dangerouslyBypassApprovalsAndSandbox":
-		s.BypassSandbox = v.boolean()
-	case "search":
-		s.Search = v.boolean()
-	case "allowGitAndNetwork":
-		s.AllowGitAndNetwork = v.boolean()
-	case "passMcpToCli":
-		s.PassMCPToCLI = v.boolean()
-	case "systemPromptMode":
-		s.SystemPromptMode = oneOf(v, systemPromptModes)
-	case "terminal":
-		s.Terminal = oneOf(v, terminals)
-	case "command":
-		s.Command = v.trimmed()
-	case "extraArgs":
-		s.ExtraArgs = v.texts()
-	case "env":
-		s.Env = v.variables()
-	case "settings":
-		s.CLISettings = v.object()
-	}
-}
-
-// spelling returns the known name that was written, in whatever letter case.
-func spelling(written string, known []string) (string, bool) {
-	for _, name := range known {
-		if document.SameKey(written, name) {
-			return name, true
-		}
-	}
-	return strings.TrimSpace(written), false
-}
-
-// nearest returns the known key that was most likely meant. One that holds
-// what was written, or is held by it, beats one that is merely few edits away.
-func nearest(written string, known []string) string {
-	written = strings.NewReplacer("_", "", "-", "").Replace(anyCase(written[:min(len(written), maxNameBytes)]))
-	best, bestScore := "", 0
-	for _, key := range known {
-		lower := strings.ToLower(key)
-		score := 4 * levenshtein.ComputeDistance(written, lower)
-		if len(written) > 3 && (strings.Contains(lower, written) || strings.Contains(written, lower)) {
-			score /= 4
-		}
-		if best == "" || score < bestScore {
-			best, bestScore = key, score
-		}
-	}
-	return best
-}

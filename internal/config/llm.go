@@ -6,20 +6,22 @@ import (
 	"strings"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/config/document"
 	"rig.internal/launcher/provider"
 )
 
 func readLLM(llm value) *chain.Config {
-	config := readConfig(llm, slices.Concat(hopKeys, chainKeys, rootKeys))
+	config := readBlock(llm, inLLM)
 	profiles := slices.Collect(maps.Keys(config.Profiles))
 	for i, step := range config.Escalation {
-		config.Escalation[i].Profile, _ = spelling(step.Profile, profiles)
+		config.Escalation[i].Profile = spellName(step.Profile, profiles)
 	}
 	known := llm.reader.providerNames()
 	known = spellHops(config, known)
 	for _, profile := range config.Profiles {
 		spellHops(profile, slices.Clip(known))
 	}
+	llm.reader.warnOfModelIDs(config, llm.path)
 	return config
 }
 
@@ -27,13 +29,13 @@ func readLLM(llm value) *chain.Config {
 // else under "providers", so that the plan can compare names exactly.
 func spellHops(config *chain.Config, known []string) []string {
 	for i, hop := range config.Providers {
-		config.Providers[i].Name, _ = spelling(hop.Name, known)
+		config.Providers[i].Name = spellName(hop.Name, known)
 		known = append(known, config.Providers[i].Name)
 	}
 	for i, name := range config.FallbackProviders {
-		config.FallbackProviders[i], _ = spelling(name, known)
+		config.FallbackProviders[i] = spellName(name, known)
 	}
-	config.Settings.Provider, _ = spelling(config.Settings.Provider, known)
+	config.Settings.Provider = spellName(config.Settings.Provider, known)
 	return known
 }
 
@@ -46,68 +48,43 @@ func (r *reader) providerNames() []string {
 	return names
 }
 
-// readConfig reads "llm" or a profile.
-func readConfig(block value, known []string) *chain.Config {
+// readBlock reads "llm", a profile or a hop, and warns of the keys that it does not take.
+func readBlock(block value, at level) *chain.Config {
 	config := &chain.Config{File: block.reader.file}
-	config.Lines = block.eachKey(known, func(key string, v value) {
-		switch key {
-		case "fallbackProviders":
-			for _, word := range v.words() {
-				config.FallbackProviders = append(config.FallbackProviders, word.name())
-			}
-		case "providers":
-			config.Providers = readHops(v)
-		case "fallbackOn":
-			config.FallbackOn = []provider.Reason{}
-			for _, word := range v.words() {
-				config.FallbackOn = append(config.FallbackOn, oneOf(word, fallbackReasons))
-			}
-		case "onPartialWork":
-			config.OnPartialWork = oneOf(v, partialWorkRules)
-		case "deadlineMs":
-			config.DeadlineMs = v.milliseconds()
-		case "maxBudgetUsd":
-			config.MaxBudgetUSD = v.dollars()
-		case "profiles":
-			config.Profiles = readProfiles(v)
-		case "escalation":
-			config.Escalation = readEscalation(v)
-		default:
-			readSetting(&config.Settings, key, v)
+	config.Lines = map[string]int{}
+	for _, member := range block.members(anySpelling) {
+		k, known := block.reader.keys.find(member.Key)
+		switch {
+		case !known || k.level > at:
+			member.warnNotRead(at)
+		case !member.unset():
+			config.Lines[k.name] = member.Line
+			k.read(config, member)
 		}
-	})
+	}
 	return config
 }
 
-// eachKey reads the known keys that have a value and returns their lines. It
-// warns of the others.
-func (v value) eachKey(known []string, read func(key string, v value)) map[string]int {
-	lines := map[string]int{}
-	for _, member := range v.members(anyCase) {
-		key, isKnown := spelling(member.Key, known)
-		switch {
-		case !isKnown:
-			member.warnUnknown(known)
-		case !member.unset():
-			lines[key] = member.Line
-			read(key, member)
-		}
+func readNames(v value) []string {
+	var names []string
+	for _, word := range v.words() {
+		names = append(names, word.name())
 	}
-	return lines
+	return names
 }
 
-func (v value) warnUnknown(known []string) {
-	if _, misplaced := spelling(v.Key, slices.Concat(chainKeys, rootKeys)); misplaced {
-		v.warnf(codeUnknownKey, "is not read here; move it directly under llm")
-		return
+func readReasons(v value) []provider.Reason {
+	reasons := []provider.Reason{}
+	for _, word := range v.words() {
+		reasons = append(reasons, oneOf(word, fallbackReasons))
 	}
-	v.warnf(codeUnknownKey, "unknown key, ignored; did you mean %q?", nearest(v.Key, known))
+	return reasons
 }
 
 // named returns the hops or the profiles of an object.
-func (v value) named() []value {
+func (v value) named(each level) []value {
 	const most = 64
-	members := v.members(anyCase)
+	members := slices.DeleteFunc(v.members(anyCase), func(member value) bool { return member.warnIfAmongNames(each) })
 	if len(members) > most {
 		v.failf("has %d entries; keep it to %d", len(members), most)
 		return nil
@@ -121,43 +98,46 @@ func (v value) named() []value {
 }
 
 func readHops(providers value) []chain.NamedLayer {
-	members := providers.named()
+	members := providers.named(inHop)
 	if providers.reader.fromHelm {
 		// The chart renders the character with toJson, which sorts keys.
 		slices.SortFunc(members, func(a, b value) int { return strings.Compare(a.Key, b.Key) })
 	}
 	var hops []chain.NamedLayer
 	for _, member := range members {
-		hop := chain.NamedLayer{Name: member.Key, Line: member.Line}
-		hop.Lines = member.eachKey(hopKeys, func(key string, v value) { readSetting(&hop.Settings, key, v) })
-		hops = append(hops, hop)
+		hops = append(hops, chain.NamedLayer{Name: member.Key, Line: member.Line, Layer: readBlock(member, inHop).Layer})
 	}
 	return hops
 }
 
 func readProfiles(v value) map[string]*chain.Config {
 	profiles := map[string]*chain.Config{}
-	for _, member := range v.named() {
-		profiles[strings.TrimSpace(member.Key)] = readConfig(member, slices.Concat(hopKeys, chainKeys))
+	for _, member := range v.named(inProfile) {
+		profiles[strings.TrimSpace(member.Key)] = readBlock(member, inProfile)
 	}
 	return profiles
 }
 
+var escalationKeys = []string{"fromRound", "profile"}
+
 func readEscalation(v value) []chain.Escalation {
 	var steps []chain.Escalation
 	for _, item := range v.items() {
-		step := chain.Escalation{Line: item.Line}
-		stated := item.eachKey(escalationKeys, func(key string, v value) {
-			if key == "fromRound" {
-				step.FromRound = v.count()
-			} else {
-				step.Profile = v.name()
+		if !item.holds(document.Object) && !item.unset() {
+			continue
+		}
+		for _, child := range item.Children {
+			if member := item.member(child); !member.isOneOf(escalationKeys) {
+				member.warnUnknown(escalationKeys)
 			}
-		})
-		switch {
-		case len(stated) < len(escalationKeys):
+		}
+		round, profile := item.field("fromRound"), item.field("profile")
+		if round.unset() || profile.unset() {
 			item.failf("is incomplete; give both fromRound and profile")
-		case slices.ContainsFunc(steps, func(earlier chain.Escalation) bool { return earlier.FromRound == step.FromRound }):
+			continue
+		}
+		step := chain.Escalation{FromRound: round.count(), Profile: profile.name(), Line: item.Line}
+		if slices.ContainsFunc(steps, func(earlier chain.Escalation) bool { return earlier.FromRound == step.FromRound }) {
 			item.failf("is a second step from round %d; keep one", step.FromRound)
 		}
 		steps = append(steps, step)

@@ -22,13 +22,16 @@ import (
 
 var samples = []string{"full.json", "full.toml", "full.yaml"}
 
-// named is a provider of which the loader needs only the name.
+// named is a provider of which the loader needs only a few traits.
 type named struct {
 	provider.Provider
 	name string
+	keys []string
 }
 
-func (n named) Traits() provider.Traits { return provider.Traits{Name: n.name} }
+func (n named) Traits() provider.Traits {
+	return provider.Traits{Name: n.name, Keys: n.keys, Routed: func(s provider.Settings) bool { return s.BaseURL != "" }}
+}
 
 var catalog = chain.Catalog{Providers: []provider.Provider{named{name: "claude-cli"}, named{name: "codex-cli"}}}
 
@@ -158,6 +161,9 @@ func TestEveryFormatReadsAlikeHoweverSaved(t *testing.T) {
 		"UTF-16BE":     inUTF16(binary.BigEndian),
 		"Windows-1252": strings.NewReplacer("é", "\xe9").Replace,
 		"quoted":       strings.NewReplacer(" 300", ` "300"`, " 12.5", ` "$12.50"`, " 3600000", ` "3,600,000"`, " 1200000", " 1.2e+06", " true", ` "True"`).Replace,
+		"snake_case": strings.NewReplacer("maxTurns", "max_turns", "maxBudgetUsd", "max_budget_usd", "mcpServers", "mcp_servers", "workDir", "work_dir",
+			"fromRound", "from_round", "baseUrl", "base_url", "fallbackProviders", "FALLBACK_PROVIDERS", "acceptEdits", "accept_edits").Replace,
+		"kebab-case": strings.NewReplacer("maxTurns", "max-turns", "passMcpToCli", "pass-mcp-to-cli", "workDir", "work-dir", "rate_limit", "rate-limit").Replace,
 		"letter case": strings.NewReplacer("llm", "LLM", "maxTurns", "maxturns", "mcpServers", "MCPServers", "acceptEdits", "ACCEPTEDITS",
 			"high", "High", "codex-cli", "Codex-CLI", "quota", "Quota", "GET", "get", "personality", "Personality").Replace,
 	}
@@ -274,7 +280,7 @@ func TestUnknownKeysWarnWithTheNearest(t *testing.T) {
 	character, err := parse("c.yaml", `memory: {ttl: 1, ttl: 2}
 llm:
   model: m
-  max_turns: 3
+  max_turn: 3
   timeout: 5
   reasoningEffort: high
   fallbacks: []
@@ -288,7 +294,7 @@ llm:
 		got = append(got, warning.String())
 	}
 	want := []string{
-		`c.yaml:4: llm.max_turns: unknown key, ignored; did you mean "maxTurns"?`,
+		`c.yaml:4: llm.max_turn: unknown key, ignored; did you mean "maxTurns"?`,
 		`c.yaml:5: llm.timeout: unknown key, ignored; did you mean "timeoutMs"?`,
 		`c.yaml:6: llm.reasoningEffort: unknown key, ignored; did you mean "effort"?`,
 		`c.yaml:7: llm.fallbacks: unknown key, ignored; did you mean "fallbackOn"?`,

@@ -16,14 +16,17 @@ type persona struct {
 type style struct{ language, tone, format string }
 
 func readPersona(root value) persona {
-	p := persona{personality: root.field("personality").trimmed()}
+	p := persona{personality: strings.TrimSpace(root.field("personality").prose())}
 	if lore := root.field("lore"); !lore.unset() && lore.Kind == document.String {
-		p.lore = []string{lore.text()}
+		p.lore = []string{lore.prose()}
 	} else {
-		p.lore = lore.texts()
+		for _, fact := range lore.items() {
+			p.lore = append(p.lore, fact.prose())
+		}
 	}
 	if v := root.field("style"); v.holds(document.Object) {
-		p.style = &style{v.field("language").trimmed(), v.field("tone").trimmed(), v.field("format").trimmed()}
+		read := func(key string) string { return strings.TrimSpace(v.field(key).prose()) }
+		p.style = &style{read("language"), read("tone"), read("format")}
 	}
 	return p
 }

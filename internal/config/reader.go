@@ -19,6 +19,7 @@ const maxEntries = 1000
 type reader struct {
 	file     string
 	catalog  chain.Catalog
+	keys     keyTable
 	fromHelm bool
 	problems []*chain.ConfigError
 	warnings []Warning
@@ -60,11 +61,11 @@ func (v value) holds(kind document.Kind) bool {
 	return false
 }
 
-// field returns an object's member in any letter case; it is unset if absent.
+// field returns an object's member in any spelling; it is unset if absent.
 func (v value) field(key string) value {
 	member := value{path: join(v.path, key), reader: v.reader}
 	for _, child := range v.Children {
-		if !document.SameKey(child.Key, key) {
+		if !sameKey(child.Key, key) {
 			continue
 		}
 		first := member.Node
@@ -84,7 +85,7 @@ func (v value) members(fold func(string) string) []value {
 	members := make([]value, 0, len(v.Children))
 	seen := make(map[string]*document.Node, len(v.Children))
 	for _, child := range v.Children {
-		member := value{child, join(v.path, child.Key), v.reader}
+		member := v.member(child)
 		if first := seen[fold(child.Key)]; first != nil {
 			member.failRepeated(first)
 			continue
@@ -95,8 +96,14 @@ func (v value) members(fold func(string) string) []value {
 	return members
 }
 
-func anyCase(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
-func exact(key string) string   { return key }
+func (v value) member(child *document.Node) value {
+	return value{child, join(v.path, child.Key), v.reader}
+}
+
+// isOneOf says whether a member's key is among the known ones.
+func (v value) isOneOf(known []string) bool {
+	return slices.ContainsFunc(known, func(name string) bool { return sameKey(v.Key, name) })
+}
 
 func (v value) failRepeated(first *document.Node) {
 	v.failf("is a duplicate of the key on line %d; keep one", first.Line)

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"rig.internal/launcher/internal/config/document"
@@ -47,6 +48,14 @@ func (v value) text() string {
 
 func (v value) trimmed() string { return strings.TrimSpace(v.text()) }
 
+// prose is text for a model to read, in which "#12" is more likely meant than a comment.
+func (v value) prose() string {
+	if v.Node != nil && v.CutAtHash {
+		v.warnf(codeCutText, "is cut off at #, which starts a YAML comment; put the whole text in quotes")
+	}
+	return v.text()
+}
+
 func (v value) texts() []string {
 	var texts []string
 	for _, item := range v.items() {
@@ -70,11 +79,11 @@ func isName(name string) bool {
 	return name != "" && len(name) <= maxNameBytes && name[0] != '-' && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// oneOf returns the choice that the value spells, in any letter case.
+// oneOf returns the choice that the value names, in any spelling.
 func oneOf[T ~string](v value, choices []T) T {
 	names := make([]string, len(choices))
 	for i, choice := range choices {
-		if document.SameKey(v.Text, string(choice)) {
+		if sameKey(v.Text, string(choice)) {
 			return choice
 		}
 		names[i] = string(choice)
@@ -108,8 +117,24 @@ func (v value) whole(least, most int64) int64 {
 	return int64(number)
 }
 
-func (v value) count() int          { return int(v.whole(0, maxCount)) }
-func (v value) milliseconds() int64 { return v.whole(0, maxMilliseconds) }
+func (v value) count() int { return int(v.whole(0, maxCount)) }
+
+func (v value) milliseconds() int64 {
+	number := v.whole(0, maxMilliseconds)
+	if looksLikeSeconds(number) {
+		v.warnf(codeTimeUnit, "is in milliseconds, so %d is only %s; for %d seconds, write %d",
+			number, time.Duration(number)*time.Millisecond, number, number*1000)
+	}
+	return number
+}
+
+// looksLikeSeconds holds for numbers such as 300, 1200 and 86400. Someone who
+// means a limit of a few seconds writes a whole number of them, such as 5000.
+func looksLikeSeconds(number int64) bool {
+	const hour, day = 3600, 24 * 3600
+	isWholeHours := number%hour == 0 && number <= day
+	return number%1000 != 0 && (number < 10_000 || isWholeHours)
+}
 
 func (v value) decimal(prefix string, most int) float64 {
 	number, ok := parseNumber(strings.TrimPrefix(strings.TrimSpace(v.Text), prefix))

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config/document"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
@@ -36,6 +37,18 @@ func readText(t *testing.T, path string) string {
 	}
 	return string(data)
 }
+
+// keysAt returns the keys whose innermost level is the given one.
+func keysAt(at level) (names []string) {
+	for _, k := range keysOf(chain.Catalog{}) {
+		if k.level == at {
+			names = append(names, k.name)
+		}
+	}
+	return names
+}
+
+var hopKeys, chainKeys, rootKeys = keysAt(inHop), keysAt(inProfile), keysAt(inLLM)
 
 func compileSchema(t *testing.T) *jsonschema.Schema {
 	t.Helper()
@@ -103,6 +116,8 @@ func TestSchemaAcceptsTheSamplesAndTheFleet(t *testing.T) {
 	}
 }
 
+func isIgnoredKey(w Warning) bool { return w.Code == codeUnknownKey || w.Code == codeMisplacedKey }
+
 // The loader is the more lenient of the two, so only one direction holds.
 func TestLoaderAcceptsWhateverTheSchemaDoes(t *testing.T) {
 	t.Parallel()
@@ -119,7 +134,7 @@ func TestLoaderAcceptsWhateverTheSchemaDoes(t *testing.T) {
 				t.Fatal(err)
 			}
 			character, err := parse("c.json", `{"llm": `+llm+`}`, catalog)
-			if schema.Validate(instance) == nil && (err != nil || len(character.Warnings) > 0) {
+			if schema.Validate(instance) == nil && (err != nil || slices.ContainsFunc(character.Warnings, isIgnoredKey)) {
 				t.Errorf("only the schema accepts %s: %v", llm, err)
 			}
 		}

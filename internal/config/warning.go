@@ -13,8 +13,13 @@ type Warning struct {
 
 // The kinds of warning.
 const (
-	codeUnknownKey = "unknown-key"
-	codeEncoding   = "encoding"
+	codeUnknownKey    = "unknown-key"
+	codeMisplacedKey  = "misplaced-key"
+	codeTimeUnit      = "time-unit"
+	codeModelSpelling = "model-spelling"
+	codeCutText       = "cut-text"
+	codeNullPath      = "null-path"
+	codeEncoding      = "encoding"
 )
 
 // Message is the warning without its file and line.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"

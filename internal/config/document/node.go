@@ -43,6 +43,10 @@ type Node struct {
 	// Children are an object's members or a list's items, in file order.
 	Children []*Node
 
+	// CutAtHash marks unquoted YAML that ends at a comment such as "#12", which
+	// looks like the rest of a sentence. BareTilde marks a null written as "~".
+	CutAtHash, BareTilde bool
+
 	// blockLine is where the text starts, if its lines are the file's own.
 	blockLine int
 }

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sort"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // aliasedNodeBytes is what a value counts towards MaxBytes, besides its text,
@@ -92,6 +93,9 @@ func (c *yamlConverter) mapping(source *yaml.Node, depth int) (*Node, *Error) {
 			return nil, err
 		}
 		child.Key, child.Line = key.Text, source.Content[i].Line
+		if child.Kind == Null && key.CutAtHash {
+			child.CutAtHash = true // a comment in the value's place is given to the key
+		}
 		switch {
 		case key.Kind == List || key.Kind == Object:
 			return nil, &Error{key.Line, "invalid YAML: a key is a list or an object; quote the value, or render the template first"}
@@ -136,9 +140,11 @@ func merge(object *Node, bases []*Node) *Error {
 
 func yamlScalar(source *yaml.Node) *Node {
 	node := &Node{Kind: String, Line: source.Line, Text: source.Value}
+	node.CutAtHash = source.Style == 0 && continuesASentence(source.LineComment)
 	switch source.ShortTag() {
 	case "!!null":
 		node.Kind, node.Text = Null, ""
+		node.BareTilde = source.Value == "~"
 	case "!!int", "!!float":
 		node.Kind = Number
 	case "!!bool":
@@ -150,32 +156,47 @@ func yamlScalar(source *yaml.Node) *Node {
 	return node
 }
 
-func explainYAML(err error, text string) *Error {
-	problem, line := strings.TrimPrefix(err.Error(), "yaml: "), failingLine(err, text)
-	if strings.HasPrefix(problem, "line ") {
-		_, problem, _ = strings.Cut(problem, ": ")
-	}
-	if strings.HasPrefix(problem, "unknown anchor") {
-		return &Error{line, "invalid YAML: an alias has no anchor; quote a value that starts with *"}
-	}
-	return &Error{line, "invalid YAML: " + problem + "; check the indentation (spaces, no tabs), quotes and brackets here and just above"}
+// continuesASentence tells "#12", "# 12" and "#general" from "# a remark".
+func continuesASentence(comment string) bool {
+	words := strings.TrimLeft(comment, "#")
+	first, _ := utf8.DecodeRuneInString(strings.TrimSpace(words))
+	return unicode.IsDigit(first) || words != "" && words[0] != ' ' && words[0] != '\t'
 }
 
-// failingLine finds the fewest lines that fail as the whole text does. The
-// library's own line is that of the enclosing block, which may be far above.
-func failingLine(failure error, text string) int {
-	var ends []int
-	end := 0
-	for line := range strings.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
+func explainYAML(err error, text string) *Error {
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Error{0, "invalid YAML: " + withoutQuotes(err.Error())}
 	}
-	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		decoder := yaml.NewDecoder(strings.NewReader(text[:ends[i]]))
-		for {
-			if err := decoder.Decode(new(yaml.Node)); err != nil {
-				return err.Error() == failure.Error()
-			}
-		}
-	})
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	line := min(max(failingLine(failure, text), 1), len(lines))
+	chars := []rune(lines[line-1])
+	column := min(max(failure.Mark.Column-1, 0), len(chars))
+	before, rest := string(chars[:column]), string(chars[column:])
+
+	problem, fix := failure.Message, "check the indentation (spaces, no tabs), quotes and brackets here and just above"
+	inBrackets := strings.HasPrefix(failure.ContextMsg, "while parsing a flow")
+	switch {
+	case strings.HasPrefix(problem, "unknown anchor"):
+		problem, fix = "an alias has no anchor", "quote a value that starts with *"
+	case failure.Stage == yaml.ReaderStage:
+		fix = "remove the character, which an editor may not show"
+	case inBrackets && strings.IndexAny(rest, "[{") == 0:
+		problem, fix = "a value inside { } or [ ] has a bracket of its own", `quote it, as in "claude-opus-5-5[1m]"`
+	case strings.HasPrefix(problem, "mapping values") && strings.Contains(before, ": "):
+		problem, fix = "a value has a colon of its own", "quote the whole value"
+	}
+	return &Error{line, "invalid YAML: " + problem + "; " + fix}
+}
+
+// failingLine is where the mistake is. The scanner notices an open quote or a
+// missing colon only on a later line, and the reader counts no lines.
+func failingLine(failure *yaml.LoadError, text string) int {
+	switch {
+	case failure.Stage == yaml.ReaderStage:
+		return 1 + strings.Count(text[:min(failure.Mark.Index, len(text))], "\n")
+	case failure.ContextMsg == "while scanning a simple key", strings.HasPrefix(failure.Message, "found unexpected"):
+		return failure.ContextMark.Line
+	}
+	return failure.Mark.Line
 }

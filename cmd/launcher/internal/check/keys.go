@@ -36,7 +36,7 @@ func (s *survey) findDeadKeys(agent *Agent) {
 func (s *survey) findDeadKeysIn(agent *Agent, path string, block *chain.Config, hops []chain.Hop) {
 	report := func(layer chain.Layer, path, why string, isUsed func(key string) bool) {
 		for _, key := range slices.Sorted(maps.Keys(layer.Lines)) {
-			if config.IsHopKey(key) && !isUsed(key) {
+			if config.IsHopKey(key, s.Catalog) && !isUsed(key) {
 				s.add(Finding{codeDeadKey, Warning, agent.File, layer.Lines[key], mask(path+"."+key) + ": " + why + "; remove it"}, "")
 			}
 		}
