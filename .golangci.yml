@@ -77,7 +77,7 @@ linters:
             - ${base-path}/internal/redact/**
             - ${base-path}/internal/text/**
           deny: &upward
-            - { pkg: rig.internal/launcher, desc: imports flow one way; see docs/architecture.md }
+            - { pkg: rig.internal/launcher, desc: imports flow one way; see docs/maintainers/architecture.md }
           allow:
             - rig.internal/launcher/internal/disk
             - rig.internal/launcher/internal/text

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Draws docs/usage-report.png again, from made-up runs.
+# Draws docs/guide/usage-report.png again, from made-up runs.
 . "$(dirname "$0")/lib.sh"
 
 need_programs chromium
-picture=$PWD/docs/usage-report.png scratch=$(mktemp -d)
+picture=$PWD/docs/guide/usage-report.png scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 go build -o "$scratch/launcher" ./cmd/launcher
 go run ./test/sample/generate -runs 2000 -dir "$scratch"

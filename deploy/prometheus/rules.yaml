@@ -1,4 +1,4 @@
-# For rule_files. prometheusrule.yaml has the same rules, and docs/operations.md explains them.
+# For rule_files. prometheusrule.yaml has the same rules, and docs/guide/monitoring.md explains them.
 groups:
   - name: launcher
     rules:

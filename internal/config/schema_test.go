@@ -143,14 +143,14 @@ func TestLoaderAcceptsWhateverTheSchemaDoes(t *testing.T) {
 
 func TestManualHasEveryKeyAndLimit(t *testing.T) {
 	t.Parallel()
-	manual := readText(t, "../../docs/config.md")
+	manual := readText(t, "../../docs/reference/config.md")
 	wanted := []string{fmt.Sprintf("%d MiB", document.MaxBytes>>20), fmt.Sprintf("%d levels", document.MaxDepth)}
 	for _, key := range slices.Concat(hopKeys, chainKeys, rootKeys, permissionModes) {
 		wanted = append(wanted, "`"+key+"`")
 	}
 	for _, want := range wanted {
 		if !strings.Contains(manual, want) {
-			t.Errorf("docs/config.md lacks %s", want)
+			t.Errorf("docs/reference/config.md lacks %s", want)
 		}
 	}
 }

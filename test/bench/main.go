@@ -1,5 +1,5 @@
 // Bench measures the launcher beside the vendors' SDKs and the bare CLIs, and
-// prints the figures of docs/performance.md as Markdown. It fails if a run did
+// prints the figures of docs/maintainers/performance.md as Markdown. It fails if a run did
 // not do its work, and not if a target is missed.
 package main
 

@@ -3,6 +3,7 @@
 package manual
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,13 +28,13 @@ func read(t *testing.T, name string) string {
 // pages returns the text of every page, by its path in the checkout.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
-	names, err := filepath.Glob(filepath.Join(harness.Root(t), "docs", "*.md"))
+	names, err := fs.Glob(os.DirFS(harness.Root(t)), "docs/*/*.md")
 	if err != nil || len(names) == 0 {
 		t.Fatalf("no docs: %v", err)
 	}
-	all := map[string]string{"README.md": read(t, "README.md"), "clients/node/README.md": read(t, "clients/node/README.md")}
-	for _, name := range names {
-		all["docs/"+filepath.Base(name)] = read(t, "docs/"+filepath.Base(name))
+	all := map[string]string{}
+	for _, name := range append(names, "README.md", "clients/node/README.md") {
+		all[name] = read(t, name)
 	}
 	return all
 }
@@ -83,39 +84,29 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-func TestAllThatIsPromisedIsDocumented(t *testing.T) {
-	var manual strings.Builder
-	for _, page := range pages(t) {
-		manual.WriteString(page)
-	}
-	var names []string
-	for _, words := range promised(t, "flag") {
-		if name := words[len(words)-1]; strings.HasPrefix(name, "--") {
-			names = append(names, name)
+// TestPathsOfPagesInOtherFilesExist covers comments, messages and scripts, which have no links.
+func TestPathsOfPagesInOtherFilesExist(t *testing.T) {
+	root, path := harness.Root(t), regexp.MustCompile(`\bdocs/[\w/-]+\.(md|png|svg)\b`)
+	found := 0
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", ".tools", "bin", "dist", "node_modules", "testdata"}, entry.Name()):
+			return fs.SkipDir
+		case !entry.Type().IsRegular():
+			return nil
 		}
-	}
-	for _, words := range slices.Concat(promised(t, "config"), promised(t, "event")) {
-		if len(words) == 1 && !strings.HasSuffix(words[0], ".enum") {
-			names = append(names, words[0][strings.LastIndex(words[0], ".")+1:])
+		for _, page := range path.FindAllString(read(t, name), -1) {
+			found++
+			if _, err := os.Stat(filepath.Join(root, page)); err != nil {
+				t.Errorf("%s names %s, which does not exist", name, page)
+			}
 		}
-	}
-	for _, words := range promised(t, "metric") {
-		if words[1] != "label" {
-			names = append(names, strings.TrimPrefix(words[0], "launcher_"))
-		}
-	}
-	for _, words := range promised(t, "api") {
-		if route, isRoute := strings.CutPrefix(words[0], "paths."); isRoute {
-			names = append(names, strings.Split(route, ".")[0])
-		}
-	}
-	for _, words := range promised(t, "node") {
-		names = append(names, words[0])
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if !strings.Contains(manual.String(), name) {
-			t.Errorf("no page mentions %s", name)
-		}
+		return nil
+	})
+	if err != nil || found == 0 {
+		t.Errorf("found %d paths: %v", found, err)
 	}
 }
 

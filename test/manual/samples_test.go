@@ -2,7 +2,6 @@ package manual
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,10 +15,10 @@ import (
 func readerWorld(t *testing.T) *harness.World {
 	w := harness.New(t)
 	w.Link("launcher", harness.Launcher(t))
-	w.Write("work/character.yaml", blocks(read(t, "README.md"), "yaml")[0])
+	w.Write("work/character.yaml", blocks(read(t, "docs/guide/fallback.md"), "yaml")[0])
 	w.Write("work/character.json", `{"llm": {"provider": "claude-cli", "model": "claude-opus-5-5"}}`)
 	w.Write("work/examples/roles.toml", read(t, "examples/roles.toml"))
-	w.Write("work/outcomes.csv", blocks(read(t, "docs/reports.md"), "csv")[0])
+	w.Write("work/outcomes.csv", blocks(read(t, "docs/guide/costs.md"), "csv")[0])
 	w.Run("The task.", "--config", "character.json", "--repo", "acme/shop", "--issue", "42").Exits(0)
 	w.Write("work/ledgers/agent.jsonl", w.Launcher("events").Stdout())
 	return w
@@ -49,9 +48,9 @@ func TestCommandsRun(t *testing.T) {
 func TestTheRunAPISampleRuns(t *testing.T) {
 	t.Parallel()
 	w := readerWorld(t)
-	sample := regexp.MustCompile(`-d '(.*)' http://[^/]+(/\S+)`).FindStringSubmatch(read(t, "docs/serve.md"))
+	sample := regexp.MustCompile(`-d '(.*)' http://[^/]+(/\S+)`).FindStringSubmatch(read(t, "docs/reference/run-api.md"))
 	if sample == nil {
-		t.Fatal("docs/serve.md has no curl sample")
+		t.Fatal("docs/reference/run-api.md has no curl sample")
 	}
 	answer := w.Serve("--config", "character.json").Call("POST", sample[2], sample[1])
 	if answer.Status != 200 || !strings.Contains(answer.Body, `"outcome":"completed"`) {
@@ -72,7 +71,7 @@ func TestConfigSamplesLoadWithoutAWarning(t *testing.T) {
 			}
 		}
 	}
-	if _, err := pricing.Load(w.Write("prices.toml", blocks(read(t, "docs/prices.md"), "toml")[0])); err != nil {
+	if _, err := pricing.Load(w.Write("prices.toml", blocks(read(t, "docs/reference/prices.md"), "toml")[0])); err != nil {
 		t.Error(err)
 	}
 }
@@ -80,7 +79,7 @@ func TestConfigSamplesLoadWithoutAWarning(t *testing.T) {
 func TestTheEventSampleAddsUp(t *testing.T) {
 	var sample, summed usage.Event
 	for _, event := range []*usage.Event{&sample, &summed} {
-		decoder := json.NewDecoder(strings.NewReader(blocks(read(t, filepath.Join("docs", "event.md")), "json")[0]))
+		decoder := json.NewDecoder(strings.NewReader(blocks(read(t, "docs/reference/event.md"), "json")[0]))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(event); err != nil {
 			t.Fatal(err)

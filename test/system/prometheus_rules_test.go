@@ -70,7 +70,7 @@ func TestPrometheusEachAlertIsTestedAndDocumented(t *testing.T) {
 	}
 	promDecode(t, "deploy/prometheus/rules.yaml", &rules)
 	promDecode(t, "deploy/prometheus/rules_test.yaml", &unit)
-	page, err := os.ReadFile(promFile(t, "docs/operations.md"))
+	page, err := os.ReadFile(promFile(t, "docs/guide/monitoring.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,5 @@
 # One agent: the launcher, its character and its volume. Lay one of the
-# examples beside this directory over it. See docs/operations.md.
+# examples beside this directory over it. See docs/guide/pod.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
