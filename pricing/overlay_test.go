@@ -127,7 +127,7 @@ func TestOverlayWarnings(t *testing.T) {
 	} {
 		var got []string
 		for _, warning := range mustLoad(t, text).Warnings() {
-			got = append(got, warning[strings.Index(warning, "prices.toml"):])
+			got = append(got, filepath.Base(warning))
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", text, diff)

@@ -89,12 +89,14 @@ func customKey(name string) key {
 
 // find returns the key that was written, in any spelling.
 func (t keyTable) find(written string) (key, bool) {
-	for _, k := range t {
-		if sameKey(written, k.name) {
-			return k, true
-		}
+	i := slices.IndexFunc(t, func(k key) bool { return k.name == written }) // nearly always, and far faster
+	if i < 0 {
+		i = slices.IndexFunc(t, func(k key) bool { return sameKey(written, k.name) })
 	}
-	return key{}, false
+	if i < 0 {
+		return key{}, false
+	}
+	return t[i], true
 }
 
 // names returns the keys that may stand at a level.

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"rig.internal/launcher/chain"
-	"rig.internal/launcher/internal/config/document"
 	"rig.internal/launcher/provider"
 )
 
@@ -123,11 +122,8 @@ var escalationKeys = []string{"fromRound", "profile"}
 func readEscalation(v value) []chain.Escalation {
 	var steps []chain.Escalation
 	for _, item := range v.items() {
-		if !item.holds(document.Object) && !item.unset() {
-			continue
-		}
-		for _, child := range item.Children {
-			if member := item.member(child); !member.isOneOf(escalationKeys) {
+		for _, member := range item.members(exact) {
+			if !member.isOneOf(escalationKeys) {
 				member.warnUnknown(escalationKeys)
 			}
 		}

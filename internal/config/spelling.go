@@ -18,7 +18,7 @@ func anySpelling(key string) string { return anyCase(withoutSeparators(key)) }
 
 func withoutSeparators(key string) string {
 	key = strings.TrimSpace(key)
-	if strings.Trim(key, "_-") != key {
+	if !strings.ContainsAny(key, "_-") || strings.Trim(key, "_-") != key {
 		return key
 	}
 	return strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", "")
