@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/runner"
 )
 
@@ -60,15 +60,17 @@ func writeCooldowns(out io.Writer, cooldowns []runner.ActiveCooldown) error {
 		_, err := io.WriteString(out, "No hop is cooling down.\n")
 		return err
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "HOPS\tMODEL\tUNTIL\tNEXT PROBE")
+	list := table.Table{Header: []string{"HOPS", "MODEL", "UNTIL", "NEXT PROBE"}}
 	for _, c := range cooldowns {
 		probe := "-"
 		if c.NextProbe.Before(c.Until) {
 			probe = c.NextProbe.Format(time.RFC3339)
 		}
 		hops := cmp.Or(strings.Join(c.Hops, ", "), "none ("+c.Hop+" has another account or model now)")
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", hops, cmp.Or(c.Model, "all"), c.Until.Format(time.RFC3339), probe)
+		list.Rows = append(list.Rows, []string{hops, cmp.Or(c.Model, "all"), c.Until.Format(time.RFC3339), probe})
 	}
-	return table.Flush()
+	var text strings.Builder
+	list.WriteText(&text)
+	_, err := io.WriteString(out, text.String())
+	return err
 }

@@ -124,7 +124,11 @@ func TestFindingsOfOneCharacter(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			assertFindings(t, checkTree(t, tree{"a.yaml": test.content}), mapped(test.want, func(s string) string { return "a.yaml:" + s })...)
+			var want []string
+			for _, finding := range test.want {
+				want = append(want, "a.yaml:"+finding)
+			}
+			assertFindings(t, checkTree(t, tree{"a.yaml": test.content}), want...)
 		})
 	}
 }

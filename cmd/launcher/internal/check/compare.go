@@ -115,7 +115,8 @@ func changesOf(before, after *Agent) []Change {
 	}
 	var changes []Change
 	for _, profile := range profiles {
-		change := Change{File: agent.File, AgentID: agent.AgentID, Profile: profile, Kind: "changed", Before: []chain.Summary{}, After: []chain.Summary{}, agent: agent}
+		change := Change{File: agent.File, AgentID: agent.AgentID, Profile: profile, Kind: "changed", agent: agent}
+		change.Before, change.After = []chain.Summary{}, []chain.Summary{} // not null in JSON
 		if before != nil && slices.Contains(before.profiles(), profile) {
 			change.Before = append(change.Before, before.chain(profile)...)
 		} else {

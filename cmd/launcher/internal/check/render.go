@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/text/plaintext"
 )
 
@@ -37,9 +37,9 @@ func withProfile(label, profile string) string {
 
 func (c Change) label() string { return withProfile(c.agent.label(), c.Profile) }
 
-// inventory has a header, then a row for each hop. Only a chain's first names the agent.
-func (r *Report) inventory() [][]string {
-	rows := [][]string{{"Agent", "Replicas", "Hop", "Model", "Effort", "File"}}
+// inventory has a row for each hop. Only a chain's first names the agent.
+func (r *Report) inventory(header ...string) table.Table {
+	var rows [][]string
 	for _, agent := range r.Agents {
 		replicas, file := "-", agent.File
 		if agent.Replicas != nil {
@@ -56,7 +56,7 @@ func (r *Report) inventory() [][]string {
 			}
 		}
 	}
-	return rows
+	return table.Table{Header: header, Rows: rows}
 }
 
 func (r *Report) summary() string {
@@ -81,7 +81,8 @@ func counted(count int, noun string) string {
 func (r *Report) Text() string {
 	var out strings.Builder
 	if len(r.Agents) > 0 {
-		out.WriteString(aligned(r.inventory()) + "\n")
+		r.inventory("AGENT", "REPLICAS", "HOP", "MODEL", "EFFORT", "FILE").WriteText(&out)
+		out.WriteString("\n")
 	}
 	for _, f := range r.Findings {
 		out.WriteString(plaintext.Printable(fmt.Sprintf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Severity, f.Message, f.Code)) + "\n")
@@ -99,58 +100,29 @@ func (r *Report) Text() string {
 	return out.String() + r.summary() + "\n"
 }
 
-func aligned(rows [][]string) string {
-	var padded, out strings.Builder
-	table := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
-	for i, row := range rows {
-		line := strings.Join(mapped(row, plaintext.Printable), "\t")
-		if i == 0 {
-			line = strings.ToUpper(line)
-		}
-		fmt.Fprintln(table, line)
-	}
-	_ = table.Flush() // a Builder does not fail
-	for line := range strings.Lines(padded.String()) {
-		out.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return out.String()
-}
-
-func mapped(cells []string, f func(string) string) []string {
-	result := make([]string, len(cells))
-	for i, cell := range cells {
-		result[i] = f(cell)
-	}
-	return result
-}
-
 // Markdown is the report for a pull request, the changes first.
 func (r *Report) Markdown() string {
-	changes := [][]string{{"Agent", "Change", "File"}}
+	changes := table.Table{Header: []string{"Agent", "Change", "File"}}
 	for _, change := range r.Changes {
 		for _, detail := range change.Details {
-			changes = append(changes, []string{change.label(), detail, change.File})
+			changes.Rows = append(changes.Rows, []string{change.label(), detail, change.File})
 		}
 	}
-	findings := [][]string{{"Severity", "Code", "Where", "Finding"}}
+	findings := table.Table{Header: []string{"Severity", "Code", "Where", "Finding"}}
 	for _, f := range r.Findings {
-		findings = append(findings, []string{string(f.Severity), f.Code, f.File + ":" + strconv.Itoa(f.Line), f.Message})
-	}
-	return r.summary() + "\n" + markdownTable("Changes", changes) + markdownTable("Findings", findings) + markdownTable("Agents", r.inventory())
-}
-
-func markdownTable(title string, rows [][]string) string {
-	if len(rows) == 1 {
-		return ""
+		findings.Rows = append(findings.Rows, []string{string(f.Severity), f.Code, f.File + ":" + strconv.Itoa(f.Line), f.Message})
 	}
 	var out strings.Builder
-	out.WriteString("\n## " + title + "\n\n")
-	for i, row := range rows {
-		out.WriteString("| " + strings.Join(mapped(row, plaintext.Markdown), " | ") + " |\n")
-		if i == 0 {
-			out.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+	section := func(title string, t table.Table) {
+		if len(t.Rows) > 0 {
+			out.WriteString("\n## " + title + "\n\n")
+			t.WriteMarkdown(&out)
 		}
 	}
+	out.WriteString(r.summary() + "\n")
+	section("Changes", changes)
+	section("Findings", findings)
+	section("Agents", r.inventory("Agent", "Replicas", "Hop", "Model", "Effort", "File"))
 	return out.String()
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/pricing"
 )
 
@@ -61,7 +62,7 @@ func (r *Report) dailySpend() dailySpend {
 	return chart
 }
 
-func (chart dailySpend) table(total spend) table {
+func (chart dailySpend) table(total spend) table.Table {
 	line := func(name string, models []spend, total spend) []string {
 		cells := []string{name}
 		for _, spent := range models {
@@ -69,10 +70,11 @@ func (chart dailySpend) table(total spend) table {
 		}
 		return append(cells, total.shownCost())
 	}
-	t := table{header: slices.Concat([]string{"day"}, chart.models, []string{"total"}), labels: 1, total: line("total", chart.totals, total)}
+	t := table.Table{Header: slices.Concat([]string{"day"}, chart.models, []string{"total"}), Figures: len(chart.models) + 1}
 	for _, d := range chart.days {
-		t.rows = append(t.rows, line(d.date, d.models, d.total))
+		t.Rows = append(t.Rows, line(d.date, d.models, d.total))
 	}
+	t.Total = line("total", chart.totals, total)
 	return t
 }
 

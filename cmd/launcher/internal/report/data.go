@@ -1,8 +1,7 @@
 package report
 
 import (
-	"encoding/csv"
-	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -11,227 +10,156 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
 )
 
 const dataVersion = 1
 
-// object is a JSON object, or a CSV row, that keeps its order.
-type object []field
-
-type field struct {
-	name  string
-	value any
+// reportData is the JSON report. Its rows and cells become rowData and cellData
+// only as they are written, as there may be a million.
+type reportData struct {
+	SchemaVersion   int           `json:"schemaVersion"`
+	By              []string      `json:"by"`
+	First           *string       `json:"first"`
+	Last            *string       `json:"last"`
+	PricingVersions []string      `json:"pricingVersions"`
+	Rows            []*row        `json:"rows"`
+	Total           rowData       `json:"total"`
+	Outcomes        *outcomesData `json:"outcomes,omitzero"`
+	Input           inputData     `json:"input"`
+	Notes           []string      `json:"notes"`
 }
 
-// MarshalJSONTo writes the fields in order.
-func (o object) MarshalJSONTo(out *jsontext.Encoder) error {
-	if err := out.WriteToken(jsontext.BeginObject); err != nil {
-		return err
+type outcomesData struct {
+	Success            string          `json:"success"`
+	Cells              []*cell         `json:"cells"`
+	Unmatched          []unmatchedData `json:"unmatched"`
+	RunsWithoutOutcome int64           `json:"runsWithoutOutcome"`
+	CostWithoutOutcome pricing.USD     `json:"costWithoutOutcomeUsd"`
+}
+
+type unmatchedData struct {
+	Line int    `json:"line"`
+	Work string `json:"work"`
+}
+
+type inputData struct {
+	Events  int64 `json:"events"`
+	Repeats int64 `json:"repeats"`
+	LeftOut int64 `json:"leftOut"`
+}
+
+// rowData is a row in JSON and CSV.
+type rowData struct {
+	Runs                int64          `json:"runs"`
+	Completed           int64          `json:"completed"`
+	Fallbacks           int64          `json:"fallbacks"`
+	PricedRuns          int64          `json:"pricedRuns"`
+	UnpricedRuns        int64          `json:"unpricedRuns"`
+	InexactRuns         int64          `json:"inexactRuns"`
+	InputTokens         int64          `json:"inputTokens"`
+	OutputTokens        int64          `json:"outputTokens"`
+	CacheReadTokens     int64          `json:"cacheReadTokens"`
+	CacheCreationTokens int64          `json:"cacheCreationTokens"`
+	Cost                pricing.USD    `json:"costUsd"`
+	Metered             pricing.USD    `json:"meteredUsd"`
+	Subscription        pricing.USD    `json:"subscriptionUsd"`
+	UnknownBilling      pricing.USD    `json:"unknownBillingUsd"`
+	FailedAttempts      pricing.USD    `json:"failedAttemptUsd"`
+	CostPerRun          *pricing.USD   `json:"costPerRunUsd"`
+	MedianTurns         float64        `json:"medianTurns"`
+	MedianDurationMs    float64        `json:"medianDurationMs"`
+	Keys                map[string]any `json:",embed"`
+}
+
+func (r *row) data(keys []key) rowData {
+	return rowData{
+		Keys: keyData(keys, r.values),
+		Runs: r.runs, Completed: r.completed, Fallbacks: r.fallbacks,
+		PricedRuns: r.pricedRuns, UnpricedRuns: r.runs - r.pricedRuns, InexactRuns: r.inexactRuns,
+		InputTokens: r.tokens.Input, OutputTokens: r.tokens.Output,
+		CacheReadTokens: r.tokens.CacheRead, CacheCreationTokens: r.tokens.CacheWriteShort + r.tokens.CacheWriteLong,
+		Cost: r.cost, Metered: r.metered, Subscription: r.subscription, UnknownBilling: r.unknownBilling,
+		FailedAttempts: r.failedTries, CostPerRun: per(r.pricedCost, r.pricedRuns),
+		MedianTurns: median(r.turns), MedianDurationMs: median(r.durationsMs),
 	}
-	for _, f := range o {
-		if err := out.WriteToken(jsontext.String(f.name)); err != nil {
-			return err
-		}
-		if err := json.MarshalEncode(out, f.value); err != nil {
-			return err
-		}
+}
+
+// cellData is a cell in JSON and CSV.
+type cellData struct {
+	Count           int64               `json:"count"`
+	Runs            int64               `json:"runs"`
+	Judged          int64               `json:"judged"`
+	Successes       int64               `json:"successes"`
+	Rate            *float64            `json:"successRate"`
+	RateLow         *float64            `json:"successRateLow"`
+	RateHigh        *float64            `json:"successRateHigh"`
+	Thin            bool                `json:"thin"`
+	Priced          int64               `json:"priced"`
+	PricedSuccesses int64               `json:"pricedSuccesses"`
+	Inexact         int64               `json:"inexact"`
+	Cost            pricing.USD         `json:"costUsd"`
+	Metered         pricing.USD         `json:"meteredUsd"`
+	PricedCost      pricing.USD         `json:"pricedCostUsd"`
+	CostPerSuccess  *pricing.USD        `json:"costPerSuccessUsd"`
+	Means           map[string]*float64 `json:"means"`
+	Keys            map[string]any      `json:",embed"`
+}
+
+func (j *join) data(c *cell) cellData {
+	data := cellData{
+		Keys: keyData(j.keys, c.values), Means: map[string]*float64{},
+		Count: c.count, Runs: c.runs, Judged: c.judged, Successes: c.successes, Thin: c.thin(),
+		Priced: c.priced, PricedSuccesses: c.pricedSuccesses, Inexact: c.inexact,
+		Cost: c.cost, Metered: c.metered, PricedCost: c.pricedCost, CostPerSuccess: c.costPerSuccess(),
 	}
-	return out.WriteToken(jsontext.EndObject)
-}
-
-// objects makes each of its rows only as it is written.
-type objects struct {
-	count int
-	at    func(int) object
-}
-
-// MarshalJSONTo writes an array.
-func (o objects) MarshalJSONTo(out *jsontext.Encoder) error {
-	if err := out.WriteToken(jsontext.BeginArray); err != nil {
-		return err
-	}
-	for i := range o.count {
-		if err := o.at(i).MarshalJSONTo(out); err != nil {
-			return err
-		}
-	}
-	return out.WriteToken(jsontext.EndArray)
-}
-
-func keyFields(keys []key, values []string) object {
-	fields := make(object, len(keys))
-	for i, k := range keys {
-		fields[i] = field{k.name, values[i]}
-		if literal := jsontext.Value(values[i]); k.literal && literal.IsValid() {
-			fields[i].value = literal
-		}
-	}
-	return fields
-}
-
-func (r *row) fields(keys []key) object {
-	return append(keyFields(keys, r.values), object{
-		{"runs", r.runs},
-		{"completed", r.completed},
-		{"fallbacks", r.fallbacks},
-		{"pricedRuns", r.pricedRuns},
-		{"unpricedRuns", r.runs - r.pricedRuns},
-		{"inexactRuns", r.inexactRuns},
-		{"inputTokens", r.tokens.Input},
-		{"outputTokens", r.tokens.Output},
-		{"cacheReadTokens", r.tokens.CacheRead},
-		{"cacheCreationTokens", r.tokens.CacheWriteShort + r.tokens.CacheWriteLong},
-		{"costUsd", r.cost},
-		{"meteredUsd", r.metered},
-		{"subscriptionUsd", r.subscription},
-		{"unknownBillingUsd", r.unknownBilling},
-		{"failedAttemptUsd", r.failedTries},
-		{"costPerRunUsd", orNull(per(r.pricedCost, r.pricedRuns))},
-		{"medianTurns", median(r.turns)},
-		{"medianDurationMs", median(r.durationsMs)},
-	}...)
-}
-
-func (j *join) fields(c *cell) object {
-	var rate, low, high any
 	if c.judged > 0 {
-		rate, low, high = c.rate()
+		rate, low, high := c.rate()
+		data.Rate, data.RateLow, data.RateHigh = &rate, &low, &high
 	}
-	means := object{}
 	for i, name := range j.measures {
-		means = append(means, field{name, orNull(c.mean(i))})
+		data.Means[name] = c.mean(i)
 	}
-	return append(keyFields(j.keys, c.values), object{
-		{"count", c.count},
-		{"runs", c.runs},
-		{"judged", c.judged},
-		{"successes", c.successes},
-		{"successRate", rate},
-		{"successRateLow", low},
-		{"successRateHigh", high},
-		{"thin", c.thin()},
-		{"priced", c.priced},
-		{"pricedSuccesses", c.pricedSuccesses},
-		{"inexact", c.inexact},
-		{"costUsd", c.cost},
-		{"meteredUsd", c.metered},
-		{"pricedCostUsd", c.pricedCost},
-		{"costPerSuccessUsd", orNull(c.costPerSuccess())},
-		{"means", means},
-	}...)
+	return data
 }
 
-func orNull[T any](value *T) any {
-	if value == nil {
-		return nil
+func keyData(keys []key, values []string) map[string]any {
+	data := make(map[string]any, len(keys))
+	for i, k := range keys {
+		data[k.name] = values[i]
+		if literal := jsontext.Value(values[i]); k.literal && literal.IsValid() {
+			data[k.name] = literal
+		}
 	}
-	return *value
+	return data
 }
 
-func formatOrNull(t time.Time, layout string) any {
+func formatOrNull(t time.Time, layout string) *string {
 	if t.IsZero() {
 		return nil
 	}
-	return t.Format(layout)
-}
-
-func (r *Report) rowObjects() objects {
-	return objects{len(r.rows.rows), func(i int) object { return r.rows.rows[i].fields(r.rows.keys) }}
-}
-
-func (j *join) cellObjects() objects {
-	return objects{len(j.cells), func(i int) object { return j.fields(j.cells[i]) }}
+	return new(t.Format(layout))
 }
 
 func (r *Report) writeJSON(out *strings.Builder) error {
-	document := object{
-		{"schemaVersion", dataVersion},
-		{"by", namesOf(r.rows.keys)},
-		{"first", formatOrNull(r.first, time.RFC3339)},
-		{"last", formatOrNull(r.last, time.RFC3339)},
-		{"pricingVersions", slices.Sorted(maps.Keys(r.versions))},
-		{"rows", r.rowObjects()},
-		{"total", r.total.fields(nil)},
+	data := reportData{
+		SchemaVersion: dataVersion, By: namesOf(r.rows.keys), PricingVersions: slices.Sorted(maps.Keys(r.versions)),
+		First: formatOrNull(r.first, time.RFC3339), Last: formatOrNull(r.last, time.RFC3339),
+		Rows: r.rows.rows, Total: r.total.data(nil), Notes: r.notes(),
+		Input: inputData{Events: r.input.events, Repeats: r.input.repeats, LeftOut: r.input.leftOut()},
 	}
 	if j := r.outcomes; j != nil {
-		document = append(document, field{"outcomes", object{
-			{"success", j.success},
-			{"cells", j.cellObjects()},
-			{"unmatched", objects{len(j.unmatched), func(i int) object {
-				return object{{"line", j.unmatched[i].line}, {"work", j.unmatched[i].id.String()}}
-			}}},
-			{"runsWithoutOutcome", j.unclaimedRuns},
-			{"costWithoutOutcomeUsd", j.unclaimedCost},
-		}})
-	}
-	in := r.input
-	return writeJSON(out, append(document,
-		field{"input", object{{"events", in.events}, {"repeats", in.repeats}, {"leftOut", in.leftOut()}}},
-		field{"notes", r.notes()}))
-}
-
-func writeJSON(out *strings.Builder, document object) error {
-	err := json.MarshalWrite(out, document, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	out.WriteByte('\n')
-	return err
-}
-
-// writeCSV writes one table and no sum line, so that a spreadsheet can add it up.
-func (r *Report) writeCSV(out *strings.Builder) error {
-	blank := make([]string, len(r.rows.keys))
-	header, rows := (&row{values: blank}).fields(r.rows.keys), r.rowObjects()
-	if j := r.outcomes; j != nil {
-		header, rows = j.fields(j.newCell(blank)), j.cellObjects()
-	}
-	writer := csv.NewWriter(out)
-	names, _ := header.flatten()
-	err := writer.Write(names)
-	for i := 0; i < rows.count && err == nil; i++ {
-		_, cells := rows.at(i).flatten()
-		err = writer.Write(cells)
-	}
-	writer.Flush()
-	return err
-}
-
-func (o object) flatten() (names, cells []string) {
-	for _, f := range o {
-		if inner, nested := f.value.(object); nested {
-			for _, member := range inner {
-				names, cells = append(names, spreadsheetText(f.name+"."+member.name)), append(cells, csvCell(member.value))
-			}
-			continue
-		}
-		names, cells = append(names, spreadsheetText(f.name)), append(cells, csvCell(f.value))
-	}
-	return names, cells
-}
-
-func csvCell(value any) string {
-	switch value := value.(type) {
-	case nil:
-		return ""
-	case string:
-		return spreadsheetText(value)
-	case pricing.USD:
-		return value.Decimal()
-	case float64:
-		return decimal(value)
-	default:
-		return fmt.Sprint(value)
-	}
-}
-
-// spreadsheetText puts an apostrophe where a formula could start: at the start
-// of the cell, and after a semicolon, on which half the world's spreadsheets split.
-func spreadsheetText(text string) string {
-	parts := strings.Split(plaintext.Printable(text), ";")
-	for i, part := range parts {
-		if start := strings.TrimLeft(part, ` "`); start != "" && strings.ContainsAny(start[:1], "=+-@") {
-			parts[i] = "'" + part
+		data.Outcomes = &outcomesData{Success: j.success, Cells: j.cells, RunsWithoutOutcome: j.unclaimedRuns, CostWithoutOutcome: j.unclaimedCost}
+		for _, row := range j.unmatched {
+			data.Outcomes.Unmatched = append(data.Outcomes.Unmatched, unmatchedData{Line: row.line, Work: row.id.String()})
 		}
 	}
-	return strings.Join(parts, ";")
+	return writeJSON(out, data,
+		json.MarshalToFunc(func(to *jsontext.Encoder, row *row) error { return json.MarshalEncode(to, row.data(r.rows.keys)) }),
+		json.MarshalToFunc(func(to *jsontext.Encoder, c *cell) error { return json.MarshalEncode(to, r.outcomes.data(c)) }))
+}
+
+func writeJSON(out io.Writer, document any, marshalers ...*json.Marshalers) error {
+	encoder := jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return json.MarshalEncode(encoder, document, json.Deterministic(true), json.WithMarshalers(json.JoinMarshalers(marshalers...)))
 }

@@ -159,7 +159,9 @@ func looseTime(value []byte, into *time.Time) (err error) {
 // hopsFromTotals serves an export that kept only an event's top level. Pricing
 // it again is inexact, as its models and tiers are lost.
 func hopsFromTotals(e *usage.Event) []usage.Attempt {
-	counts := usage.Counts{InputTokens: e.InputTokens, OutputTokens: e.OutputTokens, CacheReadTokens: e.CacheReadTokens, CacheCreationTokens: e.CacheCreationTokens}
+	counts := usage.Counts{
+		InputTokens: e.InputTokens, OutputTokens: e.OutputTokens, CacheReadTokens: e.CacheReadTokens, CacheCreationTokens: e.CacheCreationTokens,
+	}
 	if counts == (usage.Counts{}) && e.CostUSD == 0 {
 		return nil
 	}

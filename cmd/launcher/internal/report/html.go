@@ -6,6 +6,7 @@ import (
 	"html"
 	"strings"
 
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/text/plaintext"
 )
 
@@ -29,6 +30,33 @@ func (p page) tag(markup string, values ...any) {
 		}
 	}
 	fmt.Fprintf(p.out, markup, values...)
+}
+
+func (p page) table(t table.Table) {
+	line := func(tag string, cells []string) {
+		p.raw("<tr>")
+		for i, cell := range cells {
+			if t.IsFigure(i) {
+				p.tag(`<%s>%s</%[1]s>`, tag, cell)
+			} else {
+				p.tag(`<%s class="label"><span>%s</span></%[1]s>`, tag, cell)
+			}
+		}
+		p.raw("</tr>\n")
+	}
+	p.raw(`<div class="scroll" tabindex="0"><table><thead>`)
+	line("th", t.Header)
+	p.raw("</thead><tbody>")
+	for _, row := range t.Rows {
+		line("td", row)
+	}
+	p.raw("</tbody>")
+	if t.Total != nil {
+		p.raw("<tfoot>")
+		line("td", t.Total)
+		p.raw("</tfoot>")
+	}
+	p.raw("</table></div>\n")
 }
 
 func (r *Report) writeHTML(out *strings.Builder) error {
@@ -123,7 +151,7 @@ func (r *Report) pageSpend(p page) {
 			p.tag("<details><summary>The numbers, for %s</summary>", plural(int64(len(chart.days)), "day"))
 			defer p.raw("</details>")
 		}
-		chart.table(r.total.spend).writeHTML(p)
+		p.table(chart.table(r.total.spend))
 	})
 }
 
@@ -134,7 +162,8 @@ func (r *Report) pageFallbacks(p page) {
 			p.raw(`<p class="empty">No run fell back.</p>`)
 			return
 		}
-		p.raw(`<div class="scroll" tabindex="0"><table><thead><tr><th class="label">reason</th><th class="bar"></th><th>runs</th><th>share</th><th>done</th><th>cost</th><th>failed attempts</th></tr></thead><tbody>`)
+		p.raw(`<div class="scroll" tabindex="0"><table><thead><tr><th class="label">reason</th><th class="bar"></th>`)
+		p.raw(`<th>runs</th><th>share</th><th>done</th><th>cost</th><th>failed attempts</th></tr></thead><tbody>`)
 		for _, row := range rows {
 			p.tag(`<tr><td class="label">%s</td><td class="bar"><i style="width:%.1f%%"></i></td><td>%s</td><td>%s</td><td>%s</td><td>%s</td><td>%s</td></tr>`,
 				r.byReason.keys[0].show(row.values[0]), 100*float64(row.runs)/float64(rows[0].runs), grouped(row.runs),
@@ -158,7 +187,7 @@ func (r *Report) pageOutcomes(p page) {
 		if others.count > 0 {
 			p.tag(`<p class="hint">Not plotted, for want of a priced success or of room: %s.</p>`, others.String())
 		}
-		j.table(mostPageRows).writeHTML(p)
+		p.table(j.table(mostPageRows))
 		p.tag(`<p class="hint">%s%s</p>`, outcomesLegend(), cutOff(len(j.cells)))
 	})
 }
@@ -167,7 +196,7 @@ func (r *Report) pageRows(p page) {
 	by := namesOf(r.rows.keys)
 	heading := caption{"Usage by " + strings.Join(by, ", "), r.dates() + " · " + plural(r.total.runs, "run"), r.command("--by", strings.Join(by, ","))}
 	p.section("rows", heading, func() {
-		r.usageTable(mostPageRows).writeHTML(p)
+		p.table(r.usageTable(mostPageRows))
 		p.tag(`<p class="hint">%s%s</p>`, r.usageLegend(), cutOff(len(r.rows.rows)))
 	})
 }

@@ -136,17 +136,13 @@ func (j *join) finish(within window) {
 		default:
 			values, id := j.cellOf(*w.blend)
 			if byID[id] == nil {
-				byID[id] = j.newCell(values)
+				byID[id] = &cell{values: values, sums: make([]float64, len(j.measures)), given: make([]int64, len(j.measures))}
 				j.cells = append(j.cells, byID[id])
 			}
 			byID[id].add(w, row.success, j.measuresOf(i))
 		}
 	}
 	slices.SortFunc(j.cells, func(a, b *cell) int { return slices.CompareFunc(a.values, b.values, compareValues) })
-}
-
-func (j *join) newCell(values []string) *cell {
-	return &cell{values: values, sums: make([]float64, len(j.measures)), given: make([]int64, len(j.measures))}
 }
 
 // cellOf gives work that two models shared a cell of its own, "a + b", which credits neither.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
 )
@@ -83,7 +84,8 @@ func mermaidBars(out *strings.Builder, title string, names, values []string) {
 		value, _ := strconv.ParseFloat(values[i], 64)
 		top = max(top, value)
 	}
-	fmt.Fprintf(out, "\n```mermaid\n---\nconfig:\n  xyChart:\n    height: %d\n  themeVariables:\n    xyChart:\n      plotColorPalette: \"#3b7ddd\"\n---\n", 130+22*len(names))
+	fmt.Fprintf(out, "\n```mermaid\n---\nconfig:\n  xyChart:\n    height: %d\n", 130+22*len(names))
+	out.WriteString("  themeVariables:\n    xyChart:\n      plotColorPalette: \"#3b7ddd\"\n---\n")
 	fmt.Fprintf(out, "xychart-beta horizontal\n  title %s\n  x-axis [%s]\n  y-axis 0 --> %s\n  bar [%s]\n```\n",
 		mermaidText(title), strings.Join(quoted, ", "), decimal(linearAxis(top).high), strings.Join(values, ", "))
 }
@@ -113,21 +115,21 @@ func (r *Report) mermaidOutcomes(out *strings.Builder) {
 	}
 	if len(j.cells) > 0 {
 		out.WriteString("\n")
-		j.numberedTable(cells).writeMarkdown(out)
+		j.numberedTable(cells).WriteMarkdown(out)
 		out.WriteString("\n" + outcomesLegend() + " Thin cells are hollow; one with no number is not plotted." + cutOff(len(j.cells)) + "\n")
 	}
 }
 
 // numberedTable is the chart's key. Points bear numbers, as Mermaid prints names over each other.
-func (j *join) numberedTable(plotted []*cell) table {
+func (j *join) numberedTable(plotted []*cell) table.Table {
 	t := j.table(mostPageRows)
-	t.header, t.labels = slices.Insert(t.header, 0, "point"), t.labels+1
-	for i := range t.rows {
+	t.Header = slices.Insert(t.Header, 0, "point")
+	for i := range t.Rows {
 		number := ""
 		if at := slices.Index(plotted, j.cells[i]); at >= 0 {
 			number = strconv.Itoa(at + 1)
 		}
-		t.rows[i] = slices.Insert(t.rows[i], 0, number)
+		t.Rows[i] = slices.Insert(t.Rows[i], 0, number)
 	}
 	return t
 }

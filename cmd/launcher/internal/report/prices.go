@@ -10,31 +10,34 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
 )
 
 // PriceList is the price table on one day, or one model with all its rates.
 type PriceList struct {
-	table  *pricing.Table
+	prices *pricing.Table
 	on     time.Time
 	models []pricing.Model
 	single bool
 }
 
 // Prices lists the model, or every model if that is "".
-func Prices(table *pricing.Table, model string, on time.Time) (*PriceList, error) {
-	list := &PriceList{table: table, on: on}
+func Prices(prices *pricing.Table, model string, on time.Time) (*PriceList, error) {
+	list := &PriceList{prices: prices, on: on}
 	if model == "" {
-		list.models = table.Models(on)
+		list.models = prices.Models(on)
 		return list, nil
 	}
 	if pricing.IsMovingAlias(model) {
-		return nil, fmt.Errorf("%q means another model with each version of Claude Code, so it has no price; give a full id, as `launcher pricing` lists them", model)
+		return nil, fmt.Errorf("%q means another model with each version of Claude Code, so it has no price; "+
+			"give a full id, as `launcher pricing` lists them", model)
 	}
-	found, known := table.Lookup(model, on)
+	found, known := prices.Lookup(model, on)
 	if !known {
-		return nil, fmt.Errorf("price table %s has no %q%s; add it in a file named by LAUNCHER_PRICING_FILE", table.Version(), model, nearest(table.Models(on), model))
+		return nil, fmt.Errorf("price table %s has no %q%s; add it in a file named by LAUNCHER_PRICING_FILE",
+			prices.Version(), model, nearest(prices.Models(on), model))
 	}
 	list.models, list.single = []pricing.Model{found}, true
 	return list, nil
@@ -54,7 +57,7 @@ func nearest(models []pricing.Model, model string) string {
 // WriteText writes the list for people.
 func (l *PriceList) WriteText(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "Price table %s, in US dollars per million tokens, on %s\n\n", l.table.Version(), l.on.UTC().Format(time.DateOnly))
+	fmt.Fprintf(&out, "Price table %s, in US dollars per million tokens, on %s\n\n", l.prices.Version(), l.on.UTC().Format(time.DateOnly))
 	if l.single {
 		l.writeModel(&out, l.models[0])
 	} else {
@@ -84,7 +87,8 @@ func rateCells(rates pricing.Rates) []string {
 }
 
 func (l *PriceList) writeAll(out *strings.Builder) {
-	t := table{header: slices.Concat([]string{"model"}, rateHeader(), []string{"dearer above", "retires"}), labels: 1}
+	figures := append(rateHeader(), "dearer above", "retires")
+	t := table.Table{Header: append([]string{"model"}, figures...), Figures: len(figures)}
 	for _, model := range l.models {
 		var base pricing.Rates
 		above, retires := "", ""
@@ -97,9 +101,9 @@ func (l *PriceList) writeAll(out *strings.Builder) {
 		if !model.RetiresAPI.IsZero() {
 			retires = model.RetiresAPI.Format(time.DateOnly)
 		}
-		t.rows = append(t.rows, slices.Concat([]string{model.ID}, rateCells(base), []string{above, retires}))
+		t.Rows = append(t.Rows, slices.Concat([]string{model.ID}, rateCells(base), []string{above, retires}))
 	}
-	t.writeText(out)
+	t.WriteText(out)
 	out.WriteString("\nA dash is an unknown rate, not a free one. `launcher pricing MODEL` has a model's tiers, earlier rates and efforts.\n")
 }
 
@@ -123,8 +127,9 @@ func (l *PriceList) writeModel(out *strings.Builder, model pricing.Model) {
 		fact("rates", "none: its runs are reported as unpriced")
 		return
 	}
-	t := table{header: slices.Concat([]string{"from", "prompt"}, rateHeader(), []string{""}), labels: 2}
-	for _, rates := range l.table.History(model.ID) {
+	figures := append(rateHeader(), "")
+	t := table.Table{Header: append([]string{"from", "prompt"}, figures...), Figures: len(figures)}
+	for _, rates := range l.prices.History(model.ID) {
 		prompt, mark := "base", ""
 		if rates.Above > 0 {
 			prompt = "above " + grouped(rates.Above)
@@ -132,56 +137,68 @@ func (l *PriceList) writeModel(out *strings.Builder, model pricing.Model) {
 		if rates.From.Equal(model.Rates[0].From) {
 			mark = "in force"
 		}
-		t.rows = append(t.rows, slices.Concat([]string{cmp.Or(date(rates.From), "any day"), prompt}, rateCells(rates), []string{mark}))
+		t.Rows = append(t.Rows, slices.Concat([]string{cmp.Or(date(rates.From), "any day"), prompt}, rateCells(rates), []string{mark}))
 	}
 	out.WriteString("\n")
-	t.writeText(out)
+	t.WriteText(out)
+}
+
+type priceListData struct {
+	SchemaVersion int         `json:"schemaVersion"`
+	Version       string      `json:"version"`
+	On            string      `json:"on"`
+	Models        []modelData `json:"models"`
+}
+
+type modelData struct {
+	ID             string      `json:"id"`
+	Vendor         string      `json:"vendor"`
+	Aliases        []string    `json:"aliases"`
+	Efforts        []string    `json:"efforts"`
+	DefaultEffort  string      `json:"defaultEffort"`
+	OldestCLI      string      `json:"oldestCli"`
+	RetiresAPI     *string     `json:"retiresApi"`
+	RetiresChatGPT *string     `json:"retiresChatgpt"`
+	Note           string      `json:"note"`
+	Priced         bool        `json:"priced"`
+	Rates          []ratesData `json:"rates"`
+	History        []ratesData `json:"history"`
+}
+
+type ratesData struct {
+	From           *string      `json:"from"`
+	Above          int64        `json:"above"`
+	Input          *pricing.USD `json:"input"`
+	Output         *pricing.USD `json:"output"`
+	CacheRead      *pricing.USD `json:"cacheRead"`
+	CacheWrite     *pricing.USD `json:"cacheWrite"`
+	CacheWriteLong *pricing.USD `json:"cacheWriteLong"`
+	Fast           *float64     `json:"fast"`
 }
 
 // WriteJSON writes the list for programs. An unknown rate is null.
 func (l *PriceList) WriteJSON(w io.Writer) error {
-	var models []object
-	for _, model := range l.models {
-		models = append(models, object{
-			{"id", model.ID},
-			{"vendor", model.Vendor},
-			{"aliases", model.Aliases},
-			{"efforts", model.Efforts},
-			{"defaultEffort", model.DefaultEffort},
-			{"oldestCli", model.OldestCLI},
-			{"retiresApi", formatOrNull(model.RetiresAPI, time.DateOnly)},
-			{"retiresChatgpt", formatOrNull(model.RetiresChatGPT, time.DateOnly)},
-			{"note", model.Note},
-			{"priced", model.Priced},
-			{"rates", rateObjects(model.Rates)},
-			{"history", rateObjects(l.table.History(model.ID))},
+	data := priceListData{SchemaVersion: dataVersion, Version: l.prices.Version(), On: l.on.UTC().Format(time.DateOnly)}
+	for _, m := range l.models {
+		data.Models = append(data.Models, modelData{
+			ID: m.ID, Vendor: m.Vendor, Aliases: m.Aliases, Efforts: m.Efforts, DefaultEffort: m.DefaultEffort, OldestCLI: m.OldestCLI,
+			RetiresAPI: formatOrNull(m.RetiresAPI, time.DateOnly), RetiresChatGPT: formatOrNull(m.RetiresChatGPT, time.DateOnly),
+			Note: m.Note, Priced: m.Priced, Rates: ratesDataOf(m.Rates), History: ratesDataOf(l.prices.History(m.ID)),
 		})
 	}
-	var out strings.Builder
-	err := writeJSON(&out, object{{"schemaVersion", dataVersion}, {"version", l.table.Version()}, {"on", l.on.UTC().Format(time.DateOnly)}, {"models", models}})
-	if err == nil {
-		_, err = io.WriteString(w, out.String())
-	}
-	return err
+	return writeJSON(w, data)
 }
 
-func rateObjects(history []pricing.Rates) []object {
-	var list []object
-	for _, rates := range history {
-		var fast any
-		if rates.Fast > 0 {
-			fast = rates.Fast
+func ratesDataOf(history []pricing.Rates) (list []ratesData) {
+	for _, r := range history {
+		data := ratesData{
+			From: formatOrNull(r.From, time.DateOnly), Above: r.Above,
+			Input: r.Input, Output: r.Output, CacheRead: r.CacheRead, CacheWrite: r.CacheWriteShort, CacheWriteLong: r.CacheWriteLong,
 		}
-		list = append(list, object{
-			{"from", formatOrNull(rates.From, time.DateOnly)},
-			{"above", rates.Above},
-			{"input", rates.Input},
-			{"output", rates.Output},
-			{"cacheRead", rates.CacheRead},
-			{"cacheWrite", rates.CacheWriteShort},
-			{"cacheWriteLong", rates.CacheWriteLong},
-			{"fast", fast},
-		})
+		if r.Fast > 0 {
+			data.Fast = &r.Fast
+		}
+		list = append(list, data)
 	}
 	return list
 }

@@ -184,8 +184,8 @@ func (r *Report) Write(out io.Writer, aside func(note string)) error {
 func (r *Report) notes() []string {
 	notes := []string{}
 	if n := r.total.runs - r.total.pricedRuns; n > 0 {
-		notes = append(notes, fmt.Sprintf("Unpriced: %s, left out of averages. Costs are short by the tokens of %s; add rates in LAUNCHER_PRICING_FILE and use --reprice.",
-			plural(n, "run"), someOf(slices.Sorted(maps.Keys(r.unpriced)))))
+		notes = append(notes, fmt.Sprintf("Unpriced: %s, left out of averages. Costs are short by the tokens of %s; "+
+			"add rates in LAUNCHER_PRICING_FILE and use --reprice.", plural(n, "run"), someOf(slices.Sorted(maps.Keys(r.unpriced)))))
 	}
 	if n := r.total.inexactRuns; n > 0 {
 		notes = append(notes, fmt.Sprintf("Inexact: %s, whose records may be short of what was served.", plural(n, "run")))

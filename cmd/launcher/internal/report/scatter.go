@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/cmd/launcher/internal/table"
 )
 
 const (
@@ -126,7 +128,7 @@ func (j *join) drawPoints(p page, points []point) {
 // placeLabel picks the spot beside a point that covers the least.
 func placeLabel(at point, taken []box) (best box, legible bool) {
 	const gap = pointRadius + 4
-	length := letterWidth * float64(width(at.label))
+	length := letterWidth * float64(table.Width(at.label))
 	frame := box{plotLeft, 0, chartWidth, scatterBottom}
 	least := math.Inf(1)
 	for _, rise := range []float64{0, -labelHeight, labelHeight} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/text/plaintext"
 )
 
@@ -17,24 +18,24 @@ type figure[T any] struct {
 	hidden bool
 }
 
-func tabulate[T any](keys []key, figures []figure[T], items []T, valuesOf func(T) []string) table {
-	t := table{header: namesOf(keys), labels: len(keys)}
+func tabulate[T any](keys []key, figures []figure[T], items []T, valuesOf func(T) []string) table.Table {
 	figures = slices.DeleteFunc(figures, func(f figure[T]) bool { return f.hidden })
+	t := table.Table{Header: namesOf(keys), Figures: len(figures)}
 	for _, f := range figures {
-		t.header = append(t.header, f.title)
+		t.Header = append(t.Header, f.title)
 	}
 	for _, item := range items {
 		cells := valuesOf(item)
 		for _, f := range figures {
 			cells = append(cells, f.of(item))
 		}
-		t.rows = append(t.rows, cells)
+		t.Rows = append(t.Rows, cells)
 	}
 	return t
 }
 
 // usageTable has the first rows, up to most, and the total of them all.
-func (r *Report) usageTable(most int) table {
+func (r *Report) usageTable(most int) table.Table {
 	keys, total := r.rows.keys, &r.total
 	rows := append(slices.Clone(r.rows.rows[:min(most, len(r.rows.rows))]), total)
 	t := tabulate(keys, []figure[*row]{
@@ -58,7 +59,7 @@ func (r *Report) usageTable(most int) table {
 		}
 		return showAll(keys, r.values)
 	})
-	t.rows, t.total = t.rows[:len(rows)-1], t.rows[len(rows)-1]
+	t.Rows, t.Total = t.Rows[:len(rows)-1], t.Rows[len(rows)-1]
 	return t
 }
 
@@ -81,7 +82,7 @@ func (r *Report) usageLegend() string {
 	return legend
 }
 
-func (j *join) table(most int) table {
+func (j *join) table(most int) table.Table {
 	none := func(has func(*cell) bool) bool { return !slices.ContainsFunc(j.cells, has) }
 	unjudged := j.success == ""
 	figures := []figure[*cell]{
@@ -143,17 +144,17 @@ func outcomesLegend() string {
 type markup struct {
 	heading, bullet string
 	escape          func(string) string
-	table           func(table, *strings.Builder)
+	table           func(table.Table, *strings.Builder)
 }
 
 func (r *Report) writeText(out *strings.Builder) error {
-	r.writeTables(out, markup{bullet: "note: ", escape: plaintext.Printable, table: table.writeText})
+	r.writeTables(out, markup{bullet: "note: ", escape: plaintext.Printable, table: table.Table.WriteText})
 	return nil
 }
 
 func (r *Report) writeMarkdown(out *strings.Builder) error {
 	out.WriteString("### Usage\n\n")
-	r.writeTables(out, markup{heading: "### ", bullet: "- ", escape: plaintext.Markdown, table: table.writeMarkdown})
+	r.writeTables(out, markup{heading: "### ", bullet: "- ", escape: plaintext.Markdown, table: table.Table.WriteMarkdown})
 	return nil
 }
 

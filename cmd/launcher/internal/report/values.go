@@ -20,9 +20,11 @@ func isBlank(cell string) bool {
 // yesOrNo also knows the words that spreadsheets in other languages save for a tick box.
 func yesOrNo(cell string) (value float64, ok bool) {
 	switch strings.ToLower(cell) {
-	case "yes", "y", "true", "t", "pass", "passed", "✓", "✔", "ja", "wahr", "waar", "sann", "sant", "oui", "vrai", "sí", "si", "sim", "verdadero", "verdadeiro", "vero":
+	case "yes", "y", "true", "t", "pass", "passed", "✓", "✔",
+		"ja", "wahr", "waar", "sann", "sant", "oui", "vrai", "sí", "si", "sim", "verdadero", "verdadeiro", "vero":
 		return 1, true
-	case "no", "n", "false", "f", "fail", "failed", "✗", "✘", "nein", "nee", "nei", "nej", "falsch", "onwaar", "usann", "falskt", "non", "faux", "não", "falso":
+	case "no", "n", "false", "f", "fail", "failed", "✗", "✘",
+		"nein", "nee", "nei", "nej", "falsch", "onwaar", "usann", "falskt", "non", "faux", "não", "falso":
 		return 0, true
 	}
 	return 0, false
@@ -136,7 +138,8 @@ func (s *sheet) markOf(index int) (byte, error) {
 			return mark, nil
 		}
 		if ambiguous && doubt == nil && (!s.pointIsDecimal || strings.Contains(cell, ",")) {
-			doubt = fmt.Errorf("line %d: %s %q is ambiguous: the mark may be decimal or for thousands; drop it, or add a fourth decimal", row.line, s.header[index], cell)
+			doubt = fmt.Errorf("line %d: %s %q is ambiguous: the mark may be decimal or for thousands; drop it, or add a fourth decimal",
+				row.line, s.header[index], cell)
 		}
 	}
 	return '.', doubt
