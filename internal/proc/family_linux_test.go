@@ -8,10 +8,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // unstamped runs a command without the stamp that it would inherit.
@@ -175,14 +176,13 @@ func TestAProcessIsNotTakenForAnEarlierOneWithItsPid(t *testing.T) {
 	}
 }
 
-func FuzzParseStat(f *testing.F) {
-	f.Add("a) Z (b", 7)
-	f.Add("", 1)
-	f.Fuzz(func(t *testing.T, name string, parent int) {
-		_, _ = parseStat(9, []byte(name))
-		got, err := parseStat(9, []byte("9 ("+name+") S "+strconv.Itoa(parent)+" 9 5 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 1234 0\n"))
-		if want := (Process{Pid: 9, Name: name, parent: parent, session: 5, started: 1234}); err != nil || got != want {
-			t.Errorf("got %+v, %v; want %+v", got, err, want)
-		}
-	})
+func TestANameCannotPassForAStatus(t *testing.T) {
+	t.Parallel()
+	const name = "a) Z 1 (b"
+	child := start(t, shell(`printf '`+name+`' >/proc/$$/comm; echo named; sleep 600; :`))
+	child.line()
+	found, running := Find(child.Pid())
+	if diff := cmp.Diff([]any{name, os.Getpid(), child.Pid(), true}, []any{found.Name, found.parent, found.session, running}); diff != "" {
+		t.Errorf("name, parent, session and running (-want +got):\n%s", diff)
+	}
 }

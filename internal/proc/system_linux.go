@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"strconv"
@@ -9,6 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -16,66 +16,47 @@ import (
 // show their mark.
 const noteInterval = 0
 
-// checkProcMount guards against the /proc of another PID namespace, whose
-// numbers would name the wrong processes.
-var checkProcMount = sync.OnceValue(func() error {
+// procMount refuses the /proc of another PID namespace, whose numbers would
+// name the wrong processes.
+var procMount = sync.OnceValues(func() (procfs.FS, error) {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
-		return errors.New("/proc is not mounted for this PID namespace")
+		return procfs.FS{}, errors.New("/proc is not mounted for this PID namespace")
 	}
-	return nil
+	return procfs.NewDefaultFS()
 })
 
 func listProcesses() ([]Process, error) {
-	if err := checkProcMount(); err != nil {
+	mount, err := procMount()
+	if err != nil {
 		return nil, err
 	}
-	names, err := readNames("/proc")
+	entries, err := mount.AllProcs()
 	var all []Process
-	for _, name := range names {
-		if pid, notPid := strconv.Atoi(name); notPid == nil {
-			if p, gone := readProcess(pid); gone == nil {
-				all = append(all, p)
-			}
+	for _, entry := range entries {
+		if p, gone := readStat(entry); gone == nil {
+			all = append(all, p)
 		}
 	}
 	return all, err
 }
 
-func readNames(path string) ([]string, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = dir.Close() }()
-	return dir.Readdirnames(0)
-}
-
 func readProcess(pid int) (Process, error) {
-	if err := checkProcMount(); err != nil {
-		return Process{}, err
-	}
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	mount, err := procMount()
 	if err != nil {
 		return Process{}, err
 	}
-	return parseStat(pid, stat)
+	entry, err := mount.Proc(pid)
+	if err != nil {
+		return Process{}, err
+	}
+	return readStat(entry)
 }
 
-// parseStat reads /proc/PID/stat, in which the name may hold any character.
-func parseStat(pid int, stat []byte) (Process, error) {
-	const state, parent, session, threads, started = 0, 1, 3, 17, 19 // after the name
-	open, shut := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
-	fields := strings.Fields(string(stat[shut+1:]))
-	if open < 0 || shut < open || len(fields) <= started {
-		return Process{}, errors.New("malformed process status")
-	}
-	p := Process{Pid: pid, Name: string(stat[open+1 : shut])}
-	p.parent, _ = strconv.Atoi(fields[parent])
-	p.session, _ = strconv.Atoi(fields[session])
-	p.started, _ = strconv.ParseInt(fields[started], 10, 64)
+func readStat(entry procfs.Proc) (Process, error) {
+	stat, err := entry.Stat()
 	// A process whose first thread has exited shows as a zombie while others run.
-	p.ended = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
-	return p, nil
+	ended := stat.State == "X" || stat.State == "Z" && stat.NumThreads == 1
+	return Process{Pid: stat.PID, Name: stat.Comm, parent: stat.PPID, session: stat.Session, started: int64(stat.Starttime), ended: ended}, err
 }
 
 func readEnviron(pid int) []byte {
@@ -104,12 +85,15 @@ func readStamp(pid int) uint64 {
 
 // ownChildren lists the launcher's children, if the kernel offers that.
 func ownChildren() (pids []int, ok bool) {
-	threads, err := readNames("/proc/self/task")
-	if err != nil || checkProcMount() != nil {
+	if _, err := procMount(); err != nil {
+		return nil, false
+	}
+	threads, err := os.ReadDir("/proc/self/task")
+	if err != nil {
 		return nil, false
 	}
 	for _, thread := range threads {
-		list, err := os.ReadFile("/proc/self/task/" + thread + "/children")
+		list, err := os.ReadFile("/proc/self/task/" + thread.Name() + "/children")
 		if err != nil {
 			return nil, false
 		}
