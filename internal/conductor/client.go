@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.uber.org/zap"
 
+	"rig.internal/launcher/internal/text/retryafter"
 	"rig.internal/launcher/usage"
 )
 
@@ -120,10 +120,11 @@ func (c *Client) post(ctx context.Context, key string, body []byte) error {
 		return nil
 	}
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	wait, _ := retryafter.Parse(response.Header, c.now(), maxRetryAfter)
 	return &statusError{
 		status:     response.StatusCode,
 		answer:     strings.Join(strings.Fields(strings.ToValidUTF8(string(answer), "")), " "),
-		retryAfter: parseRetryAfter(response.Header.Get("Retry-After"), c.now()),
+		retryAfter: wait,
 	}
 }
 
@@ -148,15 +149,4 @@ func (e *statusError) final() bool {
 		return false
 	}
 	return e.status/100 == 4 && e.retryAfter == 0
-}
-
-// parseRetryAfter reads seconds or a date. It is zero for anything else.
-func parseRetryAfter(value string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
-		return time.Duration(min(seconds, uint64(maxRetryAfter/time.Second))) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return min(max(date.Sub(now), 0), maxRetryAfter)
-	}
-	return 0
 }

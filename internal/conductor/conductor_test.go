@@ -354,24 +354,6 @@ func TestConfigFrom(t *testing.T) {
 	}
 }
 
-func TestRetryAfterAsADate(t *testing.T) {
-	now := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
-	if got := parseRetryAfter("Fri, 25 Dec 2026 10:01:30 GMT", now); got != 90*time.Second {
-		t.Errorf("got %v", got)
-	}
-}
-
-func FuzzRetryAfter(f *testing.F) {
-	for _, seed := range []string{"30", "-1", "18446744073709551615", "Fri, 31 Dec 9999 23:59:59 GMT", "soon"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, value string) {
-		if wait := parseRetryAfter(value, time.Unix(1800000000, 0)); wait < 0 || wait > maxRetryAfter {
-			t.Errorf("%q gives %v", value, wait)
-		}
-	})
-}
-
 func FuzzOutboxEntry(f *testing.F) {
 	for _, seed := range []string{`{"version":1,"event":{"cacheReadTokens":1}}`, `{"version":1,"event":null}`, `{"version":2}`, `{"ver`} {
 		f.Add([]byte(seed))

@@ -211,37 +211,6 @@ func TestLookPathUsesTheGivenPathAndNoRelativeEntry(t *testing.T) {
 	}
 }
 
-func TestVersionIsCachedUntilTheBinaryChanges(t *testing.T) {
-	dir := t.TempDir()
-	cache, probes := filepath.Join(dir, "cache"), filepath.Join(dir, "probes")
-	for i, want := range []string{"2.1.9", "2.1.10"} {
-		cli := writeFile(t, dir, "cli", fmt.Sprintf("#!/bin/sh\nprintf x >>'%s'\necho \"tool $1 %s (CLI)\"\n", probes, want), 0o755)
-		for range 2 {
-			if got, err := Version(t.Context(), Spec{Argv: []string{cli}}, cache); got != want {
-				t.Fatalf("got %q, %v; want %q", got, err, want)
-			}
-		}
-		if count, _ := os.ReadFile(probes); len(count) != i+1 {
-			t.Errorf("%d probes of %d binaries", len(count), i+1)
-		}
-	}
-	if _, err := Version(t.Context(), shell(`echo 1.0; echo broken >&2; exit 1`), cache); err == nil || !strings.Contains(err.Error(), "broken") {
-		t.Errorf("a failed probe: %v", err)
-	}
-}
-
-func FuzzFindVersion(f *testing.F) {
-	for _, seed := range []string{"2.1.358 (Claude Code)", "codex-cli 0.177.3-alpha.1\r\n", "tmux 3.3a", "v1.", ""} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		version := findVersion(text)
-		if !strings.Contains(text, version) || findVersion(version+"\n") != version {
-			t.Errorf("%q gives %q, which the cache would not give back", text, version)
-		}
-	})
-}
-
 func writeFile(t *testing.T, dir, name, content string, mode os.FileMode) string {
 	t.Helper()
 	path := filepath.Join(dir, name)

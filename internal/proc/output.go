@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 const (
@@ -72,8 +74,10 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// String leaves out the line or word that the bound has split: it could be half a secret.
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(string(t.text), ""))
+	text := plaintext.Tail(string(t.text), tailSize-len(plaintext.CutMark))
+	return strings.TrimSpace(strings.ToValidUTF8(text, ""))
 }

@@ -3,7 +3,6 @@ package claude
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
 
@@ -22,8 +22,6 @@ const (
 	// maxShellWait bounds the wait for background shells after a reply: a build
 	// ends and wakes the agent, a server never does.
 	maxShellWait = 2 * time.Minute
-	maxWarnings  = 20
-	maxWarning   = 300
 )
 
 // errFinished stops a CLI that has given its last reply but has not exited.
@@ -34,7 +32,7 @@ type attempt struct {
 	*launch
 	stop    context.CancelCauseFunc
 	records *transcript
-	hooks   *switchboard // nil if none is needed
+	hooks   *hookServer // nil if none is needed
 }
 
 // begin writes the attempt's files and reports its checkpoint.
@@ -45,7 +43,7 @@ func begin(l *launch, stop context.CancelCauseFunc) (*attempt, error) {
 	from := checkpoint{
 		Version: checkpointVersion, ConfigDir: l.home.configDir, Workdir: l.Workdir, Session: l.session,
 		Model: l.Settings.Model, Effort: l.Settings.Effort, Billing: l.billing(),
-		Short: l.interactive && l.env.Get(envNoExtras) == "",
+		Inexact: l.interactive && l.env.Get(envNoExtras) == "",
 	}
 	if l.Resume != "" {
 		from.markResume()
@@ -56,7 +54,7 @@ func begin(l *launch, stop context.CancelCauseFunc) (*attempt, error) {
 	}
 	a := &attempt{launch: l, stop: stop, records: openTranscript(from)}
 	if len(l.hookEvents()) > 0 {
-		a.hooks, err = openSwitchboard(l.path(hookDir))
+		a.hooks, err = startHookServer(l.path(hookDir))
 	}
 	return a, err
 }
@@ -69,10 +67,10 @@ func (c checkpoint) report(observer provider.Observer) error {
 	return err
 }
 
-// noteCut records that a response broke off, which no file of the CLI's would tell Recover.
-func (a *attempt) noteCut() {
-	if !a.records.Short {
-		a.records.Short = true
+// markInexact checkpoints that a response broke off: Recover could not tell from the CLI's files.
+func (a *attempt) markInexact() {
+	if !a.records.Inexact {
+		a.records.Inexact = true
 		_ = a.records.report(a.Observer) // it was encoded before
 	}
 }
@@ -128,19 +126,22 @@ func (a *attempt) notStarted(ctx context.Context, err error) provider.Result {
 	return result
 }
 
-// cutShort is the failure of an attempt that was told to stop, or nil. Running
-// out of time takes nothing from one that had already replied.
-func cutShort(ctx context.Context, replied bool) *provider.Failure {
+// stopFailure is the failure of an attempt that was told to stop, or nil. One
+// that had already replied does not fail by running out of time.
+func stopFailure(ctx context.Context, replied bool) *provider.Failure {
 	failure := provider.Interruption(ctx)
-	outOfTime := []provider.Reason{provider.Timeout, provider.Stalled, provider.Deadline}
-	if failure == nil || errors.Is(context.Cause(ctx), errFinished) || replied && slices.Contains(outOfTime, failure.Reason) {
+	if failure == nil || errors.Is(context.Cause(ctx), errFinished) {
+		return nil
+	}
+	outOfTime := slices.Contains([]provider.Reason{provider.Timeout, provider.Stalled, provider.Deadline}, failure.Reason)
+	if replied && outOfTime {
 		return nil
 	}
 	return failure
 }
 
 // conclude adds what both modes say of a finished attempt.
-func (a *attempt) conclude(result provider.Result, exit proc.Exit) provider.Result {
+func (a *attempt) conclude(result provider.Result, exit proc.Exit, warned warningList) provider.Result {
 	if result.Failure != nil {
 		result.Text = ""
 		if result.Failure.Reason == provider.SessionLost {
@@ -148,36 +149,33 @@ func (a *attempt) conclude(result provider.Result, exit proc.Exit) provider.Resu
 		}
 	}
 	if file := a.effortCap(result.Effort); file != "" {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("effort was capped at %s by maxEffortLevel in %s", result.Effort, file))
+		warned.Addf("effort was capped at %s by maxEffortLevel in %s", result.Effort, file)
 	}
 	result.Inexact = result.Inexact || slices.ContainsFunc(result.Calls, a.mayBeLong)
 	if len(exit.Leftovers) > 0 {
 		a.Observer.Notice("ended what Claude Code left running: " + strings.Join(exit.Leftovers, ", "))
 	}
 	if exit.SweepErr != nil {
-		result.Warnings = append(result.Warnings, exit.SweepErr.Error())
+		warned.Add(exit.SweepErr.Error())
 	}
+	result.Warnings = warned.Lines
 	return result
 }
 
 // mayBeLong says whether a sum could hide a request that is priced at a dearer tier.
 func (a *attempt) mayBeLong(call usage.Call) bool {
-	return call.Summed && a.Prices != nil && a.Prices.IsLong(call.Model, call.Tokens, time.Now())
+	return call.Summed && a.Prices.IsLong(call.Model, call.Tokens, time.Now())
 }
 
-// warnings is a bounded list without repeats.
-type warnings []string
+// warningList has the warnings that both modes give.
+type warningList struct{ warnings.List }
 
-func (w *warnings) addf(format string, args ...any) {
-	if warning := plaintext.Shorten(fmt.Sprintf(format, args...), maxWarning); len(*w) < maxWarnings && !slices.Contains(*w, warning) {
-		*w = append(*w, warning)
-	}
+func newWarningList(mask plaintext.Masker) warningList { return warningList{warnings.List{Mask: mask}} }
+
+func (w *warningList) denied(call provider.ToolCall) {
+	w.Addf("the tool %s was denied, as nobody can approve it: %s", call.Name, call.Input)
 }
 
-func (w *warnings) denied(call provider.ToolCall) {
-	w.addf("the tool %s was denied, as nobody can approve it: %s", call.Name, call.Input)
-}
+func (w *warningList) stopped(task string) { w.Addf("background work was stopped: %s", task) }
 
-func (w *warnings) stopped(task string) { w.addf("background work was stopped: %s", task) }
-
-func (w *warnings) deadServer(name string) { w.addf("the MCP server %s did not start", name) }
+func (w *warningList) deadServer(name string) { w.Addf("the MCP server %s did not start", name) }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/models"
 )
 
@@ -69,6 +70,10 @@ func (c cli) Describe(request provider.Request) (provider.Invocation, error) {
 }
 
 func (c cli) Run(ctx context.Context, request provider.Request) provider.Result {
+	return defaults.WithScratch(ctx, request, c.run)
+}
+
+func (c cli) run(ctx context.Context, request provider.Request) provider.Result {
 	if request.Resume != "" && !isSessionID(request.Resume) {
 		return provider.Result{Failure: provider.Failf(provider.SessionLost, "%q is not the id of a Claude Code session", request.Resume)}
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -26,11 +27,11 @@ type conversation struct {
 
 	failure  *apiError // coarser than the transcript's record of it
 	quota    []provider.QuotaWindow
-	warnings warnings
+	warnings warningList
 }
 
-func newConversation(observer provider.Observer) *conversation {
-	return &conversation{observer: observer, agents: map[string]bool{}}
+func newConversation(observer provider.Observer, mask plaintext.Masker) *conversation {
+	return &conversation{observer: observer, warnings: newWarningList(mask), agents: map[string]bool{}}
 }
 
 func (c *conversation) read(h *hook) {
@@ -43,7 +44,7 @@ func (c *conversation) read(h *hook) {
 	case "PermissionRequest":
 		c.warnings.denied(toolCall(h.ToolName, h.ToolInput))
 	case "Elicitation":
-		c.warnings.addf("the MCP server %s asked a question that nobody can answer: %s", h.Server, h.Question)
+		c.warnings.Addf("the MCP server %s asked a question that nobody can answer: %s", h.Server, h.Question)
 	}
 	c.started = true
 	switch {

@@ -51,8 +51,9 @@ func (l *launch) chooseCredential() credential {
 			return login
 		}
 	}
-	key := cmp.Or(l.statedKey(), l.keyIn(envAuthToken), l.keyIn(envAPIKey), keyFrom(l.userSettings().APIKeyHelper))
-	if l.spendKey(key); key.source == "" {
+	key := cmp.Or(l.statedKey(), l.keyIn(envAuthToken), l.keyIn(envAPIKey), keyFrom(l.userSettings.APIKeyHelper))
+	l.spendKey(key)
+	if key.source == "" {
 		return l.spendConsoleKey()
 	}
 	return key

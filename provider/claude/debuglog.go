@@ -5,9 +5,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/provider/internal/match"
 )
 
-const debugFile = "debug.log"
+const (
+	debugFile = "debug.log"
+	// maxLogMessage is how much of a message is read. The rest may quote a tool.
+	maxLogMessage = 300
+)
 
 // debugLog is what the CLI's debug log has said. In interactive mode nothing else
 // tells when an MCP server is ready, that a request is being retried, or that a
@@ -32,17 +38,17 @@ const (
 func (d *debugLog) read(line []byte) {
 	// A line is a time, a level in brackets and a message.
 	_, text, _ := bytes.Cut(line, []byte("] "))
-	switch text := string(text[:min(len(text), maxWarning)]); {
+	switch text := string(text[:min(len(text), maxLogMessage)]); {
 	case strings.HasPrefix(text, "[API REQUEST]"):
 		d.requests++
 		d.unanswered = strings.Contains(text, "source=repl_main_thread")
 	case strings.HasPrefix(text, "[API:timing] first byte"):
 		d.refusals, d.unanswered = 0, false
-	case hasAnyPrefix(text, "Error streaming", "Stream connection ", "Streaming idle timeout"),
-		strings.Contains(text, "finalizing partial response"), strings.Contains(text, "retrying streaming"):
+	case match.HasAnyPrefix(text, "Error streaming", "Stream connection ", "Streaming idle timeout"),
+		match.ContainsAny(text, "finalizing partial response", "retrying streaming"):
 		d.cut = true
 	case strings.HasPrefix(text, "API error (attempt "):
-		if _, answer, _ := strings.Cut(text, "): "); hasAnyPrefix(answer, "401 ", "403 ") {
+		if _, answer, _ := strings.Cut(text, "): "); match.HasAnyPrefix(answer, "401 ", "403 ") {
 			d.refusals++
 		}
 	case strings.HasPrefix(text, `MCP server "`):

@@ -11,6 +11,7 @@ import (
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 const (
@@ -47,7 +48,7 @@ func withheld(name string) bool {
 		"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT":
 		return true
 	}
-	return slices.Contains(cloudSwitches, name) || hasAnyPrefix(name,
+	return slices.Contains(cloudSwitches, name) || match.HasAnyPrefix(name,
 		"ANTHROPIC_DEFAULT_", "CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_SUBAGENT_EFFORT", "CLAUDE_CODE_RETRY_WATCHDOG")
 }
 
@@ -59,11 +60,7 @@ func guarded(name string) bool {
 		"CLAUDE_CODE_HTTP_PROXY", "CLAUDE_CODE_HTTPS_PROXY", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP":
 		return true
 	}
-	return withheld(name) || hasAnyPrefix(name, "ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_")
-}
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	return withheld(name) || match.HasAnyPrefix(name, "ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_")
 }
 
 // configured says whether the config itself gives a variable a value.
@@ -140,7 +137,7 @@ func (l *launch) environment() *environ.Env {
 		env.Set(envTempDir, l.path(tempDir))
 	}
 	// The pins would erase a route or credential that the user keeps in its own settings.
-	users := asText(l.userSettings().Env)
+	users := asText(l.userSettings.Env)
 	for _, name := range accessVariables {
 		if users[name] != "" && env.Get(name) == "" && !stated(name) {
 			env.Set(name, users[name])

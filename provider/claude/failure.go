@@ -10,6 +10,7 @@ import (
 
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 const maxMessage = 1000
@@ -66,9 +67,9 @@ func epoch(seconds float64) time.Time {
 
 // failure classifies the error. hasCredential tells a login that could not be
 // renewed from none at all: neither sends a request.
-func (e *apiError) failure(hasCredential bool) *provider.Failure {
+func (e *apiError) failure(hasCredential bool, mask plaintext.Masker) *provider.Failure {
 	message := cmp.Or(e.message, e.details, e.code, e.kind, "Claude Code reported an error and gave no cause")
-	failure := &provider.Failure{Reason: e.reason(hasCredential), Message: plaintext.Shorten(message, maxMessage)}
+	failure := &provider.Failure{Reason: e.reason(hasCredential), Message: mask.Excerpt(message, maxMessage)}
 	if failure.Reason == provider.Quota && e.kind != "billing_error" && e.limit.exhausted() {
 		failure.ResetAt = epoch(e.limit.ResetsAt)
 		failure.ModelOnly = strings.HasPrefix(e.limit.Window, "seven_day_")
@@ -104,9 +105,7 @@ func (e *apiError) reason(hasCredential bool) provider.Reason {
 // reasonByWords is for a bad request, whose codes say no more than that.
 func (e *apiError) reasonByWords() provider.Reason {
 	words := strings.ToLower(e.message + " " + e.details)
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
-	}
+	says := func(phrases ...string) bool { return match.ContainsAny(words, phrases...) }
 	switch {
 	case says("prompt is too long", "context window", "context limit"):
 		return provider.ContextOverflow
@@ -125,7 +124,7 @@ func (e *apiError) reasonByWords() provider.Reason {
 // refusesSession says whether the CLI's words at start-up are about a session that
 // it does not have, or that another account began.
 func refusesSession(words string) bool {
-	return strings.Contains(words, "No conversation found") || strings.Contains(words, "--allow-account-switch")
+	return match.ContainsAny(words, "No conversation found", "--allow-account-switch")
 }
 
 const notAsked = "Claude Code did not give the prompt to the model"

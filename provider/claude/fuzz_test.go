@@ -16,6 +16,8 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"
+	"rig.internal/launcher/provider/internal/warnings"
+	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
@@ -84,7 +86,7 @@ func FuzzStream(f *testing.F) {
 	f.Add(`{"type":"stream_event","event":{"type":"message_start"}}` + "\n" + `{"type":"stream_event","event":{"type":"message_delta","usage":{"output_tokens":2}}}`)
 	f.Add(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1,"unifiedWindows":{"five_hour":{"utilization":1}}}}`)
 	f.Fuzz(func(t *testing.T, output string) {
-		s := newStream(&heard{})
+		s := newStream(&providertest.Observer{}, nil)
 		for line := range strings.Lines(output) {
 			s.read([]byte(line))
 		}
@@ -92,7 +94,7 @@ func FuzzStream(f *testing.F) {
 		if s.result != nil && s.result.IsError && s.failure(0, true) == nil {
 			t.Error("an error passed for a reply")
 		}
-		if len(s.end()) > maxWarnings {
+		if len(s.end().Lines) > warnings.Max {
 			t.Error("too many warnings")
 		}
 	})
@@ -105,7 +107,7 @@ func FuzzInteractive(f *testing.F) {
 	f.Add("\x1b[1ma\x1b[0m\x1b]0;title\a─")
 	f.Add(strings.Join(debugLines, "\n"))
 	f.Fuzz(func(t *testing.T, input string) {
-		records, talk := openTranscript(checkpoint{Model: opus}), newConversation(&heard{})
+		records, talk := openTranscript(checkpoint{Model: opus}), newConversation(&providertest.Observer{}, nil)
 		log := debugLog{servers: map[string]serverState{}}
 		for line := range strings.Lines(input) {
 			var h hook

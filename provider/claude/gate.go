@@ -17,39 +17,40 @@ const (
 // mode, counts turns anew when a task wakes it, and has prices of its own.
 type gate struct {
 	*attempt
-	turns   int // finished calls of the main loop
-	refused bool
+	turns  int // finished calls of the main loop
+	halted bool
 }
 
 // answer decides whether the call that would follow a hook may be made.
 func (g *gate) answer(h *hook) string {
 	main := h.AgentID == ""
-	var refusal *provider.Failure
+	var limit *provider.Failure
 	switch h.Event {
 	case "UserPromptSubmit":
 		if g.turns > 0 {
-			refusal = g.refusal(h, true)
+			limit = g.limitReached(h, true)
 		}
 	case "PostToolBatch":
 		if main {
 			g.turns++
 		}
-		refusal = g.refusal(h, true)
+		limit = g.limitReached(h, true)
 	case "Stop":
 		// The reply is given, so the attempt stands; but no other Stop hook may go on past a limit.
-		if g.turns++; g.refusal(h, h.AfterStopHook) != nil {
+		g.turns++
+		if g.limitReached(h, h.AfterStopHook) != nil {
 			return halt
 		}
 	}
-	if refusal == nil {
+	if limit == nil {
 		return goOn
 	}
-	g.refused = true
-	g.stop(refusal)
+	g.halted = true
+	g.stop(limit)
 	return halt
 }
 
-func (g *gate) refusal(h *hook, waitForUsage bool) *provider.Failure {
+func (g *gate) limitReached(h *hook, waitForUsage bool) *provider.Failure {
 	if limit := g.Settings.MaxTurns; limit > 0 && g.turns >= limit && h.AgentID == "" {
 		return turnLimit(limit)
 	}

@@ -2,7 +2,6 @@ package claude
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +12,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/usage"
+	"rig.internal/launcher/test/providertest"
 )
 
 const (
@@ -23,21 +22,6 @@ const (
 
 var prices = sync.OnceValues(func() (*pricing.Table, error) { return pricing.Load("") })
 
-// heard is an Observer that keeps what it is told.
-type heard struct {
-	busy       bool
-	checkpoint json.RawMessage
-	tools      []provider.ToolCall
-	quota      []provider.QuotaWindow
-}
-
-func (h *heard) Alive(busy bool)                            { h.busy = busy }
-func (h *heard) Checkpoint(_ string, saved json.RawMessage) { h.checkpoint = saved }
-func (h *heard) Progress(int, func() string)                {}
-func (h *heard) ToolCalled(call provider.ToolCall)          { h.tools = append(h.tools, call) }
-func (h *heard) Quota(windows []provider.QuotaWindow)       { h.quota = windows }
-func (h *heard) Notice(string)                              {}
-
 // newRequest has an empty home, an empty workdir and no credential.
 func newRequest(tb testing.TB, environ ...string) provider.Request {
 	tb.Helper()
@@ -46,7 +30,7 @@ func newRequest(tb testing.TB, environ ...string) provider.Request {
 	return provider.Request{
 		Settings: provider.Settings{Model: opus, MaxRetries: 2},
 		Workdir:  tb.TempDir(), Scratch: tb.TempDir(), Environ: append(environ, "HOME="+tb.TempDir()),
-		Prices: table, Observer: &heard{},
+		Prices: table, Observer: &providertest.Observer{},
 	}
 }
 
@@ -83,14 +67,6 @@ func recording(tb testing.TB, name string) []string {
 	data, err := os.ReadFile(filepath.Join("testdata", name))
 	must(tb, err)
 	return strings.Split(strings.TrimSpace(string(data)), "\n")
-}
-
-func byModel(calls []usage.Call) map[string]pricing.Tokens {
-	sums := map[string]pricing.Tokens{}
-	for _, call := range calls {
-		sums[call.Model] = sums[call.Model].Add(call.Tokens)
-	}
-	return sums
 }
 
 func reasonOf(failure *provider.Failure) provider.Reason {

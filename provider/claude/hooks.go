@@ -15,11 +15,11 @@ import (
 
 // hookScript hands its input to the launcher and waits for the answer. While it
 // waits, the CLI makes no further model call, which is how a limit binds exactly.
-// It opens its answer pipe before it rings, so that answering never blocks.
+// It opens its answer pipe before it writes its pid to the fifo, so that answering never blocks.
 const hookScript = `dir=${0%/*}
 command -p cat >"$dir/$$.json" && command -p mkfifo "$dir/$$.answer" || exit 0
 exec 3<>"$dir/$$.answer"
-echo $$ >"$dir/bell"
+echo $$ >"$dir/fifo"
 read -r answer <&3
 printf '%s' "$answer"
 `
@@ -101,10 +101,10 @@ func (l *launch) hooksWith(events []string) map[string]any {
 	return hooks
 }
 
-// switchboard takes the calls of hookScript.
-type switchboard struct {
+// hookServer receives the calls of hookScript, each of which writes its pid to the fifo.
+type hookServer struct {
 	dir   string
-	bell  *os.File
+	fifo  *os.File
 	calls chan hookCall // closed by close
 }
 
@@ -114,18 +114,18 @@ type hookCall struct {
 	pipe string
 }
 
-func openSwitchboard(dir string) (*switchboard, error) {
+func startHookServer(dir string) (*hookServer, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
 	if err := os.WriteFile(filepath.Join(dir, hookFile), []byte(hookScript), 0o600); err != nil {
 		return nil, err
 	}
-	bell, err := openPipe(filepath.Join(dir, "bell"))
+	fifo, err := openPipe(filepath.Join(dir, "fifo"))
 	if err != nil {
 		return nil, err
 	}
-	s := &switchboard{dir: dir, bell: bell, calls: make(chan hookCall)}
+	s := &hookServer{dir: dir, fifo: fifo, calls: make(chan hookCall)}
 	go s.listen()
 	return s, nil
 }
@@ -138,15 +138,15 @@ func openPipe(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDWR, 0)
 }
 
-const hangUp = "hang up"
+const closeRequest = "close"
 
-func (s *switchboard) listen() {
+func (s *hookServer) listen() {
 	defer close(s.calls)
-	for rings := bufio.NewScanner(s.bell); rings.Scan() && rings.Text() != hangUp; {
-		if _, err := strconv.Atoi(rings.Text()); err != nil {
+	for pids := bufio.NewScanner(s.fifo); pids.Scan() && pids.Text() != closeRequest; {
+		if _, err := strconv.Atoi(pids.Text()); err != nil {
 			continue
 		}
-		caller := filepath.Join(s.dir, rings.Text())
+		caller := filepath.Join(s.dir, pids.Text())
 		call := hookCall{pipe: caller + ".answer"}
 		readJSON(caller+".json", &call.hook)
 		_ = os.Remove(caller + ".json")
@@ -154,14 +154,14 @@ func (s *switchboard) listen() {
 	}
 }
 
-// close ends calls, and turns away any that are left.
-func (s *switchboard) close() {
+// close stops listening, and tells the hooks that still wait to halt.
+func (s *hookServer) close() {
 	// On macOS, closing a named pipe does not wake its reader.
-	_, _ = s.bell.WriteString("\n" + hangUp + "\n")
+	_, _ = s.fifo.WriteString("\n" + closeRequest + "\n")
 	for call := range s.calls {
 		call.answer(halt)
 	}
-	_ = s.bell.Close()
+	_ = s.fifo.Close()
 }
 
 func (c hookCall) answer(text string) {

@@ -9,6 +9,7 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
 )
 
@@ -29,7 +30,7 @@ type interactiveRun struct {
 	gate     gate
 	log      debugLog
 
-	logOffset  int64
+	logFile    intake.Tail
 	statusFile string
 	heldStart  *hookCall // SessionStart, until the MCP servers are ready
 	resting    bool      // the CLI has replied, and is not busy
@@ -39,7 +40,10 @@ type interactiveRun struct {
 }
 
 func newInteractiveRun(a *attempt) *interactiveRun {
-	r := &interactiveRun{attempt: a, talk: newConversation(a.Observer), gate: gate{attempt: a}, log: debugLog{servers: map[string]serverState{}}}
+	r := &interactiveRun{
+		attempt: a, talk: newConversation(a.Observer, a.Mask), gate: gate{attempt: a},
+		log: debugLog{servers: map[string]serverState{}}, logFile: intake.Tail{Path: a.path(debugFile)},
+	}
 	if a.passesMCP() {
 		for name := range a.Agent.MCPServers {
 			r.log.servers[name] = serverStarting
@@ -60,7 +64,7 @@ func (a *attempt) runInteractive(ctx context.Context) provider.Result {
 	}
 	r.watch(ctx)
 	if !r.talk.prompted && r.shown == "" {
-		r.shown = showing(r.terminal)
+		r.shown = r.showing()
 	}
 	return r.finish(ctx, r.close())
 }
@@ -107,7 +111,7 @@ func (r *interactiveRun) answer(call hookCall) {
 	if r.talk.failure != nil {
 		// A signal that comes sooner can cost the record that says why.
 		r.awaitTranscript(func() bool { return r.records.failure != nil })
-		r.stop(cmp.Or(r.records.failure, r.talk.failure).failure(r.credential.source != ""))
+		r.stop(cmp.Or(r.records.failure, r.talk.failure).failure(r.credential.source != "", r.Mask))
 	}
 }
 
@@ -120,7 +124,8 @@ func (r *interactiveRun) look(now time.Time) {
 	if status != "waiting" && !dropped {
 		r.lastUnblocked = now
 	}
-	if r.resting = r.talk.settled() && status != "busy"; !r.resting {
+	r.resting = r.talk.settled() && status != "busy"
+	if !r.resting {
 		r.lastActive = now
 	}
 	wait := quietWait
@@ -143,8 +148,13 @@ func (r *interactiveRun) look(now time.Time) {
 
 // stopAtScreen ends the run with a failure that only the screen can explain.
 func (r *interactiveRun) stopAtScreen(failure *provider.Failure) {
-	r.shown = showing(r.terminal)
+	r.shown = r.showing()
 	r.stop(failure)
+}
+
+// showing quotes the screen, as the end of a failure's message.
+func (r *interactiveRun) showing() string {
+	return "; its screen showed: " + cmp.Or(r.lastOf(r.terminal.screen()), "nothing")
 }
 
 // exited explains a CLI that ended unasked.
@@ -153,7 +163,7 @@ func (r *interactiveRun) exited() error {
 		r.resting = true
 		return errFinished
 	}
-	r.shown = showing(r.terminal)
+	r.shown = r.showing()
 	if r.Resume != "" && !r.talk.prompted && (r.records.Sizes == nil || refusesSession(r.shown)) {
 		return provider.Failf(provider.SessionLost, "Claude Code cannot resume the session %s", r.Resume)
 	}
@@ -161,8 +171,9 @@ func (r *interactiveRun) exited() error {
 }
 
 func (r *interactiveRun) readLog(now time.Time) {
-	offset, requests := r.logOffset, r.log.requests
-	if r.logOffset = readLines(r.path(debugFile), offset, r.log.read); r.logOffset > offset {
+	requests := r.log.requests
+	for line := range r.logFile.Lines {
+		r.log.read(line)
 		r.lastLogged = now
 	}
 	if r.log.requests > requests {
@@ -170,7 +181,7 @@ func (r *interactiveRun) readLog(now time.Time) {
 		r.Observer.Alive(r.talk.busy() || r.resting)
 	}
 	if r.log.cut {
-		r.noteCut()
+		r.markInexact()
 	}
 	if failure := r.refusedCredential(r.log.refusals); failure != nil {
 		r.stop(failure)
@@ -228,7 +239,7 @@ func (r *interactiveRun) close() proc.Exit {
 }
 
 func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
-	talk, ending := r.talk, cutShort(ctx, r.resting)
+	talk, ending := r.talk, stopFailure(ctx, r.resting)
 	r.readLog(time.Now()) // the CLI writes it late
 	r.records.refresh()
 	r.records.Effort = cmp.Or(talk.effort, r.records.Effort)
@@ -242,21 +253,35 @@ func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Re
 		result.Billing = usage.Metered // only paid overage serves a window that is used up
 	}
 	r.reportQuota()
-	// A response that the signal cut off is in none of the CLI's records.
-	betweenCalls := r.resting || talk.inTool || talk.failure != nil || r.gate.refused || r.log.unanswered
-	result.Inexact = talk.prompted && (result.Inexact || !betweenCalls || len(talk.agents) > 0) || r.records.Short
-	for _, name := range append(r.log.serversIn(serverDead), r.log.serversIn(serverStarting)...) {
-		if talk.prompted {
+	result.Inexact = r.inexact(result.Inexact)
+	if talk.prompted {
+		for _, name := range append(r.log.serversIn(serverDead), r.log.serversIn(serverStarting)...) {
 			talk.warnings.deadServer(name)
 		}
 	}
-	for _, task := range talk.tasks {
-		if talk.replied {
+	if talk.replied {
+		for _, task := range talk.tasks {
 			talk.warnings.stopped(task.Description)
 		}
 	}
-	result.Warnings = talk.warnings
-	return r.conclude(result, exit)
+	return r.conclude(result, exit, talk.warnings)
+}
+
+// inexact says whether the usage may lack something that was served.
+func (r *interactiveRun) inexact(totalsInexact bool) bool {
+	talk := r.talk
+	betweenCalls := r.resting || talk.inTool || talk.failure != nil || r.gate.halted || r.log.unanswered
+	switch {
+	case r.records.Inexact: // a start-up probe, or a response that broke off
+		return true
+	case !talk.prompted: // no model was called
+		return false
+	case !betweenCalls: // a response that the signal cut off is in none of the CLI's records
+		return true
+	case len(talk.agents) > 0: // nor is a sub-agent's
+		return true
+	}
+	return totalsInexact
 }
 
 // reportQuota reports a limit that struck before the status line could show it.

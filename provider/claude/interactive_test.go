@@ -15,6 +15,7 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/test/providertest"
 )
 
 var interactiveRecordings = []string{
@@ -67,7 +68,7 @@ func (stillTerminal) close() proc.Exit { return proc.Exit{} }
 func watchHooks(ctx context.Context, a *attempt, hooks ...string) provider.Result {
 	calls := make(chan hookCall)
 	fed := *a
-	fed.hooks = &switchboard{calls: calls}
+	fed.hooks = &hookServer{calls: calls}
 	go func() {
 		for _, text := range hooks {
 			var call hookCall
@@ -132,7 +133,7 @@ func TestRecordedInteractiveRuns(t *testing.T) {
 
 					same(t, "reason", reasonOf(result.Failure), wants[run.name].reason)
 					same(t, "text", result.Text, wants[run.name].text)
-					same(t, "tokens", byModel(result.Calls), run.served)
+					same(t, "tokens", providertest.ByModel(result.Calls), run.served)
 					same(t, "inexact", result.Inexact, false)
 					if run.name == "quota" {
 						same(t, "has a reset", result.Failure.ResetAt.IsZero(), false)
@@ -186,8 +187,8 @@ func TestDebugLogTellsOfAResponseThatBrokeOff(t *testing.T) {
 		newInteractiveRun(a).readLog(time.Now())
 
 		var saved checkpoint
-		must(t, json.Unmarshal(request.Observer.(*heard).checkpoint, &saved))
-		same(t, line, saved.Short, cut)
+		must(t, json.Unmarshal(request.Observer.(*providertest.Observer).Saved, &saved))
+		same(t, line, saved.Inexact, cut)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/environ"
 )
 
@@ -32,10 +33,12 @@ type launch struct {
 
 	session    string
 	home       home
-	ambient    []ambientSettings
 	env        *environ.Env
 	credential credential
 	argv       []string
+
+	userSettings ambientSettings
+	ambientFiles []ambientSettings // see ambient
 }
 
 // newLaunch uses newSession unless the request resumes one.
@@ -43,8 +46,9 @@ func (c cli) newLaunch(request provider.Request, newSession string) (*launch, er
 	if err := c.validate(request.Settings); err != nil {
 		return nil, err
 	}
+	request = defaults.Fill(request)
 	l := &launch{Request: request, interactive: c.interactive, session: cmp.Or(request.Resume, newSession), home: homeOf(request)}
-	l.ambient = readAmbientSettings(l.home, request.Workdir)
+	l.userSettings = readSettingsFile(filepath.Join(l.home.configDir, "settings.json"), false)
 	l.env = l.environment()
 	l.credential = l.chooseCredential()
 	l.argv = l.buildArgv()

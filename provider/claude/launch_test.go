@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
@@ -55,7 +57,7 @@ func TestCredentialChoice(t *testing.T) {
 		request := newRequest(t, row.environ...)
 		request.Settings = row.settings
 		l := launchOf(t, request)
-		passed := slices.DeleteFunc(l.env.List(), func(entry string) bool { return !hasAnyPrefix(entry, envOAuthToken, envAPIKey, envAuthToken) })
+		passed := slices.DeleteFunc(l.env.List(), func(entry string) bool { return !match.HasAnyPrefix(entry, envOAuthToken, envAPIKey, envAuthToken) })
 		same(t, name, l.credential.source, row.source)
 		same(t, name+": passed on", strings.Join(passed, " "), strings.Join(row.passed, " "))
 	}
@@ -78,12 +80,12 @@ func TestInteractiveModeMakesNoCallOutsideItsRecords(t *testing.T) {
 	t.Parallel()
 	request := newRequest(t)
 	_, a := newAttempt(t, cli{interactive: true}, request)
-	same(t, "by default", []any{a.pinnedEnvironment()[envNoExtras], a.records.Short}, []any{"1", false})
+	same(t, "by default", []any{a.pinnedEnvironment()[envNoExtras], a.records.Inexact}, []any{"1", false})
 
 	request = newRequest(t)
 	request.Settings.Env = map[string]*string{envNoExtras: nil}
 	_, a = newAttempt(t, cli{interactive: true}, request)
-	same(t, "if the config lets it", []any{a.pinnedEnvironment()[envNoExtras], a.records.Short}, []any{"", true})
+	same(t, "if the config lets it", []any{a.pinnedEnvironment()[envNoExtras], a.records.Inexact}, []any{"", true})
 }
 
 // checkable is a request whose command says that it is the given version.
@@ -152,7 +154,7 @@ func TestSecretsStayOutOfArgvAndInPrivateFiles(t *testing.T) {
 	_, a := newAttempt(t, cli{}, request)
 
 	same(t, "argv", strings.Contains(strings.Join(a.argv, " "), "SECRET"), false)
-	same(t, "checkpoint", strings.Contains(string(request.Observer.(*heard).checkpoint), "SECRET"), false)
+	same(t, "checkpoint", strings.Contains(string(request.Observer.(*providertest.Observer).Saved), "SECRET"), false)
 	for _, name := range []string{settingsFile, systemPromptFile, mcpFile} {
 		info, err := os.Stat(a.path(name))
 		must(t, err)

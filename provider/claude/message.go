@@ -65,12 +65,13 @@ func (u messageUsage) tokens() pricing.Tokens {
 const maxToolInput = 2000
 
 // toolCall gives a shell call as its command, and any other as its JSON input.
+// The input is bounded but not masked: most are never shown.
 func toolCall(name string, input jsontext.Value) provider.ToolCall {
 	var shell struct {
 		Command string `json:"command"`
 	}
 	if name == "Bash" && intake.Decode(input, &shell) && shell.Command != "" {
-		return provider.ToolCall{Name: name, Input: plaintext.Shorten(shell.Command, maxToolInput)}
+		return provider.ToolCall{Name: name, Input: plaintext.Head(shell.Command, maxToolInput)}
 	}
-	return provider.ToolCall{Name: name, Input: plaintext.Shorten(string(input), maxToolInput)}
+	return provider.ToolCall{Name: name, Input: plaintext.Head(string(input), maxToolInput)}
 }

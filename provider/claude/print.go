@@ -9,6 +9,7 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -27,7 +28,7 @@ type printRun struct {
 }
 
 func (a *attempt) runPrint(ctx context.Context) provider.Result {
-	p := &printRun{attempt: a, stream: newStream(a.Observer), gate: gate{attempt: a}}
+	p := &printRun{attempt: a, stream: newStream(a.Observer, a.Mask), gate: gate{attempt: a}}
 	var answering sync.WaitGroup
 	if a.hooks != nil {
 		answering.Go(func() {
@@ -55,7 +56,7 @@ func (p *printRun) read(line lines.Line) {
 	s.read(line.Text)
 	p.Observer.Alive(s.busy())
 	if s.cut {
-		p.noteCut()
+		p.markInexact()
 	}
 	switch {
 	case !s.settled():
@@ -82,12 +83,13 @@ func (p *printRun) setLinger(wait time.Duration) {
 	if p.linger != nil {
 		p.linger.Stop()
 	}
-	if p.lingering = wait; wait > 0 {
+	p.lingering = wait
+	if wait > 0 {
 		p.linger = time.AfterFunc(wait, func() { p.stop(errFinished) })
 	}
 }
 
-// checkLimits stands behind the gate, one call later, in case hooks do not run.
+// checkLimits enforces the limits if the gate's hooks do not run. It acts one call later.
 func (p *printRun) checkLimits() {
 	if limit := p.Settings.MaxTurns; limit > 0 && p.stream.tally.turns > limit {
 		p.stop(turnLimit(limit))
@@ -114,10 +116,10 @@ func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 		result.Session = p.session
 	}
 	result.Billing = s.billing(result.Billing)
-	// A response that was cut off is in no total, and a sub-agent's are not seen arriving.
-	result.Inexact = (s.started || len(result.Calls) > 0) && (result.Inexact || s.receiving != nil || s.hasAgents())
-	result.Warnings = s.end()
-	return p.conclude(result, exit)
+	mayHaveCalled := s.started || len(result.Calls) > 0
+	cutOff := s.receiving != nil || s.hasAgents() // a sub-agent's responses are not seen arriving
+	result.Inexact = mayHaveCalled && (result.Inexact || cutOff)
+	return p.conclude(result, exit, s.end())
 }
 
 // streamTotals is this run's totals by the stream alone, or nil if it cannot say.
@@ -136,27 +138,27 @@ func (p *printRun) streamTotals() totals {
 
 func (p *printRun) failure(ctx context.Context, exit proc.Exit) *provider.Failure {
 	s := p.stream
-	if failure := cutShort(ctx, s.settled()); failure != nil {
+	if failure := stopFailure(ctx, s.settled()); failure != nil {
 		return failure
 	}
 	if s.settled() || s.replied && exit.Code == 0 {
 		return s.failure(p.Settings.MaxTurns, p.credential.source != "")
 	}
 	if p.Resume != "" && !s.started && refusesSession(exit.Stderr) {
-		return provider.Failf(provider.SessionLost, "%s", lastOf(exit.Stderr))
+		return provider.Failf(provider.SessionLost, "%s", p.lastOf(exit.Stderr))
 	}
-	return provider.Failf(provider.Crashed, "Claude Code ended with %s and no result%s", exit, quoted(exit.Stderr))
+	return provider.Failf(provider.Crashed, "Claude Code ended with %s and no result%s", exit, p.quoted(exit.Stderr))
 }
 
-// lastOf is the end of what a CLI wrote.
-func lastOf(output string) string {
-	return strings.ToValidUTF8(output[max(0, len(output)-maxMessage):], "")
+// lastOf is the masked end of what a CLI wrote.
+func (l *launch) lastOf(output string) string {
+	return plaintext.Masker(l.Mask).Ending(output, maxMessage)
 }
 
 // quoted is lastOf as the end of a sentence.
-func quoted(output string) string {
+func (l *launch) quoted(output string) string {
 	if output == "" {
 		return ""
 	}
-	return ": " + lastOf(output)
+	return ": " + l.lastOf(output)
 }

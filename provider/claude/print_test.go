@@ -13,11 +13,12 @@ import (
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
 func feed(a *attempt, output ...string) *printRun {
-	p := &printRun{attempt: a, stream: newStream(a.Observer), gate: gate{attempt: a}}
+	p := &printRun{attempt: a, stream: newStream(a.Observer, a.Mask), gate: gate{attempt: a}}
 	for _, line := range output {
 		p.read(lines.Line{Text: []byte(line)})
 	}
@@ -77,7 +78,7 @@ func TestRecordedStreams(t *testing.T) {
 			result := replay(t, request, exitCode, recording(t, "print/"+name)...)
 
 			same(t, "reason", reasonOf(result.Failure), reason)
-			same(t, "tokens", byModel(result.Calls), want)
+			same(t, "tokens", providertest.ByModel(result.Calls), want)
 			same(t, "inexact", result.Inexact, unsplit[name] > 0 || noResult)
 			same(t, "has text", result.Text != "", result.Failure == nil)
 			if reason == provider.SessionLost {
@@ -104,7 +105,7 @@ func TestOverageIsMeteredAndNoFailure(t *testing.T) {
 	request := newRequest(t, envOAuthToken+"=token")
 	result := replay(t, request, 0, recording(t, "print/2.1.281-quota-warning.jsonl")...)
 	same(t, "billing", result.Billing, usage.Metered)
-	same(t, "windows", request.Observer.(*heard).quota, []provider.QuotaWindow{
+	same(t, "windows", request.Observer.(*providertest.Observer).Windows, []provider.QuotaWindow{
 		{Name: "five_hour", UsedRatio: 1, ResetsAt: time.Unix(1798181369, 0)},
 		{Name: "seven_day", UsedRatio: 0.1, ResetsAt: time.Unix(1798577769, 0)},
 	})
@@ -192,13 +193,13 @@ func TestLingeringCLIIsStopped(t *testing.T) {
 func TestRunningToolIsNotIdleness(t *testing.T) {
 	t.Parallel()
 	request := newRequest(t)
-	observer := request.Observer.(*heard)
+	observer := request.Observer.(*providertest.Observer)
 	_, a := newAttempt(t, cli{}, request)
 	p := feed(a, fmt.Sprintf(toolUse, 1))
-	same(t, "busy in the tool", observer.busy, true)
-	same(t, "tool calls", observer.tools, []provider.ToolCall{{Name: "Bash", Input: "ls"}})
+	same(t, "busy in the tool", observer.Busy, true)
+	same(t, "tool calls", observer.Tools, []provider.ToolCall{{Name: "Bash", Input: "ls"}})
 	p.read(lines.Line{Text: []byte(toolResult)})
-	same(t, "busy after it", observer.busy, false)
+	same(t, "busy after it", observer.Busy, false)
 }
 
 func TestLimitsBindWithoutHooks(t *testing.T) {
@@ -222,7 +223,7 @@ func TestResponseThatIsCutOffIsCountedButInexact(t *testing.T) {
 	result := replay(t, newRequest(t), 0,
 		`{"type":"stream_event","event":{"type":"message_start","message":{"id":"m","model":"claude-opus-5-5","usage":{"input_tokens":7,"output_tokens":1}}}}`,
 		goodResult)
-	same(t, "tokens", byModel(result.Calls), map[string]pricing.Tokens{opus: {Input: 7, Output: 1}})
+	same(t, "tokens", providertest.ByModel(result.Calls), map[string]pricing.Tokens{opus: {Input: 7, Output: 1}})
 	same(t, "inexact", result.Inexact, true)
 }
 

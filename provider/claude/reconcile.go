@@ -58,15 +58,15 @@ func divide(sums totals, responses []usage.Call, mainModel string) []*share {
 			call.Model = s.model
 		} else {
 			// Totals are kept under the name that was asked for; a gateway may answer as another.
-			s = roomiest(shares)
+			s = leastExplained(shares)
 		}
 		s.calls = append(s.calls, call)
 	}
 	return shares
 }
 
-// roomiest is the share with the most prompt tokens still to explain.
-func roomiest(shares []*share) *share {
+// leastExplained is the share with the most prompt tokens still to explain.
+func leastExplained(shares []*share) *share {
 	return slices.MaxFunc(shares, func(a, b *share) int {
 		restA, _ := a.unexplained()
 		restB, _ := b.unexplained()

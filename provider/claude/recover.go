@@ -32,7 +32,10 @@ func (t *transcript) endedBetweenCalls() bool {
 		return false
 	}
 	var end ending
-	readLines(t.path, t.Sizes[t.Session+".jsonl"], end.read)
+	added := intake.Tail{Path: t.path, Offset: t.Sizes[t.Session+".jsonl"]}
+	for line := range added.Lines {
+		end.read(line)
+	}
 	return end.totaled && end.resting && !end.retried
 }
 
@@ -72,7 +75,8 @@ func (e *ending) read(text []byte) {
 		var results []struct {
 			Content jsontext.Value `json:"content"`
 		}
-		if e.resting = false; intake.Decode(line.Message.Content, &results) && len(results) > 0 {
+		e.resting = false
+		if intake.Decode(line.Message.Content, &results) && len(results) > 0 {
 			result := string(results[0].Content)
 			e.resting = strings.HasPrefix(result, killedCommand) && (e.totaled || strings.Contains(result, killedByShutdown))
 		}

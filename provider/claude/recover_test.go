@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"rig.internal/launcher/test/providertest"
 )
 
 func TestARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
@@ -39,7 +41,7 @@ func TestARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
 		if test.subagent {
 			appendLines(t, strings.TrimSuffix(path, ".jsonl")+"/subagents/agent-1.jsonl", `{"type":"user"}`)
 		}
-		same(t, name, !cli{}.Recover(request.Observer.(*heard).checkpoint).Inexact, test.exact)
+		same(t, name, !cli{}.Recover(request.Observer.(*providertest.Observer).Saved).Inexact, test.exact)
 	}
 }
 
@@ -48,7 +50,7 @@ func TestTheCheckpointTellsOfAResponseThatBrokeOff(t *testing.T) {
 	const start = `{"type":"stream_event","event":{"type":"message_start","message":{"id":"%s","model":"claude-opus-5-5"}}}`
 	request := newRequest(t)
 	replay(t, request, 0, fmt.Sprintf(start, "broken"), fmt.Sprintf(start, "again"), goodResult)
-	same(t, "short", strings.Contains(string(request.Observer.(*heard).checkpoint), `"short":true`), true)
+	same(t, "short", strings.Contains(string(request.Observer.(*providertest.Observer).Saved), `"short":true`), true)
 }
 
 func FuzzEnding(f *testing.F) {

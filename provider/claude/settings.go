@@ -39,18 +39,25 @@ func (k ambientKeys) capsAt(effort string) bool {
 	return k.MaxEffortLevel == effort
 }
 
-// readAmbientSettings returns the user's settings, then the workspace's.
-func readAmbientSettings(h home, workdir string) []ambientSettings {
-	files := []ambientSettings{{path: filepath.Join(h.configDir, "settings.json")}}
-	for _, dir := range slices.Compact([]string{workdir, repositoryRoot(workdir)}) {
+func readSettingsFile(path string, inWorkspace bool) ambientSettings {
+	file := ambientSettings{path: path, inWorkspace: inWorkspace}
+	readJSON(path, &file.ambientKeys)
+	return file
+}
+
+// ambient returns the user's settings, then the workspace's. Only a run needs
+// the workspace's, so those are read on first use.
+func (l *launch) ambient() []ambientSettings {
+	if l.ambientFiles != nil {
+		return l.ambientFiles
+	}
+	l.ambientFiles = []ambientSettings{l.userSettings}
+	for _, dir := range slices.Compact([]string{l.Workdir, repositoryRoot(l.Workdir)}) {
 		for _, name := range []string{"settings.json", "settings.local.json"} {
-			files = append(files, ambientSettings{path: filepath.Join(dir, ".claude", name), inWorkspace: true})
+			l.ambientFiles = append(l.ambientFiles, readSettingsFile(filepath.Join(dir, ".claude", name), true))
 		}
 	}
-	for i := range files {
-		readJSON(files[i].path, &files[i].ambientKeys)
-	}
-	return files
+	return l.ambientFiles
 }
 
 // repositoryRoot is the top of dir's git checkout, or dir if it is in none.
@@ -63,13 +70,11 @@ func repositoryRoot(dir string) string {
 	return dir
 }
 
-func (l *launch) userSettings() ambientSettings { return l.ambient[0] }
-
 // settings is the content of --settings, which wins over every ambient file key
 // by key: the launcher's pins, with the config's own settings over them.
 func (l *launch) settings() map[string]any {
 	settings := map[string]any{"fallbackModel": []string{}, "fastMode": false, "ultracode": false, "alwaysThinkingEnabled": true}
-	if slices.ContainsFunc(l.ambient, func(file ambientSettings) bool { return file.AvailableModels != nil }) {
+	if slices.ContainsFunc(l.ambient(), func(file ambientSettings) bool { return file.AvailableModels != nil }) {
 		// Lists are merged. Alone, this one would deny sub-agents every other model.
 		settings["availableModels"] = []string{l.Settings.Model}
 	}
@@ -107,7 +112,7 @@ func (l *launch) pinnedEnvironment() map[string]string {
 	pin(envEffort, envExtraBody)
 	pin(slices.Collect(maps.Keys(l.ownVariables()))...)
 	pin(slices.Collect(maps.Keys(settingsEnv(l.Settings)))...)
-	for _, file := range l.ambient {
+	for _, file := range l.ambient() {
 		for name := range file.Env {
 			if withheld(name) || file.inWorkspace && guarded(name) {
 				pin(name)
@@ -126,7 +131,7 @@ func (l *launch) pinnedEnvironment() map[string]string {
 // pinnedModels maps each model that an ambient file overrides back to itself.
 func (l *launch) pinnedModels() map[string]any {
 	pins := map[string]any{}
-	for _, file := range l.ambient {
+	for _, file := range l.ambient() {
 		for model := range file.ModelOverrides {
 			pins[model] = model
 		}
@@ -137,9 +142,6 @@ func (l *launch) pinnedModels() map[string]any {
 }
 
 func (l *launch) defaultEffort() string {
-	if l.Prices == nil {
-		return ""
-	}
 	model, _ := l.Prices.Lookup(l.Settings.Model, time.Now())
 	return model.DefaultEffort
 }
@@ -149,7 +151,7 @@ func (l *launch) effortCap(applied string) string {
 	if applied == "" || applied == cmp.Or(l.Settings.Effort, l.defaultEffort()) {
 		return ""
 	}
-	for _, file := range slices.Backward(l.ambient) {
+	for _, file := range slices.Backward(l.ambient()) {
 		if file.capsAt(applied) {
 			return file.path
 		}

@@ -58,10 +58,11 @@ type resultLine struct {
 // or process.
 type stream struct {
 	observer provider.Observer
+	mask     plaintext.Masker
 
 	line     envelope // reused, to spare allocations
 	names    skim.Names
-	warnings warnings
+	warnings warningList
 
 	started        bool
 	model, version string
@@ -90,8 +91,8 @@ type task struct {
 	shell       bool
 }
 
-func newStream(observer provider.Observer) *stream {
-	return &stream{observer: observer, tools: map[string]bool{}, tasks: map[string]task{}}
+func newStream(observer provider.Observer, mask plaintext.Masker) *stream {
+	return &stream{observer: observer, mask: mask, warnings: newWarningList(mask), tools: map[string]bool{}, tasks: map[string]task{}}
 }
 
 // read takes one line, or the start of an overlong one.
@@ -195,7 +196,7 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 		}
 	case "task_started":
 		if len(s.tasks) < maxOpen {
-			s.tasks[system.TaskID] = task{description: plaintext.Shorten(system.Description, maxWarning), shell: system.TaskType == "local_bash"}
+			s.tasks[system.TaskID] = task{description: plaintext.Head(system.Description, maxMessage), shell: system.TaskType == "local_bash"}
 		}
 	case "task_notification":
 		if ended, known := s.tasks[system.TaskID]; known && s.replied && system.Status == "stopped" {
@@ -230,7 +231,8 @@ func (s *stream) readResult(result *resultLine) {
 func (s *stream) billing(expected usage.Billing) usage.Billing {
 	// The CLI names a Console login's key even when it sends a subscription's token.
 	unused := s.keySource == "/login managed key" && expected == usage.Subscription
-	if s.overage || s.keySource != "" && s.keySource != "none" && !unused {
+	spentKey := s.keySource != "" && s.keySource != "none" && !unused
+	if s.overage || spentKey {
 		return usage.Metered
 	}
 	return expected
@@ -252,7 +254,7 @@ func (s *stream) settled() bool { return s.replied && !s.hasAgents() }
 func (s *stream) busy() bool { return s.replied || s.compacting || len(s.tools) > 0 || s.hasAgents() }
 
 // end returns the warnings, once there is no more to read.
-func (s *stream) end() warnings {
+func (s *stream) end() warningList {
 	for _, id := range slices.Sorted(maps.Keys(s.tasks)) {
 		if s.replied {
 			s.warnings.stopped(s.tasks[id].description)
@@ -271,17 +273,17 @@ func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
 	case result.Subtype == "error_max_budget_usd":
 		return budgetSpent()
 	case refusesSession(problems):
-		return provider.Failf(provider.SessionLost, "%s", plaintext.Shorten(problems, maxMessage))
+		return provider.Failf(provider.SessionLost, "%s", s.mask.Excerpt(problems, maxMessage))
 	case result.IsError, strings.HasPrefix(result.Subtype, "error"), result.StopReason == "refusal":
 		failed := apiError{
 			kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
 			stopReason: result.StopReason, message: cmp.Or(result.Text, problems), limit: s.limit,
 		}
-		return failed.failure(hasCredential)
+		return failed.failure(hasCredential, s.mask)
 	case s.tally.turns == 0 && result.Turns != nil && *result.Turns == 0:
 		// The text is the CLI's own, such as a hook's objection, and ends by repeating the prompt.
-		note, _, _ := strings.Cut(result.Text, "\n\n")
-		return provider.Failf(provider.Crashed, "%s: %s", notAsked, plaintext.Shorten(note, maxMessage))
+		note, _, _ := strings.Cut(s.mask.Excerpt(result.Text, maxMessage), "\n\n")
+		return provider.Failf(provider.Crashed, "%s: %s", notAsked, note)
 	}
 	return nil
 }

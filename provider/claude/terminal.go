@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"regexp"
@@ -9,6 +8,7 @@ import (
 	"sync"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -57,7 +57,10 @@ func (a *attempt) openTerminal(ctx context.Context) (terminal, error) {
 }
 
 // pty is a terminal that nobody can watch.
-type pty struct{ child *proc.Child }
+type pty struct {
+	*launch
+	child *proc.Child
+}
 
 func (a *attempt) startPty() (terminal, error) {
 	prompt, err := os.Open(a.path(promptFile))
@@ -68,7 +71,7 @@ func (a *attempt) startPty() (terminal, error) {
 	spec := a.spec()
 	spec.Stdin, spec.Wiring = prompt, proc.Terminal
 	child, err := proc.Start(spec)
-	return pty{child}, err
+	return pty{a.launch, child}, err
 }
 
 func (p pty) running() bool {
@@ -80,7 +83,7 @@ func (p pty) running() bool {
 	}
 }
 
-func (p pty) screen() string { return plainText(p.child.Screen() + "\n" + p.child.Stderr()) }
+func (p pty) screen() string { return plainText(p.child.Screen() + "\n" + p.lastOf(p.child.Stderr())) }
 
 func (p pty) close() proc.Exit { return p.child.Stop() }
 
@@ -97,9 +100,5 @@ func plainText(output string) string {
 		}
 		return " "
 	})
-	return strings.Join(strings.Fields(bare), " ")
-}
-
-func showing(t terminal) string {
-	return "; its screen showed: " + cmp.Or(lastOf(t.screen()), "nothing")
+	return plaintext.OneLine(bare)
 }

@@ -12,6 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider/internal/intake"
 )
 
@@ -52,7 +53,7 @@ func (a *attempt) startTmux(ctx context.Context, tmux string) (terminal, error) 
 		return nil, err
 	}
 	if err := t.openPane(ctx); err != nil {
-		return nil, fmt.Errorf("tmux did not start: %w%s", err, quoted(t.server.Stop().Stderr))
+		return nil, fmt.Errorf("tmux did not start: %w%s", err, t.quoted(t.server.Stop().Stderr))
 	}
 	a.Observer.Notice("to watch Claude Code: " + t.attachCommand())
 	return t, nil
@@ -68,7 +69,7 @@ func (t *tmuxPane) command(args ...string) proc.Spec {
 func (t *tmuxPane) ask(ctx context.Context, args ...string) (string, error) {
 	output, exit, err := proc.Output(ctx, t.command(append([]string{"-N"}, args...)...))
 	if err == nil && exit.Code != 0 {
-		err = fmt.Errorf("%s%s", exit, quoted(exit.Stderr))
+		err = fmt.Errorf("%s%s", exit, t.quoted(exit.Stderr))
 	}
 	return strings.TrimSpace(string(output)), err
 }
@@ -124,7 +125,8 @@ func (t *tmuxPane) screen() string {
 	// A dead pane scrolls to make room for tmux's notice, so take some history too.
 	shown, _ := t.ask(ctx, "capture-pane", "-p", "-J", "-S", "-10")
 	stderr, _ := intake.ReadFile(t.path(stderrFile))
-	return plainText(shown + "\n" + lastOf(string(stderr)))
+	said := plaintext.Head(string(stderr), intake.MaxFileSize-1) // a full read may end in half a secret
+	return plainText(shown + "\n" + t.lastOf(said))
 }
 
 func (t *tmuxPane) close() proc.Exit {

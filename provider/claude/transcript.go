@@ -3,7 +3,6 @@ package claude
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,8 +11,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"rig.internal/launcher/internal/proc"
-	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
@@ -31,8 +28,8 @@ type checkpoint struct {
 	Model     string        `json:"model"`
 	Effort    string        `json:"effort"`
 	Billing   usage.Billing `json:"billing"`
-	// Short says that the files will lack a call: a start-up probe, or a response that broke off.
-	Short bool `json:"short,omitzero"`
+	// Inexact says that the files will lack a call: a start-up probe, or a response that broke off.
+	Inexact bool `json:"short,omitzero"`
 
 	// The rest is set only for a session that had files before.
 	Began    time.Time        `json:"began,omitzero"`
@@ -128,36 +125,12 @@ func (c *checkpoint) markResume() {
 			c.Sizes[filepath.Base(file)] = info.Size()
 		}
 	}
-	readLines(path, 0, func(text []byte) {
+	whole := intake.Tail{Path: path}
+	for text := range whole.Lines {
 		var line transcriptLine
 		if bytes.Contains(text, []byte(`"cost-state"`)) && intake.Decode(text, &line) && line.Type == "cost-state" {
 			c.Baseline = line.ModelUsage
 		}
-	})
-}
-
-// readLines calls each for the lines from offset on, and returns where the last
-// ended one ends.
-func readLines(path string, offset int64, each func([]byte)) int64 {
-	file, err := os.Open(path)
-	if err != nil {
-		return offset
-	}
-	defer func() { _ = file.Close() }()
-	if end, err := file.Seek(0, io.SeekEnd); err != nil || end <= offset {
-		return offset
-	}
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
-		return offset
-	}
-	reader := lines.NewReader(file, proc.DefaultMaxLine)
-	for {
-		line, err := reader.Next()
-		if err != nil || line.Unended {
-			return offset
-		}
-		offset += line.Size
-		each(line.Text)
 	}
 }
 
@@ -176,7 +149,11 @@ func (t *transcript) refresh() {
 	}
 	for _, file := range sessionFiles(t.path) {
 		name := filepath.Base(file)
-		t.offsets[name] = readLines(file, t.offsets[name], func(text []byte) { t.read(text, file == t.path) })
+		tail := intake.Tail{Path: file, Offset: t.offsets[name]}
+		for line := range tail.Lines {
+			t.read(line, file == t.path)
+		}
+		t.offsets[name] = tail.Offset
 	}
 }
 
@@ -246,6 +223,6 @@ func (t *transcript) result(fallback totals) provider.Result {
 	}
 	var exact bool
 	result.Calls, exact = reconcile(sums, t.tally.calls(), result.Model, t.compactions)
-	result.Inexact = !exact || t.Short
+	result.Inexact = !exact || t.Inexact
 	return result
 }

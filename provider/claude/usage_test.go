@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
@@ -58,7 +59,7 @@ func TestTallyIsBoundedAndLosesNothing(t *testing.T) {
 			all.add(response{Call: usage.Call{Model: opus, Tokens: pricing.Tokens{Input: 1, Output: output}}, id: strconv.Itoa(i), main: true})
 		}
 	}
-	same(t, "tokens", byModel(all.calls())[opus], pricing.Tokens{Input: count, Output: 2 * count})
+	same(t, "tokens", providertest.ByModel(all.calls())[opus], pricing.Tokens{Input: count, Output: 2 * count})
 	same(t, "turns", all.turns, count)
 	same(t, "size", len(all.responses), maxResponses+1)
 }
@@ -79,16 +80,16 @@ func TestRecoverCountsOnlyTheKilledRun(t *testing.T) {
 	same(t, "has the session", cli{}.HasSession(request, session), true)
 	same(t, "has a path for an id", cli{}.HasSession(request, "../elsewhere/"+session), false)
 	newAttempt(t, cli{}, request)
-	saved := request.Observer.(*heard).checkpoint
+	saved := request.Observer.(*providertest.Observer).Saved
 
 	appendLines(t, path, answered("new", 7, time.Now()), answered("new", 7, time.Now()), "{torn")
 	appendLines(t, path[:len(path)-len(".jsonl")]+"/subagents/agent-fork.jsonl", earlier, answered("fork", 20, time.Now()))
 	result := cli{}.Recover(saved)
-	same(t, "after SIGKILL", byModel(result.Calls), map[string]pricing.Tokens{opus: {Input: 27}})
+	same(t, "after SIGKILL", providertest.ByModel(result.Calls), map[string]pricing.Tokens{opus: {Input: 27}})
 	same(t, "facts", []any{result.Session, result.Effort, result.Billing, result.Turns, result.Inexact}, []any{session, "low", usage.Subscription, 1, true})
 
 	appendLines(t, path, costState(1030))
-	same(t, "after a gentle end", byModel(cli{}.Recover(saved).Calls), map[string]pricing.Tokens{opus: {Input: 30}})
+	same(t, "after a gentle end", providertest.ByModel(cli{}.Recover(saved).Calls), map[string]pricing.Tokens{opus: {Input: 30}})
 
 	must(t, os.Remove(path))
 	same(t, "with no files", len(cli{}.Recover(saved).Calls), 0)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -17,6 +18,7 @@ import (
 // tells the observer, and stops Codex at a limit.
 type attempt struct {
 	request provider.Request
+	mask    plaintext.Masker
 	zone    string // Codex's TZ
 	stop    context.CancelCauseFunc
 
@@ -33,17 +35,18 @@ type attempt struct {
 	// Tools are reported from the rollouts, which also have denied ones and a
 	// sub-agent's, and from the stream only until a rollout shows one.
 	streamedTools int
-	told          told
+	reported      reported
 }
 
-// told is what the observer has heard.
-type told struct {
+// reported is what the observer has heard.
+type reported struct {
 	calls, turns, replies int
 	limits                rateLimits
 }
 
 func newAttempt(request provider.Request, host host, credential credential) *attempt {
-	a := &attempt{request: request, zone: host.env.Get("TZ"), toolStarted: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
+	a := &attempt{request: request, mask: request.Mask, zone: host.env.Get("TZ"), toolStarted: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
+	a.rollouts.warnings.Mask = a.mask
 	a.rollouts.sandboxed = !request.Settings.BypassSandbox
 	a.rollouts.checkpoint = checkpoint{Version: checkpointVersion, Home: host.home, Started: time.Now(), Session: request.Resume, Billing: credential.billing}
 	if request.Resume == "" {
@@ -73,7 +76,7 @@ func (a *attempt) readLine(line lines.Line) {
 	case itemEnded:
 		a.retries.reset()
 	case noticed:
-		a.request.Observer.Notice(a.stream.notice)
+		a.request.Observer.Notice(a.mask.Line(a.stream.notice, maxQuoted))
 	case errored:
 		a.noteError()
 	case turnEnded:
@@ -127,9 +130,9 @@ func (a *attempt) noteError() {
 	a.catchUp(false) // a response since the last error starts the count again
 	cause, giveUp := a.retries.note(a.stream.message, a.request.Settings.MaxRetries)
 	if giveUp {
-		a.giveUp(classifyError(turnError{Message: cause}, a.rollouts.limits, a.now()))
+		a.giveUp(classifyError(turnError{Message: cause}, a.rollouts.limits, a.now(), a.mask))
 	} else if cause != a.stream.message {
-		a.request.Observer.Notice(brief(a.stream.message))
+		a.request.Observer.Notice(a.mask.Line(a.stream.message, maxQuoted))
 	}
 }
 
@@ -144,15 +147,9 @@ func (a *attempt) now() time.Time {
 func (a *attempt) poll(stderr func() string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	first := a.told.calls == 0
+	first := a.reported.calls == 0
 	if a.catchUp(false) && first {
-		a.noteDeadServers(stderr()) // before later lines push them out of the tail
-	}
-}
-
-func (a *attempt) noteDeadServers(stderr string) {
-	for _, warning := range deadServers(stderr) {
-		a.rollouts.warnings.add(warning)
+		a.rollouts.warnings.Add(deadServers(stderr())...) // before later lines push them out of the tail
 	}
 }
 
@@ -163,11 +160,11 @@ func (a *attempt) catchUp(thorough bool) (grew bool) {
 	if a.stream.threadID != "" && a.rollouts.poll(thorough) {
 		grew = true
 		a.enforceLimits()
-		a.tellOfRollouts()
+		a.reportRollouts()
 		a.alive()
 	}
-	if a.told.turns != a.rollouts.turns || a.told.replies != a.stream.replies {
-		a.told.turns, a.told.replies = a.rollouts.turns, a.stream.replies
+	if a.reported.turns != a.rollouts.turns || a.reported.replies != a.stream.replies {
+		a.reported.turns, a.reported.replies = a.rollouts.turns, a.stream.replies
 		a.request.Observer.Progress(a.rollouts.turns, a.stream.reply)
 	}
 	return grew
@@ -189,10 +186,10 @@ func (a *attempt) enforceLimits() {
 	}
 }
 
-func (a *attempt) tellOfRollouts() {
+func (a *attempt) reportRollouts() {
 	r, observer := &a.rollouts, a.request.Observer
-	if len(r.calls) > a.told.calls {
-		a.told.calls = len(r.calls)
+	if len(r.calls) > a.reported.calls {
+		a.reported.calls = len(r.calls)
 		a.retries.reset()
 	}
 	for _, call := range r.tools {
@@ -203,8 +200,8 @@ func (a *attempt) tellOfRollouts() {
 		}
 	}
 	r.tools = r.tools[:0]
-	if r.limits != a.told.limits {
-		a.told.limits = r.limits
+	if r.limits != a.reported.limits {
+		a.reported.limits = r.limits
 		observer.Quota(r.limits.windows())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
@@ -83,7 +84,7 @@ func TestLimitsStopCodexAtTheCallThatReachesThem(t *testing.T) {
 	} {
 		r := started(t, row.request)
 		r.append(row.rollout)
-		if reasonOf(r.stopped) != row.want {
+		if providertest.Reason(r.stopped) != row.want {
 			t.Errorf("%s: stopped by %v, want %q", name, r.stopped, row.want)
 		}
 	}
@@ -102,17 +103,17 @@ func TestBusyOnlyWhileSomethingRuns(t *testing.T) {
 		{"a compaction", nearlyFull, true},
 		{"waiting after it", compaction, false},
 	} {
-		if r.append(step.lines); r.heard.busy != step.busy {
-			t.Errorf("%s: busy is %t", step.what, r.heard.busy)
+		if r.append(step.lines); r.heard.Busy != step.busy {
+			t.Errorf("%s: busy is %t", step.what, r.heard.Busy)
 		}
 	}
 
 	r.write(otherThread, rolloutOf("session_meta", `{"session_id":"`+testThread+`"}`)+rolloutOf("event_msg", `{"type":"task_started","root_turn_id":"run"}`))
-	if r.catchUp(true); !r.heard.busy {
+	if r.catchUp(true); !r.heard.Busy {
 		t.Error("not busy while a sub-agent runs")
 	}
 	r.write(otherThread, doneLine)
-	if r.catchUp(true); r.heard.busy {
+	if r.catchUp(true); r.heard.Busy {
 		t.Error("busy after the sub-agent ended")
 	}
 }
@@ -151,7 +152,7 @@ func TestAToolIsReportedOnceWhicheverAccountHasItFirst(t *testing.T) {
 			step()
 		}
 		call := provider.ToolCall{Name: "exec_command", Input: "make"}
-		if diff := cmp.Diff([]provider.ToolCall{call, call}, r.heard.tools); diff != "" {
+		if diff := cmp.Diff([]provider.ToolCall{call, call}, r.heard.Tools); diff != "" {
 			t.Errorf("stream first %t (-want +got):\n%s", streamFirst, diff)
 		}
 	}
@@ -171,8 +172,8 @@ func TestDenialsAreWarnings(t *testing.T) {
 	} {
 		r := started(t, provider.Request{})
 		r.append(callLine + row.record + strings.Replace(outputLine, "ok", row.output, 1))
-		if len(r.rollouts.warnings) != row.warnings {
-			t.Errorf("%q gives %q", row.output, r.rollouts.warnings)
+		if len(r.rollouts.warnings.Lines) != row.warnings {
+			t.Errorf("%q gives %q", row.output, r.rollouts.warnings.Lines)
 		}
 	}
 }
@@ -187,7 +188,7 @@ func TestANewThreadInPlaceOfAResumeIsALostSession(t *testing.T) {
 
 	result := r.finish(proc.Exit{}, nil)
 
-	if reasonOf(r.stopped) != provider.SessionLost || reasonOf(result.Failure) != provider.SessionLost || result.Session != "" || len(result.Calls) != 1 {
+	if providertest.Reason(r.stopped) != provider.SessionLost || providertest.Reason(result.Failure) != provider.SessionLost || result.Session != "" || len(result.Calls) != 1 {
 		t.Errorf("stopped by %v, with result %+v", r.stopped, result)
 	}
 }
@@ -209,7 +210,7 @@ func TestRecoverLeavesOutALaterRun(t *testing.T) {
 	r := started(t, provider.Request{})
 	r.write(testThread, callLine+recordOf("run", "r")+turnOf("later")+recordOf("later", "r"))
 
-	result := cli{}.Recover(r.heard.checkpoint)
+	result := cli{}.Recover(r.heard.Saved)
 
 	if len(result.Calls) != 1 || result.Turns != 1 || result.Session != testThread || result.Model != "gpt-6.1-sol" || result.Effort != "high" {
 		t.Errorf("recovered %+v", result)

@@ -9,12 +9,14 @@ import (
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/release"
 )
 
 const probeTimeout = 20 * time.Second
 
 func (cli) Screen(request provider.Request) provider.Readiness {
+	request = defaults.Fill(request)
 	host := inspect(request)
 	return host.screen(request, host.assumeLogin())
 }
@@ -42,6 +44,7 @@ func (h host) screen(request provider.Request, login storedLogin) provider.Readi
 }
 
 func (cli) Check(ctx context.Context, request provider.Request) provider.Readiness {
+	request = defaults.Fill(request)
 	host := inspect(request)
 	ready := host.screen(request, host.findLogin(ctx, request))
 	if ready.Binary == "" {

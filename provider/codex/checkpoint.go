@@ -35,7 +35,7 @@ func (c checkpoint) report(observer provider.Observer) {
 // cleanUp removes what an attempt leaves outside its scratch directory.
 func (c checkpoint) cleanUp() {
 	removeProfile(c.ProfileLink)
-	c.MountPoints.tidy()
+	c.MountPoints.removeUnused()
 }
 
 func (cli) Recover(data json.RawMessage) provider.Result {
@@ -50,7 +50,7 @@ func (cli) Recover(data json.RawMessage) provider.Result {
 	}
 	f.poll(true)
 	result := f.result()
-	result.Inexact = result.Inexact || unnamed || !f.found() || f.cutShort()
+	result.Inexact = result.Inexact || unnamed || !f.found() || f.lostResponse()
 	return result
 }
 
@@ -58,7 +58,7 @@ func (cli) Recover(data json.RawMessage) provider.Result {
 func (f *follower) result() provider.Result {
 	result := provider.Result{
 		CLIVersion: f.CLIVersion, Model: f.applied.Model, Effort: f.applied.Effort, Billing: f.Billing,
-		Turns: f.turns, Calls: f.calls, Inexact: f.short(), Warnings: f.warnings,
+		Turns: f.turns, Calls: f.calls, Inexact: f.inexact(), Warnings: f.warnings.Lines,
 	}
 	if f.found() {
 		result.Session = f.Session

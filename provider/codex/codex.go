@@ -8,6 +8,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/models"
 )
 
@@ -46,6 +47,7 @@ func (cli) Traits() provider.Traits {
 }
 
 func (cli) Describe(request provider.Request) (provider.Invocation, error) {
+	request = defaults.Fill(request)
 	host := inspect(request)
 	credential := host.chooseCredential(readLogin(host.home))
 	command, err := buildCommand(request, host.env)

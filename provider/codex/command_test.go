@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 func TestArgv(t *testing.T) {
@@ -82,7 +83,7 @@ func TestProfileHoldsThePromptAndSecrets(t *testing.T) {
 	if diff := cmp.Diff(want, got.MCPServers); diff != "" || got.DeveloperInstructions != prompt || len(built.profile.warnings) != 1 {
 		t.Errorf("prompt %q, warnings %q, servers (-want +got):\n%s", got.DeveloperInstructions, built.profile.warnings, diff)
 	}
-	if mode := must(os.Stat(link)).Mode(); mode != 0o600 || containsAny(strings.Join(built.argv, " "), "secret", "table") {
+	if mode := must(os.Stat(link)).Mode(); mode != 0o600 || match.ContainsAny(strings.Join(built.argv, " "), "secret", "table") {
 		t.Errorf("the file's mode is %v, and argv %q", mode, built.argv)
 	}
 

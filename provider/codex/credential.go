@@ -33,8 +33,8 @@ type storedLogin struct {
 	kind     loginKind
 	where    string
 	identity string // the same after a token refresh
-	// renewal is the refresh token, which tells one login of an account from the next.
-	renewal string
+	// refreshToken tells one login of an account from the next.
+	refreshToken string
 }
 
 func readLogin(home string) storedLogin {
@@ -63,7 +63,7 @@ func parseLogin(data []byte) storedLogin {
 	case file.Key != "" && (file.Mode == "" || file.Mode == "apikey"):
 		return storedLogin{kind: keyLogin, identity: file.Key}
 	case file.Tokens != nil && file.Mode != "apikey":
-		return storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, renewal: file.Tokens.Refresh}
+		return storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, refreshToken: file.Tokens.Refresh}
 	case file.Mode == "":
 		return storedLogin{}
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/usage"
 )
 
@@ -24,7 +25,7 @@ func choose(t *testing.T, mode provider.AuthMode, files map[string]string, varia
 	}
 	h := inspect(provider.Request{Settings: provider.Settings{AuthMode: mode}, Environ: append(strings.Fields(variables), "CODEX_HOME="+home)})
 	chosen := h.chooseCredential(readLogin(home))
-	kept := slices.DeleteFunc(h.env.List(), func(entry string) bool { return containsAny(entry, homeVariable, deviceAuthVariable) })
+	kept := slices.DeleteFunc(h.env.List(), func(entry string) bool { return match.ContainsAny(entry, homeVariable, deviceAuthVariable) })
 	return chosen, strings.Join(kept, " ")
 }
 

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 // refusedRefresh is the code of a login that the sign-in service no longer renews.
@@ -18,18 +20,19 @@ const refusedRefresh = "unauthorized"
 
 // classifyError gives the reason for one of Codex's errors: by its code, else
 // its HTTP status, else its words. Now is in Codex's time zone.
-func classifyError(cause turnError, limits rateLimits, now time.Time) *provider.Failure {
+func classifyError(cause turnError, limits rateLimits, now time.Time, mask plaintext.Masker) *provider.Failure {
 	code, status := cause.code()
 	message := cause.Message
 	reason := cmp.Or(reasonOfCode(code), reasonOfStatus(cmp.Or(status, statusIn(message))), reasonOfWords(message))
-	if reason == "" && containsAny(code, "connection_failed", "stream_disconnected") && status == 0 {
+	if reason == "" && match.ContainsAny(code, "connection_failed", "stream_disconnected") && status == 0 {
 		reason = provider.Network
 	}
-	failure := &provider.Failure{Reason: cmp.Or(reason, provider.Crashed), Message: cmp.Or(brief(message), "Codex's turn failed with no message")}
+	failure := &provider.Failure{Reason: cmp.Or(reason, provider.Crashed), Message: cmp.Or(mask.Line(message, maxQuoted), "Codex's turn failed with no message")}
 	switch reason {
 	case provider.Quota:
 		full, reset := limits.exhausted()
-		if failure.ResetAt = reset; reset.IsZero() {
+		failure.ResetAt = reset
+		if reset.IsZero() {
 			failure.ResetAt = resetIn(message, now)
 		}
 		failure.ModelOnly = full && limits.modelOnly() || strings.Contains(message, "usage limit for ")
@@ -100,7 +103,7 @@ var wordings = []struct {
 func reasonOfWords(message string) provider.Reason {
 	message = strings.ToLower(message)
 	for _, wording := range wordings {
-		if containsAny(message, wording.phrases...) {
+		if match.ContainsAny(message, wording.phrases...) {
 			return wording.reason
 		}
 	}
@@ -115,26 +118,26 @@ var (
 )
 
 func statusIn(message string) int {
-	match := statusPattern().FindStringSubmatch(message)
-	if match == nil {
+	found := statusPattern().FindStringSubmatch(message)
+	if found == nil {
 		return 0
 	}
-	status, _ := strconv.Atoi(match[1])
+	status, _ := strconv.Atoi(found[1])
 	return status
 }
 
 // resetIn reads "try again in 11s", "at 6:46 AM" or "at Dec 28th, 2026 6:46 AM".
 func resetIn(message string, now time.Time) time.Time {
-	match := resetPattern().FindStringSubmatch(message)
-	if match == nil {
+	found := resetPattern().FindStringSubmatch(message)
+	if found == nil {
 		return time.Time{}
 	}
-	if wait, err := time.ParseDuration(match[1] + match[2]); err == nil {
+	if wait, err := time.ParseDuration(found[1] + found[2]); err == nil {
 		return now.Add(wait).UTC()
 	}
 	const dateLayout = "Jan 2, 2006 "
-	date := cmp.Or(match[3]+match[4], now.Format(dateLayout))
-	reset, err := time.ParseInLocation(dateLayout+"3:04 PM", date+match[5], now.Location())
+	date := cmp.Or(found[3]+found[4], now.Format(dateLayout))
+	reset, err := time.ParseInLocation(dateLayout+"3:04 PM", date+found[5], now.Location())
 	if err != nil {
 		return time.Time{}
 	}
@@ -142,11 +145,11 @@ func resetIn(message string, now time.Time) time.Time {
 }
 
 // classifyExit gives the reason for a Codex that ended with no result.
-func classifyExit(exit proc.Exit, turnStarted bool) *provider.Failure {
-	said := lastWords(exit.Stderr)
+func classifyExit(exit proc.Exit, turnStarted bool, mask plaintext.Masker) *provider.Failure {
+	said := stderrEnding(exit.Stderr, mask)
 	switch {
 	case turnStarted: // from here on, stderr may quote a tool
-	case containsAny(exit.Stderr, "no rollout found for thread id", "is archived", "failed to load thread", "failed to read thread"):
+	case match.ContainsAny(exit.Stderr, "no rollout found for thread id", "is archived", "failed to load thread", "failed to read thread"):
 		return provider.Failf(provider.SessionLost, "%s", said)
 	case strings.Contains(exit.Stderr, "exceeds the maximum length"):
 		return provider.Failf(provider.ContextOverflow, "%s", said)
@@ -156,23 +159,26 @@ func classifyExit(exit proc.Exit, turnStarted bool) *provider.Failure {
 	return provider.Failf(provider.Crashed, "Codex ended without a result (%s): %s", exit, cmp.Or(said, "nothing on stderr"))
 }
 
-// lastWords is the end of stderr, without the log lines that any run has.
-func lastWords(stderr string) string {
+// stderrEnding is the masked end of stderr, without the log lines that any run has.
+func stderrEnding(stderr string, mask plaintext.Masker) string {
 	var kept []string
 	for line := range strings.Lines(stderr) {
-		if !containsAny(line, "Z ERROR codex_", "Z  WARN codex_") {
+		if !match.ContainsAny(line, "Z ERROR codex_", "Z  WARN codex_") {
 			kept = append(kept, line)
 		}
 	}
-	said := cmp.Or(strings.Join(kept, ""), stderr)
-	return brief(said[max(0, len(said)-maxBrief):])
+	said := strings.Join(kept, "")
+	if strings.Trim(said, plaintext.CutMark+"\n") == "" {
+		said = stderr // the log is all there is
+	}
+	return plaintext.OneLine(mask.Ending(said, maxQuoted))
 }
 
 // deadServers names the MCP servers that Codex's log says are missing.
 func deadServers(stderr string) (found []string) {
 	for line := range strings.Lines(stderr) {
 		_, rest, named := strings.Cut(line, ` server_name="`)
-		if named && containsAny(line, "MCP server startup failed", "MCP server unavailable") {
+		if named && match.ContainsAny(line, "MCP server startup failed", "MCP server unavailable") {
 			name, _, _ := strings.Cut(rest, `"`)
 			found = append(found, "MCP server "+strconv.Quote(name)+" did not start, so Codex ran without its tools")
 		}

@@ -28,7 +28,7 @@ func TestErrorsWithNoRecording(t *testing.T) {
 		{``, "You’ve hit your usage limit.", provider.Quota},
 		{``, "unexpected status 503 Service Unavailable", provider.Overloaded},
 	} {
-		got := classifyError(turnError{Message: row.message, Info: []byte(row.info)}, rateLimits{}, time.Now())
+		got := classifyError(turnError{Message: row.message, Info: []byte(row.info)}, rateLimits{}, time.Now(), nil)
 		if got.Reason != row.want || got.Message == "" {
 			t.Errorf("%s %q gives %v, want %s", row.info, row.message, got, row.want)
 		}
@@ -64,7 +64,7 @@ func TestExitWithNoResult(t *testing.T) {
 		{proc.Exit{Code: 127, Stderr: "env: node: No such file or directory"}, false, provider.Unavailable},
 		{proc.Exit{}, true, provider.Crashed},
 	} {
-		if got := classifyExit(row.exit, row.started); got.Reason != row.want {
+		if got := classifyExit(row.exit, row.started, nil); got.Reason != row.want {
 			t.Errorf("%+v gives %v", row, got)
 		}
 	}

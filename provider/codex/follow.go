@@ -1,18 +1,15 @@
 package codex
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 const (
-	// maxRolloutLine leaves room for a compaction's line, which has its id after the history.
-	maxRolloutLine = 16 << 20
 	// clockSlack allows for a file system whose clock is not this machine's.
 	clockSlack = time.Minute
 	// scanShare keeps looking for new files to a twentieth of a run's time.
@@ -31,13 +28,10 @@ type follower struct {
 	nextScan time.Time
 }
 
-// tail is a position in one rollout. It holds no descriptor, as a long run may
-// have hundreds of sub-agents.
+// tail is a position in one thread's rollout.
 type tail struct {
-	path   string
+	intake.Tail
 	thread *thread
-	offset int64 // of the first line that is still to read
-	size   int64 // when last read
 	start  int64 // where this run's lines begin
 }
 
@@ -61,7 +55,9 @@ func (f *follower) poll(thorough bool) (grew bool) {
 		}
 	}
 	advance(false)
-	if scan && (f.delegated || len(f.subagents) > 0 || thorough && len(f.calls) > 0 && !f.onlyReplied()) {
+	hasDelegated := f.delegated || len(f.subagents) > 0
+	couldHaveDelegated := len(f.calls) > 0 && !f.onlyReplied()
+	if scan && (hasDelegated || thorough && couldHaveDelegated) {
 		f.timeScan(func() {
 			f.findSubagents()
 			advance(true)
@@ -81,7 +77,7 @@ func (f *follower) timeScan(scan func()) {
 
 func (f *follower) findMain() {
 	if path := findRollout(f.Home, f.Session); path != "" {
-		f.tails, f.judged = []*tail{{path: path, thread: &f.main, start: f.Offset}}, map[string]bool{}
+		f.tails, f.judged = []*tail{{Tail: intake.Tail{Path: path}, thread: &f.main, start: f.Offset}}, map[string]bool{}
 	}
 }
 
@@ -105,49 +101,34 @@ func (f *follower) findSubagents() {
 		f.judged[id] = written
 		if written && strings.EqualFold(session, f.Session) {
 			subagent := &thread{}
-			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{path: path, thread: subagent})
+			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{Tail: intake.Tail{Path: path}, thread: subagent})
 		}
 	})
 }
 
 // sessionOf reads the session that a rollout's first line names, once that line is written.
 func sessionOf(path string) (session string, written bool) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", false
+	rollout := intake.Tail{Path: path}
+	for first := range rollout.Lines {
+		return payload[sessionMeta](first).Session, true
 	}
-	defer func() { _ = file.Close() }()
-	line, err := lines.NewReader(file, maxRolloutLine).Next()
-	meta := payload[sessionMeta](line.Text)
-	return meta.Session, err == nil && !line.Unended
+	return "", false
 }
 
 func (f *follower) advance(t *tail) (grew bool) {
-	info, err := os.Stat(t.path)
-	if err != nil || info.Size() <= t.size {
+	if !t.Grown() {
 		return false
 	}
-	file, err := os.Open(t.path)
-	if err != nil {
-		return false
+	for line := range t.Lines {
+		f.read(t.thread, line, t.Offset < t.start)
 	}
-	defer func() { _ = file.Close() }()
-	t.size = info.Size()
-	reader := lines.NewReader(io.NewSectionReader(file, t.offset, t.size-t.offset), maxRolloutLine)
-	for {
-		line, err := reader.Next()
-		if err != nil || line.Unended {
-			return true
-		}
-		f.read(t.thread, line.Text, t.offset < t.start)
-		t.offset += line.Size
-	}
+	return true
 }
 
-// short says that the rollouts may not have all that was served, or were not all read.
-func (f *follower) short() bool {
+// inexact says that the rollouts may not have all that was served, or were not all read.
+func (f *follower) inexact() bool {
 	for _, t := range f.tails {
-		if info, err := os.Stat(t.path); err != nil || info.Size() > t.offset {
+		if info, err := os.Stat(t.Path); err != nil || info.Size() > t.Offset {
 			return true
 		}
 	}

@@ -17,7 +17,7 @@ func FuzzStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var s stream
 		for line := range strings.Lines(text) {
-			if s.read(lines.Line{Text: []byte(line)}) == toolStarted && len(streamedTool([]byte(line)).Input) > maxBrief+len("…") {
+			if s.read(lines.Line{Text: []byte(line)}) == toolStarted && len(streamedTool([]byte(line)).Input) > maxQuoted+len("…") {
 				t.Error("a tool's input is unbounded")
 			}
 		}
@@ -54,8 +54,8 @@ func FuzzErrorText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, info string) {
 		cause, _ := new(retries).note(text, 2)
 		deadServers(text)
-		failure := classifyError(turnError{Message: cause, Info: []byte(info)}, rateLimits{}, time.Now())
-		exit := classifyExit(proc.Exit{Stderr: text}, false)
+		failure := classifyError(turnError{Message: cause, Info: []byte(info)}, rateLimits{}, time.Now(), nil)
+		exit := classifyExit(proc.Exit{Stderr: text}, false, nil)
 		if failure.Reason == "" || failure.Message == "" || !utf8.ValidString(failure.Message+exit.Message) {
 			t.Errorf("got %+v and %+v", failure, exit)
 		}

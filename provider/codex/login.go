@@ -12,19 +12,21 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
+	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/intake"
 )
 
 const (
-	// loginDir, in CODEX_HOME, is where the callers that share a login meet.
+	// loginDir, in CODEX_HOME, holds the lock and the status by which several callers share one login.
 	loginDir     = "launcher-login"
 	loginVersion = 1
 	loginPoll    = 100 * time.Millisecond
@@ -32,8 +34,8 @@ const (
 	loginLimit = 16 * time.Minute
 )
 
-// loginBoard is what the caller that holds the lock tells those that wait.
-type loginBoard struct {
+// loginStatus is what the caller that holds the lock tells those that wait.
+type loginStatus struct {
 	Version int `json:"version"`
 	provider.DeviceCode
 	Ended bool   `json:"ended"`
@@ -47,37 +49,41 @@ type deviceLogin struct {
 }
 
 func (cli) Login(ctx context.Context, request provider.Request, replace bool, show func(provider.DeviceCode)) error {
+	request = defaults.Fill(request)
 	login := deviceLogin{host: inspect(request), request: request}
 	login.dir = filepath.Join(login.home, loginDir)
 	login.env.Unset(credentialVariables...)
 	if login.authMode == provider.AuthAPIKey {
 		return errors.New(`this hop's authMode is api-key, so it would never use a login; set authMode to "auto" first`)
 	}
-	if err := login.keep(ctx); err != nil && !replace {
+	if err := login.reasonToKeep(ctx); err != nil && !replace {
 		return err
 	}
 	if err := os.MkdirAll(login.dir, 0o700); err != nil {
 		return fmt.Errorf("%s must be writable: %w", homeVariable, err)
 	}
 
-	lock := flock.New(filepath.Join(login.dir, "lock"))
+	lock, err := openLock(login.dir)
+	if err != nil {
+		return err
+	}
 	defer func() { _ = lock.Close() }()
-	joined, err := login.awaitTurn(ctx, lock, show)
+	joined, err := login.awaitLock(ctx, lock, show)
 	switch {
 	case err != nil:
 		return err
 	case joined != (provider.DeviceCode{}):
-		return login.outcomeOf(ctx, joined)
+		return login.resultOf(ctx, joined)
 	}
-	if err := login.keep(ctx); err != nil && !replace {
+	if err := login.reasonToKeep(ctx); err != nil && !replace {
 		return err
 	}
-	return login.lead(ctx, show)
+	return login.runAndPublish(ctx, show)
 }
 
-// keep says why the stored login is not to be replaced unasked. It has the
-// benefit of the doubt, until Codex has failed to refresh it.
-func (l deviceLogin) keep(ctx context.Context) error {
+// reasonToKeep says why the stored login is not to be replaced unasked. A login
+// is taken to work until Codex has failed to refresh it.
+func (l deviceLogin) reasonToKeep(ctx context.Context) error {
 	switch login := l.findLogin(ctx, l.request); {
 	case login.kind == noLogin, login.kind == damagedLogin, wasRefused(l.request.Cache, login):
 		return nil
@@ -87,15 +93,15 @@ func (l deviceLogin) keep(ctx context.Context) error {
 	return provider.ErrLoggedIn
 }
 
-// awaitTurn takes the lock. Meanwhile it shows the code of the login in progress, and returns it.
-func (l deviceLogin) awaitTurn(ctx context.Context, lock *flock.Flock, show func(provider.DeviceCode)) (joined provider.DeviceCode, err error) {
+// awaitLock takes the lock. Meanwhile it shows the code of the login in progress, and returns it.
+func (l deviceLogin) awaitLock(ctx context.Context, lock *os.File, show func(provider.DeviceCode)) (joined provider.DeviceCode, err error) {
 	for waited := false; ; waited = true {
-		if locked, err := lock.TryLock(); locked || err != nil {
+		if locked, err := disk.TryLock(lock, syscall.LOCK_EX); locked || err != nil {
 			return joined, err
 		}
-		// At first sight the board may still be that of a caller that was killed.
-		if board := l.readBoard(); waited && joined.Code == "" && board.Code != "" && !board.Ended {
-			joined = board.DeviceCode
+		// On the first try the status may still be that of a caller that was killed.
+		if status := l.readStatus(); waited && joined.Code == "" && status.Code != "" && !status.Ended {
+			joined = status.DeviceCode
 			show(joined)
 		}
 		select {
@@ -106,47 +112,48 @@ func (l deviceLogin) awaitTurn(ctx context.Context, lock *flock.Flock, show func
 	}
 }
 
-func (l deviceLogin) outcomeOf(ctx context.Context, joined provider.DeviceCode) error {
-	switch board := l.readBoard(); {
-	case board.DeviceCode != joined && errors.Is(l.keep(ctx), provider.ErrLoggedIn): // a later login has taken its place
+func (l deviceLogin) resultOf(ctx context.Context, joined provider.DeviceCode) error {
+	switch status := l.readStatus(); {
+	case status.DeviceCode != joined && errors.Is(l.reasonToKeep(ctx), provider.ErrLoggedIn): // a later login has taken its place
 		return nil
-	case board.DeviceCode != joined || !board.Ended:
+	case status.DeviceCode != joined || !status.Ended:
 		return errors.New("the launcher that started this login has gone; start it again")
-	case board.Error != "":
-		return errors.New(board.Error)
+	case status.Error != "":
+		return errors.New(status.Error)
 	}
 	return nil
 }
 
-func (l deviceLogin) lead(ctx context.Context, show func(provider.DeviceCode)) error {
-	board := loginBoard{Version: loginVersion}
-	l.writeBoard(board)
+func (l deviceLogin) runAndPublish(ctx context.Context, show func(provider.DeviceCode)) error {
+	status := loginStatus{Version: loginVersion}
+	l.writeStatus(status)
 	err := l.runStaged(ctx, func(code provider.DeviceCode) {
-		board.DeviceCode = code
-		l.writeBoard(board)
+		status.DeviceCode = code
+		l.writeStatus(status)
 		show(code)
 	})
-	if board.Ended = true; err != nil {
-		board.Error = "the login that was under way ended: " + err.Error()
+	status.Ended = true
+	if err != nil {
+		status.Error = "the login that was under way ended: " + err.Error()
 	}
-	l.writeBoard(board)
+	l.writeStatus(status)
 	return err
 }
 
-func (l deviceLogin) boardFile() string { return filepath.Join(l.dir, "board.json") }
+func (l deviceLogin) statusFile() string { return filepath.Join(l.dir, "board.json") }
 
-func (l deviceLogin) readBoard() (board loginBoard) {
-	data, _ := intake.ReadFile(l.boardFile())
-	if json.Unmarshal(data, &board) != nil || board.Version != loginVersion {
-		return loginBoard{}
+func (l deviceLogin) readStatus() (status loginStatus) {
+	data, _ := intake.ReadFile(l.statusFile())
+	if json.Unmarshal(data, &status) != nil || status.Version != loginVersion {
+		return loginStatus{}
 	}
-	return board
+	return status
 }
 
-// writeBoard may fail, and others then wait without a code.
-func (l deviceLogin) writeBoard(board loginBoard) {
-	if data, err := json.Marshal(board); err == nil {
-		_ = renameio.WriteFile(l.boardFile(), data, 0o600)
+// writeStatus may fail, and others then wait without a code.
+func (l deviceLogin) writeStatus(status loginStatus) {
+	if data, err := json.Marshal(status); err == nil {
+		_ = renameio.WriteFile(l.statusFile(), data, 0o600)
 	}
 }
 
@@ -199,7 +206,7 @@ func (l deviceLogin) run(ctx context.Context, show func(provider.DeviceCode)) er
 	case err != nil:
 		return errors.New(cannotStart(err).Message)
 	case exit.Code != 0:
-		return fmt.Errorf("`codex login` failed (%s): %s", exit, lastWords(exit.Stderr))
+		return fmt.Errorf("`codex login` failed (%s): %s", exit, stderrEnding(exit.Stderr, l.request.Mask))
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/cache"
 	"rig.internal/launcher/provider/internal/environ"
 )
 
@@ -71,7 +72,7 @@ func buildProfile(request provider.Request, env *environ.Env) (profile, error) {
 		}
 	}
 	if prompt != "" || len(p.MCPServers) > 0 {
-		p.name = profilePrefix + digest(p.scratch)
+		p.name = profilePrefix + cache.Digest(p.scratch)
 	}
 	return p, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/providertest"
 )
 
 // recordedReasons has every scenario that does not complete. One that a signal
@@ -29,20 +30,20 @@ func TestRecordingsGiveTheirUsageAndReason(t *testing.T) {
 			_, result := play(t, from)
 
 			_, scenario, _ := strings.Cut(name, "-")
-			if want := recordedReasons[scenario]; reasonOf(result.Failure) != want {
+			if want := recordedReasons[scenario]; providertest.Reason(result.Failure) != want {
 				t.Errorf("failure is %v, want %q", result.Failure, want)
 			}
 			if (result.Text != "") != (result.Failure == nil) {
 				t.Errorf("text is %q with failure %v", result.Text, result.Failure)
 			}
-			if diff := cmp.Diff(from.served, byModel(result.Calls)); diff != "" || result.Turns != from.turns {
+			if diff := cmp.Diff(from.served, providertest.ByModel(result.Calls)); diff != "" || result.Turns != from.turns {
 				t.Errorf("%d turns, want %d; tokens (-served +counted):\n%s", result.Turns, from.turns, diff)
 			}
 			if (result.Session == "") != (scenario == "unknown-resume") {
 				t.Errorf("session is %q", result.Session)
 			}
-			// Without the lines of tool calls, a run that was cut short cannot be told from one in mid-request.
-			if want := scenario == "retry-then-ok"; result.Inexact != want && reasonOf(result.Failure) != provider.Crashed {
+			// Without the lines of tool calls, a run that was cut short cannot be reported from one in mid-request.
+			if want := scenario == "retry-then-ok"; result.Inexact != want && providertest.Reason(result.Failure) != provider.Crashed {
 				t.Errorf("inexact is %t", result.Inexact)
 			}
 		})
@@ -56,7 +57,7 @@ func TestRecordingsAreRecovered(t *testing.T) {
 			continue // the recording lacks the tool call that tells of an old sub-agent
 		}
 		r, _ := play(t, from)
-		if diff := cmp.Diff(from.served, byModel(cli{}.Recover(r.heard.checkpoint).Calls)); diff != "" {
+		if diff := cmp.Diff(from.served, providertest.ByModel(cli{}.Recover(r.heard.Saved).Calls)); diff != "" {
 			t.Errorf("%s (-served +recovered):\n%s", name, diff)
 		}
 	}
@@ -81,7 +82,7 @@ func TestRecordedQuotas(t *testing.T) {
 		{Name: "five_hour", UsedRatio: 0.12, ResetsAt: time.Unix(1798181750, 0)},
 		{Name: "seven_day", UsedRatio: 0.34, ResetsAt: time.Unix(1798440950, 0)},
 	}
-	if diff := cmp.Diff(want, r.heard.windows); diff != "" {
+	if diff := cmp.Diff(want, r.heard.Windows); diff != "" {
 		t.Errorf("windows (-want +got):\n%s", diff)
 	}
 }
@@ -111,7 +112,7 @@ func TestRecordedRetriesAreBounded(t *testing.T) {
 			}
 			r.print(line)
 		}
-		if events != row.events || reasonOf(r.stopped) != row.reason {
+		if events != row.events || providertest.Reason(r.stopped) != row.reason {
 			t.Errorf("%+v: stopped after %d events with %v", row, events, r.stopped)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 const shellTool = "exec_command"
@@ -119,12 +120,12 @@ func (t toolItem) describe() provider.ToolCall {
 	if strings.HasPrefix(t.Namespace, "mcp__") {
 		name = strings.TrimSuffix(t.Namespace, "__") + "__" + name
 	}
-	return provider.ToolCall{Name: brief(name), Input: brief(cmp.Or(arguments, t.Input))}
+	return newToolCall(name, cmp.Or(arguments, t.Input))
 }
 
 // delegates says whether the call may start or wake a sub-agent.
 func (t toolItem) delegates() bool {
-	return containsAny(t.Namespace+" "+t.Name+" "+t.Input, "collaboration", "_agent")
+	return match.ContainsAny(t.Namespace+" "+t.Name+" "+t.Input, "collaboration", "_agent")
 }
 
 type tokenCount struct {

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +15,8 @@ import (
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
+	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
@@ -60,34 +61,21 @@ func recorded(name string) string {
 	return string(must(data, err))
 }
 
-// listener is an Observer that keeps what it hears.
-type listener struct {
-	busy       bool
-	checkpoint json.RawMessage
-	tools      []provider.ToolCall
-	windows    []provider.QuotaWindow
-}
-
-func (l *listener) Alive(busy bool)                           { l.busy = busy }
-func (l *listener) Checkpoint(_ string, data json.RawMessage) { l.checkpoint = data }
-func (l *listener) Progress(int, func() string)               {}
-func (l *listener) ToolCalled(call provider.ToolCall)         { l.tools = append(l.tools, call) }
-func (l *listener) Quota(windows []provider.QuotaWindow)      { l.windows = windows }
-func (l *listener) Notice(string)                             {}
-
 // replay plays Codex's part in an attempt, with no process.
 type replay struct {
 	*attempt
-	heard   *listener
+	heard   *providertest.Observer
 	home    string
 	stopped *provider.Failure
 }
 
-func newReplay(t testing.TB) *replay { return &replay{home: t.TempDir(), heard: &listener{}} }
+func newReplay(t testing.TB) *replay {
+	return &replay{home: t.TempDir(), heard: &providertest.Observer{}}
+}
 
 func (r *replay) begin(request provider.Request) *replay {
 	request.Observer, request.Environ = r.heard, []string{"CODEX_HOME=" + r.home, "TZ=UTC"}
-	r.attempt = newAttempt(request, inspect(request), credential{billing: usage.Subscription})
+	r.attempt = newAttempt(defaults.Fill(request), inspect(request), credential{billing: usage.Subscription})
 	r.stop = func(cause error) { errors.As(cause, &r.stopped) }
 	return r
 }
@@ -134,19 +122,4 @@ func play(t testing.TB, from recording) (*replay, provider.Result) {
 	}
 	r.print(recorded(from.name + ".jsonl"))
 	return r, r.finish(proc.Exit{Code: from.exit, Stderr: recorded(from.name + ".stderr")}, nil)
-}
-
-func byModel(calls []usage.Call) map[string]pricing.Tokens {
-	sums := map[string]pricing.Tokens{}
-	for _, call := range calls {
-		sums[call.Model] = sums[call.Model].Add(call.Tokens)
-	}
-	return sums
-}
-
-func reasonOf(failure *provider.Failure) provider.Reason {
-	if failure == nil {
-		return ""
-	}
-	return failure.Reason
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 // hiddenRequests is how many times Codex tries a 5xx or a dropped connection
@@ -27,8 +28,8 @@ func (r *retries) note(message string, limit int) (cause string, giveUp bool) {
 	if _, inner, found := strings.Cut(round, " ("); found && isRetry {
 		cause = strings.TrimSuffix(inner, ")")
 	}
-	unsent := containsAny(cause, "error sending request", "Connection refused", "failed to lookup")
-	r.cutOff = r.cutOff || !unsent && containsAny(cause, "stream disconnected", "Incomplete response")
+	unsent := match.ContainsAny(cause, "error sending request", "Connection refused", "failed to lookup")
+	r.cutOff = r.cutOff || !unsent && match.ContainsAny(cause, "stream disconnected", "Incomplete response")
 	if !isRetry {
 		return cause, false
 	}

@@ -3,12 +3,13 @@ package codex
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
 
@@ -29,7 +30,7 @@ type tally struct {
 	tools     []toolCall // for the reader to take
 	usedTools bool
 	delegated bool
-	warnings  warnings
+	warnings  warnings.List
 
 	sandboxed bool
 }
@@ -111,7 +112,9 @@ func (t *tally) startTurn(th *thread, line []byte) {
 	inRun := slices.Contains(t.roots, started.RootTurn)
 	if th == &t.main {
 		trigger := started.Attribution.Trigger
-		if inRun = len(t.roots) == 0 || th.inRun && trigger != "" && trigger != "exec"; inRun {
+		startedByCodex := th.inRun && trigger != "" && trigger != "exec"
+		inRun = len(t.roots) == 0 || startedByCodex
+		if inRun {
 			t.roots = append(t.roots, started.Turn)
 		}
 	}
@@ -132,12 +135,13 @@ func (t *tally) count(th *thread, line []byte) {
 	model := cmp.Or(th.model, record.Model)
 	t.calls = append(t.calls, usage.Call{Model: model, Tokens: record.Usage.tokens(), Fast: th.tier == "priority" || th.tier == "fast"})
 	if !slices.Contains([]string{"", "default", "auto", "priority", "fast"}, th.tier) {
-		t.warnings.add(fmt.Sprintf("service tier %q has no rates in the price table; its tokens are priced at the standard ones", brief(th.tier)))
+		t.warnings.Addf("service tier %q has no rates in the price table; its tokens are priced at the standard ones", th.tier)
 	}
 	if th == &t.main {
 		t.turns++
 	}
-	th.response, th.replied, th.continues, th.served = record.Response, th.spoke && !th.called, th.called, true
+	th.response, th.served = record.Response, true
+	th.replied, th.continues = th.spoke && !th.called, th.called
 	th.answering, th.spoke, th.called, th.compacting = false, false, false, false
 }
 
@@ -185,7 +189,7 @@ func (t *tally) endTool(th *thread, line []byte) {
 	call, known := th.pending[item.CallID]
 	delete(th.pending, item.CallID)
 	if known && t.sandboxed && denied(call.Name, string(head), th.commandRan) {
-		t.warnings.add(fmt.Sprintf("Codex's sandbox denied %s: %s", call.Name, call.Input))
+		t.warnings.Addf("Codex's sandbox denied %s: %s", call.Name, call.Input)
 	}
 }
 
@@ -196,9 +200,9 @@ func denied(tool, output string, recorded bool) bool {
 		return false
 	}
 	if recorded {
-		return strings.Contains(output, "Read-only file system") && !containsAny(output, "exited with code 0", `exit_code\":0`)
+		return strings.Contains(output, "Read-only file system") && !match.ContainsAny(output, "exited with code 0", `exit_code\":0`)
 	}
-	return containsAny(output, "Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
+	return match.ContainsAny(output, "Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
 }
 
 func (t *tally) readEvent(th *thread, kind string, line []byte) {
@@ -229,7 +233,7 @@ func (t *tally) busy() bool {
 		slices.ContainsFunc(t.subagents, func(th *thread) bool { return th.running })
 }
 
-// cutShort says that some response may have been served and left no record.
-func (t *tally) cutShort() bool {
+// lostResponse says that some response may have been served and left no record.
+func (t *tally) lostResponse() bool {
 	return t.main.awaiting() || t.main.answering || slices.ContainsFunc(t.subagents, (*thread).awaiting)
 }

@@ -11,7 +11,9 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/release"
 )
 
@@ -23,7 +25,11 @@ const (
 	relaxedPoll = 100 * time.Millisecond
 )
 
-func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
+func (c cli) Run(ctx context.Context, request provider.Request) provider.Result {
+	return defaults.WithScratch(ctx, request, c.run)
+}
+
+func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 	host := inspect(request)
 	login := host.findLogin(ctx, request)
 	credential := host.chooseCredential(login)
@@ -38,11 +44,12 @@ func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
 		return failed(credential.missing)
 	case request.Resume != "" && !isThreadID(request.Resume):
 		// Codex would start a new thread, and not say so.
-		return failed(provider.Failf(provider.SessionLost, "%q is not the id of a Codex session", brief(request.Resume)))
+		return failed(provider.Failf(provider.SessionLost, "%q is not the id of a Codex session", plaintext.Masker(request.Mask).Line(request.Resume, maxQuoted)))
 	}
 
 	a := newAttempt(request, host, credential)
-	a.rollouts.ProfileLink, a.rollouts.warnings = command.profile.link(host.home), command.profile.warnings
+	a.rollouts.ProfileLink = command.profile.link(host.home)
+	a.rollouts.warnings.Add(command.profile.warnings...)
 	if request.Cache != "" { // where Check has left it
 		a.rollouts.CLIVersion, _ = release.Version(ctx, request, binary(request), host.env.List())
 	}
@@ -69,7 +76,7 @@ func (cli) Run(ctx context.Context, request provider.Request) provider.Result {
 	if code, _ := a.rollouts.failure.code(); code == refusedRefresh {
 		noteRefused(request.Cache, login)
 	} else if result.Turns > 0 && credential.source == login.where {
-		forgetRefusal(request.Cache, login)
+		forgetRefused(request.Cache, login)
 	}
 	return result
 }

@@ -9,11 +9,14 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/cache"
+	"rig.internal/launcher/provider/internal/match"
 )
 
-// sandboxTrust is how long a probe that passed stands for later ones.
-const sandboxTrust = time.Hour
+// sandboxMaxAge is how long a probe that passed stands for later ones.
+const sandboxMaxAge = time.Hour
 
 // checkSandbox finds a sandbox that cannot start. Codex would run no command
 // there, and still report success. Only a pass is cached, so a fix shows at once.
@@ -26,17 +29,18 @@ func (h host) checkSandbox(ctx context.Context, request provider.Request, path s
 	}
 	argv = append(argv, "--", "/bin/sh", "-c", "true")
 
-	passed, conditions := cacheEntry{request.Cache, "sandbox-" + digest(argv...)}, h.sandboxConditions(path)
-	if passed.holds(conditions, sandboxTrust) {
+	passed := cache.Entry{Dir: request.Cache, Name: "codex-v1-sandbox-" + cache.Digest(argv...), MaxAge: sandboxMaxAge}
+	conditions := h.sandboxConditions(path)
+	if passed.Load() == conditions {
 		return nil
 	}
 	exit, err := probe(ctx, proc.Spec{Argv: argv, Env: h.env.List(), Dir: request.Workdir, Marker: request.Marker})
 	if cause := sandboxFault(exit); cause != "" {
 		return provider.Failf(provider.Unavailable, "Codex's sandbox cannot start here (%s); allow user namespaces, "+
-			"or set dangerouslyBypassApprovalsAndSandbox if the container is sandbox enough", cause)
+			"or set dangerouslyBypassApprovalsAndSandbox if the container is sandbox enough", plaintext.Masker(request.Mask).Line(cause, maxQuoted))
 	}
 	if err == nil && exit.Code == 0 && !exit.Stopped {
-		passed.store(conditions)
+		passed.Store(conditions)
 	}
 	return nil
 }
@@ -45,8 +49,8 @@ func (h host) checkSandbox(ctx context.Context, request provider.Request, path s
 func sandboxFault(exit proc.Exit) string {
 	for line := range strings.Lines(exit.Stderr) {
 		if exit.Code != 0 && strings.Contains(line, "bwrap:") &&
-			containsAny(line, "namespace", "uid map", "loopback", "Failed to make / slave", "pivot_root") {
-			return brief(line)
+			match.ContainsAny(line, "namespace", "uid map", "loopback", "Failed to make / slave", "pivot_root") {
+			return line
 		}
 	}
 	return ""
@@ -74,9 +78,9 @@ func (h host) sandboxConditions(path string) string {
 	}
 	status, _ := os.ReadFile("/proc/self/status")
 	for line := range strings.Lines(string(status)) {
-		if containsAny(line, "Seccomp", "NoNewPrivs", "CapEff", "CapBnd") {
+		if match.ContainsAny(line, "Seccomp", "NoNewPrivs", "CapEff", "CapBnd") {
 			facts = append(facts, line)
 		}
 	}
-	return digest(facts...)
+	return cache.Digest(facts...)
 }

@@ -120,7 +120,7 @@ func (s *stream) readItem(kind []byte, line lines.Line) news {
 	switch {
 	case string(kind) == "error":
 		event, _ := decodeStreamEvent(line.Text)
-		s.notice = brief(event.Item.Message)
+		s.notice = event.Item.Message
 		return noticed
 	case string(kind) == "agent_message":
 		s.replies++
@@ -154,12 +154,12 @@ func streamedTool(line []byte) provider.ToolCall {
 	event, _ := decodeStreamEvent(line)
 	switch item := event.Item; item.Type {
 	case "command_execution":
-		return provider.ToolCall{Name: shellTool, Input: brief(item.Command)}
+		return newToolCall(shellTool, item.Command)
 	case "file_change":
-		return provider.ToolCall{Name: "apply_patch", Input: brief(string(item.Changes))}
+		return newToolCall("apply_patch", string(item.Changes))
 	case "mcp_tool_call":
-		return provider.ToolCall{Name: strings.Join([]string{"mcp", item.Server, item.Tool}, "__"), Input: brief(string(item.Arguments))}
+		return newToolCall(strings.Join([]string{"mcp", item.Server, item.Tool}, "__"), string(item.Arguments))
 	default:
-		return provider.ToolCall{Name: cmp.Or(item.Tool, item.Type), Input: brief(item.Query)}
+		return newToolCall(cmp.Or(item.Tool, item.Type), item.Query)
 	}
 }

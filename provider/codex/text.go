@@ -1,10 +1,8 @@
 package codex
 
 import (
-	"slices"
-	"strings"
-
 	"rig.internal/launcher/internal/text/plaintext"
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/skim"
 )
 
@@ -32,23 +30,10 @@ func classify(line []byte, inner string, descend func(kind []byte) bool) (kind, 
 	return kind, subkind
 }
 
-// maxBrief bounds a tool's input, a warning or an error's message.
-const maxBrief = 1000
+// maxQuoted bounds a tool's input or an error's message.
+const maxQuoted = 1000
 
-// brief makes text fit on one line of bounded length.
-func brief(text string) string { return plaintext.ShortLine(text, maxBrief) }
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
-
-// maxWarnings bounds the warnings of one attempt.
-const maxWarnings = 20
-
-type warnings []string
-
-func (w *warnings) add(warning string) {
-	if len(*w) < maxWarnings && !slices.Contains(*w, warning) {
-		*w = append(*w, warning)
-	}
+// newToolCall bounds a call but does not mask it: most are never shown.
+func newToolCall(name, input string) provider.ToolCall {
+	return provider.ToolCall{Name: plaintext.Head(name, maxQuoted), Input: plaintext.Head(input, maxQuoted)}
 }

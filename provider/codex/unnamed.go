@@ -1,12 +1,12 @@
 package codex
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/provider/internal/cache"
+	"rig.internal/launcher/provider/internal/intake"
 )
 
 // slowestStart bounds the time from starting Codex to its opening a thread.
@@ -17,7 +17,7 @@ func openingOf(workdir, prompt string) string {
 	if resolved, err := filepath.EvalSymlinks(workdir); err == nil {
 		workdir = resolved
 	}
-	return digest(workdir, strings.TrimSpace(strings.ToValidUTF8(prompt, "\uFFFD")))
+	return cache.Digest(workdir, strings.TrimSpace(strings.ToValidUTF8(prompt, "\uFFFD")))
 }
 
 // findUnnamed returns the thread of an attempt whose launcher died before it
@@ -37,9 +37,10 @@ func (c checkpoint) findUnnamed() string {
 }
 
 // opensWith says whether a rollout is a main thread's, with that opening before its first response.
-func opensWith(path, id, opening string) (fits bool) {
+func opensWith(path, id, opening string) bool {
 	var workdir string
-	eachLine(path, func(text []byte) (more bool) {
+	rollout := intake.Tail{Path: path}
+	for text := range rollout.Lines {
 		record := payload[struct {
 			Session  string `json:"session_id"`
 			Workdir  string `json:"cwd"`
@@ -50,28 +51,20 @@ func opensWith(path, id, opening string) (fits bool) {
 			} `json:"content"`
 		}](text)
 		if workdir == "" { // the first line
+			if !strings.EqualFold(record.Session, id) {
+				return false
+			}
 			workdir = record.Workdir
-			return strings.EqualFold(record.Session, id)
+			continue
 		}
 		for _, part := range record.Content {
-			fits = fits || record.Role == "user" && openingOf(workdir, part.Text) == opening
+			if record.Role == "user" && openingOf(workdir, part.Text) == opening {
+				return true
+			}
 		}
-		return !fits && record.Response == ""
-	})
-	return fits
-}
-
-// eachLine visits a rollout's lines for as long as visit wants more.
-func eachLine(path string, visit func(text []byte) (more bool)) {
-	file, err := os.Open(path)
-	if err != nil {
-		return
-	}
-	defer func() { _ = file.Close() }()
-	reader := lines.NewReader(file, maxRolloutLine)
-	for {
-		if line, err := reader.Next(); err != nil || !visit(line.Text) {
-			return
+		if record.Response != "" {
+			break
 		}
 	}
+	return false
 }

@@ -3,29 +3,31 @@ package modelapi
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
 
 // attempt is the state of one Run.
 type attempt struct {
-	api     *api
-	request provider.Request
-	to      target
-	fields  parameters
-	talk    conversation
-	tools   *toolbox
-	result  provider.Result
+	api      *api
+	request  provider.Request
+	to       target
+	fields   parameters
+	talk     conversation
+	tools    *toolbox
+	result   provider.Result
+	warnings warnings.List
 	// deadline is when the chain will end the attempt; zero if it never will.
 	deadline time.Time
 }
 
 func newAttempt(api *api, request provider.Request, to target) *attempt {
-	a := &attempt{api: api, request: request, to: to, talk: api.open(request)}
-	a.fields, a.result.Warnings = api.parametersFor(request, to)
+	fields, leftOut := api.parametersFor(request, to)
+	a := &attempt{api: api, request: request, to: to, fields: fields, talk: api.open(request), warnings: warnings.List{Mask: request.Mask}}
+	a.warnings.Add(leftOut...)
 	a.result.Model = a.fields.model
 	a.result.Billing = to.billing(request, a.fields.model)
 	return a
@@ -45,7 +47,10 @@ func (a *attempt) run(ctx context.Context) provider.Result {
 
 	a.result.Failure = a.converse(ctx)
 	a.result.Effort = a.fields.effort
-	a.result.Warnings = append(a.result.Warnings, servers.warnings()...)
+	for _, server := range servers {
+		a.warnings.Add(server.warnings.Lines...)
+	}
+	a.result.Warnings = a.warnings.Lines
 	return a.result
 }
 
@@ -76,7 +81,7 @@ func (a *attempt) converse(ctx context.Context) *provider.Failure {
 
 		// A tool call in a reply that was cut off may itself be cut short.
 		if answer.cutOff {
-			a.warn("the reply was cut off at the token limit; raise maxTokens or shorten the conversation")
+			a.warnings.Add("the reply was cut off at the token limit; raise maxTokens or shorten the conversation")
 		}
 		if answer.cutOff || len(answer.toolCalls) == 0 {
 			a.result.Text = answer.text
@@ -131,14 +136,8 @@ func (a *attempt) account(answer reply) {
 	}
 	if !answer.counted {
 		a.result.Inexact = true
-		a.warn("an answer came without usable token counts, so the run's totals may be short")
+		a.warnings.Add("an answer came without usable token counts, so the run's totals may be short")
 		return
 	}
 	a.result.Calls = append(a.result.Calls, usage.Call{Model: a.result.Model, Tokens: answer.tokens, Fast: answer.fast})
-}
-
-func (a *attempt) warn(warning string) {
-	if !slices.Contains(a.result.Warnings, warning) {
-		a.result.Warnings = append(a.result.Warnings, warning)
-	}
 }

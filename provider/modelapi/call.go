@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"rig.internal/launcher/internal/redact"
 	"rig.internal/launcher/provider"
 )
 
@@ -38,8 +39,8 @@ func (a *attempt) ask(ctx context.Context) (reply, *provider.Failure) {
 			return reply{}, interruption
 		}
 		if problem != nil {
-			if warning, changed := a.fields.giveWay(problem); changed {
-				a.warn(warning)
+			if warning, changed := a.fields.dropRejectedField(problem); changed {
+				a.warnings.Add(warning)
 				continue
 			}
 		}
@@ -103,7 +104,7 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 			return answer, nil, nil
 		}
 	}
-	problem := parseError(got.status, got.header, a.withoutKey(got.body))
+	problem := parseError(got.status, got.header, a.withoutKey(got.body), a.request.Mask)
 	failure := problem.failure(a.to, time.Now())
 	if problem.status == http.StatusOK && failure.Reason == provider.Crashed {
 		a.result.Inexact = true
@@ -147,7 +148,7 @@ func (a *attempt) withoutKey(body []byte) []byte {
 	if !a.to.credential.foundIn(string(body)) {
 		return body
 	}
-	return bytes.ReplaceAll(body, []byte(a.to.credential.secret), []byte("[redacted]"))
+	return bytes.ReplaceAll(body, []byte(a.to.credential.secret), []byte(redact.Mask))
 }
 
 // minSecretLength tells a key from a placeholder such as vLLM's "EMPTY", which

@@ -31,8 +31,7 @@ type tierTotal struct {
 	Tokens pricing.Tokens `json:"tokens"`
 }
 
-// checkpoint reports the usage so far. While a request is in flight, that may
-// be short of what is served.
+// checkpoint reports the usage so far. It is inexact while a request is in flight.
 func (a *attempt) checkpoint(inFlight bool) {
 	saved, _ := encode(checkpoint{ // strings and integers always encode
 		Version: checkpointVersion,

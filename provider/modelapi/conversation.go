@@ -87,12 +87,3 @@ func plainText(value jsontext.Value) string {
 	}
 	return text
 }
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
-
-// clip returns at most limit bytes of text, as valid UTF-8.
-func clip(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(limit, len(text))], "")
-}

@@ -11,7 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/text/plaintext"
+	"rig.internal/launcher/internal/text/retryafter"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 )
 
 const (
@@ -43,7 +46,7 @@ type errorRecord struct {
 
 // parseError reads an error's record from under "error" or, as older vLLM has
 // it, from the top level. Failing that, the body is the message.
-func parseError(status int, header http.Header, body []byte) *apiError {
+func parseError(status int, header http.Header, body []byte, mask plaintext.Masker) *apiError {
 	var envelope struct {
 		Error jsontext.Value `json:"error"`
 	}
@@ -63,7 +66,7 @@ func parseError(status int, header http.Header, body []byte) *apiError {
 		header:  header,
 		codes:   []string{record.Type, code, record.Details.Code},
 		param:   plainText(record.Param),
-		message: strings.Join(strings.Fields(clip(message, maxErrorMessage)), " "),
+		message: mask.Line(message, maxErrorMessage),
 	}
 }
 
@@ -72,7 +75,7 @@ func (e *apiError) has(codes ...string) bool {
 }
 
 func (e *apiError) says(phrases ...string) bool {
-	return containsAny(strings.ToLower(e.message), phrases...)
+	return match.ContainsAny(strings.ToLower(e.message), phrases...)
 }
 
 // reason goes by codes, then by status, and by wording only where a vendor has
@@ -118,7 +121,9 @@ func (e *apiError) failure(to target, now time.Time) *provider.Failure {
 	failure := &provider.Failure{
 		Reason:  e.reason(),
 		Message: fmt.Sprintf("%s answered %d: %s", to.address(), e.status, e.message),
-		ResetAt: retryAfter(e.header, now),
+	}
+	if wait, asked := retryafter.Parse(e.header, now, maxResetDistance); asked {
+		failure.ResetAt = now.Add(wait)
 	}
 	switch {
 	case failure.Reason == provider.Auth && to.credential.secret == "":
@@ -129,27 +134,10 @@ func (e *apiError) failure(to target, now time.Time) *provider.Failure {
 		if reset, err := strconv.ParseUint(e.header.Get(subscriptionHeader+"Reset"), 10, 33); err == nil {
 			failure.ResetAt = time.Unix(int64(reset), 0) //nolint:gosec // 33 bits fit
 		}
-		failure.ModelOnly = containsAny(e.header.Get(subscriptionHeader+"Representative-Claim"), "opus", "sonnet")
+		failure.ModelOnly = match.ContainsAny(e.header.Get(subscriptionHeader+"Representative-Claim"), "opus", "sonnet")
 	case e.status/100 == 3:
 		failure.Reason = provider.Unavailable
 		failure.Message += "; a key does not follow a redirect, so set baseUrl to the final address"
 	}
 	return failure
-}
-
-// retryAfter is when the server says to ask again; zero if it does not say.
-func retryAfter(header http.Header, now time.Time) time.Time {
-	after := func(name string, unit time.Duration) (time.Time, bool) {
-		count, err := strconv.ParseFloat(header.Get(name), 64)
-		wait := min(count*float64(unit), float64(maxResetDistance))
-		return now.Add(time.Duration(wait)), err == nil && wait >= 0
-	}
-	if at, given := after("Retry-After-Ms", time.Millisecond); given {
-		return at
-	}
-	if at, given := after("Retry-After", time.Second); given {
-		return at
-	}
-	at, _ := http.ParseTime(header.Get("Retry-After")) // zero unless it is a date
-	return at
 }

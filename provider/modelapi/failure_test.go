@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/test/standin"
 )
 
@@ -106,27 +107,6 @@ func TestNoRetryWaitsPastTheTimeoutOrTheDeadline(t *testing.T) {
 	}
 }
 
-func TestRetryAfterForms(t *testing.T) {
-	t.Parallel()
-	now := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
-	for value, want := range map[string]time.Time{
-		"7":                             now.Add(7 * time.Second),
-		"0.5":                           now.Add(500 * time.Millisecond),
-		"Fri, 25 Dec 2026 10:02:00 GMT": now.Add(2 * time.Minute),
-		"1e300":                         now.Add(maxResetDistance),
-		"-1":                            {},
-		"NaN":                           {},
-		"soon":                          {},
-	} {
-		if got := retryAfter(http.Header{"Retry-After": {value}}, now); !got.Equal(want) {
-			t.Errorf("%q: got %s, want %s", value, got, want)
-		}
-	}
-	if got := retryAfter(http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"20"}}, now); got.Sub(now) != 20*time.Millisecond {
-		t.Errorf("the finer header lost: %s", got)
-	}
-}
-
 func TestTheKeyStaysAtItsAddressAndOutOfErrors(t *testing.T) {
 	onBothSides(t, func(t *testing.T, on side) {
 		f, elsewhere := newFixture(t, on), neverCalled(t)
@@ -138,7 +118,7 @@ func TestTheKeyStaysAtItsAddressAndOutOfErrors(t *testing.T) {
 		f.request.Settings.BaseURL += "?token=in-the-query"
 		message := f.run(provider.Unavailable).Failure.Message
 		mustContain(t, message, "baseUrl")
-		if containsAny(message, dummyKey, "in-the-query") {
+		if match.ContainsAny(message, dummyKey, "in-the-query") {
 			t.Errorf("a secret is in %q", message)
 		}
 	})

@@ -41,18 +41,18 @@ func FuzzErrorAnswer(f *testing.F) {
 		f.Add(answer.status, answer.body, "7")
 	}
 	f.Fuzz(func(t *testing.T, status int, body, wait string) {
-		problem := parseError(status, http.Header{"Retry-After": {wait}}, []byte(body))
+		problem := parseError(status, http.Header{"Retry-After": {wait}}, []byte(body), nil)
 		failure := problem.failure(target{url: &url.URL{}}, time.Now())
 		if !utf8.ValidString(failure.Message) || len(failure.Message) > 2*maxErrorMessage {
 			t.Errorf("the message is %q", failure.Message)
 		}
 		fields := parameters{effort: "high", temperature: new(0.3)}
 		for range 5 {
-			if _, changed := fields.giveWay(problem); !changed {
+			if _, changed := fields.dropRejectedField(problem); !changed {
 				return
 			}
 		}
-		t.Error("fields give way without end")
+		t.Error("fields are dropped without end")
 	})
 }
 

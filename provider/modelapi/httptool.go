@@ -86,7 +86,7 @@ func (e httpEndpoint) call(ctx context.Context, input jsontext.Value) (toolOutpu
 	}
 
 	output := toolOutput{Status: response.StatusCode, Truncated: len(body) > maxToolOutput}
-	var content any = clip(string(body), maxToolOutput)
+	var content any = outputText(string(body))
 	if value := jsontext.Value(body); !output.Truncated && value.IsValid() {
 		content = value
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/warnings"
 )
 
 const (
@@ -24,13 +26,14 @@ const (
 
 // mcpServer is one of the character's servers, for the length of an attempt.
 type mcpServer struct {
-	name     string
-	child    *proc.Child // nil if it is remote
-	session  *mcp.ClientSession
-	hangUp   context.CancelFunc
-	tools    []tool
-	warnings []string
-	lost     bool // a call found the connection closed
+	name       string
+	child      *proc.Child // nil if it is remote
+	session    *mcp.ClientSession
+	disconnect context.CancelFunc
+	tools      []tool
+	mask       plaintext.Masker
+	warnings   warnings.List
+	lost       bool // a call found the connection closed
 }
 
 type mcpServers []*mcpServer
@@ -41,7 +44,7 @@ func connectServers(ctx context.Context, request provider.Request, key credentia
 	var servers mcpServers
 	var connecting sync.WaitGroup
 	for _, name := range slices.Sorted(maps.Keys(request.Agent.MCPServers)) {
-		server := &mcpServer{name: name}
+		server := &mcpServer{name: name, mask: request.Mask, warnings: warnings.List{Mask: request.Mask}}
 		servers = append(servers, server)
 		connecting.Go(func() {
 			if err := server.connect(ctx, request, key); err != nil && ctx.Err() == nil {
@@ -61,14 +64,6 @@ func (all mcpServers) tools() []tool {
 	return tools
 }
 
-func (all mcpServers) warnings() []string {
-	var warnings []string
-	for _, server := range all {
-		warnings = append(warnings, server.warnings...)
-	}
-	return warnings
-}
-
 func (all mcpServers) close() {
 	var closing sync.WaitGroup
 	for _, server := range all {
@@ -80,8 +75,8 @@ func (all mcpServers) close() {
 func (s *mcpServer) connect(ctx context.Context, request provider.Request, key credential) error {
 	// An SSE stream lives as long as the context that opened it, so the time
 	// limit on connecting cannot be that context's own.
-	ctx, s.hangUp = context.WithCancel(ctx)
-	limit := time.AfterFunc(connectTimeout, s.hangUp)
+	ctx, s.disconnect = context.WithCancel(ctx)
+	limit := time.AfterFunc(connectTimeout, s.disconnect)
 	defer limit.Stop()
 
 	transport, err := s.transport(request, key)
@@ -112,25 +107,21 @@ func (s *mcpServer) listTools(ctx context.Context) ([]tool, error) {
 	return tools, nil
 }
 
-// explain prefers a dead server's own last words to the closed pipe that they caused.
+// explain describes a server's failure. Of one that died, its exit and stderr
+// say more than the closed pipe does.
 func (s *mcpServer) explain(err error) string {
+	cause := s.mask.Line(withoutURL(err).Error(), maxErrorMessage)
 	if s.child == nil {
-		return clip(withoutURL(err).Error(), maxErrorMessage)
+		return cause
 	}
 	exit := s.stopChild()
-	said := strings.Join(strings.Fields(exit.Stderr), " ")
-	said = strings.ToValidUTF8(said[max(0, len(said)-maxErrorMessage):], "")
-	if exit.Stopped || exit.Code == 0 {
-		return strings.TrimSuffix(clip(err.Error(), maxErrorMessage)+": "+said, ": ")
+	if !exit.Stopped && exit.Code != 0 {
+		cause = exit.String()
 	}
-	return strings.TrimSuffix(exit.String()+": "+said, ": ")
+	return strings.TrimSuffix(cause+": "+s.mask.Ending(exit.Stderr, maxErrorMessage), ": ")
 }
 
-func (s *mcpServer) warn(what string) {
-	if warning := fmt.Sprintf("MCP server %q %s", s.name, what); !slices.Contains(s.warnings, warning) {
-		s.warnings = append(s.warnings, warning)
-	}
-}
+func (s *mcpServer) warn(what string) { s.warnings.Addf("MCP server %q %s", s.name, what) }
 
 func (s *mcpServer) stopChild() proc.Exit {
 	_ = s.child.Stdin.Close() // the session may have closed it
@@ -144,14 +135,14 @@ func (s *mcpServer) stopChild() proc.Exit {
 }
 
 func (s *mcpServer) close() {
-	defer s.hangUp()
+	defer s.disconnect()
 	if s.child != nil {
 		s.stopChild()
 	}
 	if s.session == nil {
 		return
 	}
-	// Saying goodbye to a remote server is a courtesy, not worth a long wait.
+	// Closing a remote session is optional, so it gets only a short wait.
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)

@@ -15,6 +15,7 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/test/harness"
 )
 
@@ -56,7 +57,7 @@ func TestTheModelsKeyNeverReachesATool(t *testing.T) {
 		mustContain(t, fmt.Sprint(f.run("").Warnings), `"t" is not given the model's key`)
 		seen := fmt.Sprint(f.toolResults())
 		mustContain(t, seen, "KEPT=yes", "OWN=yes!", "User-Agent", f.request.Marker)
-		if containsAny(seen, dummyKey, "another-hops", "the-launchers") {
+		if match.ContainsAny(seen, dummyKey, "another-hops", "the-launchers") {
 			t.Errorf("a tool saw a secret: %s", seen)
 		}
 	})

@@ -61,9 +61,9 @@ func mcpOutput(result *mcp.CallToolResult) toolOutput {
 	text := strings.Join(parts, "\n")
 	output := toolOutput{Truncated: len(text) > maxToolOutput}
 	if result.IsError {
-		output.Error = clip(text, maxToolOutput)
+		output.Error = outputText(text)
 	} else {
-		output.Data = clip(text, maxToolOutput)
+		output.Data = outputText(text)
 	}
 	return output
 }

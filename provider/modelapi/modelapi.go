@@ -14,6 +14,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/models"
 )
 
@@ -70,6 +71,7 @@ func (a *api) Traits() provider.Traits {
 }
 
 func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
+	request = defaults.Fill(request)
 	to, err := a.resolve(request)
 	if err != nil {
 		return provider.Invocation{}, err
@@ -105,6 +107,7 @@ func (a *api) Check(_ context.Context, request provider.Request) provider.Readin
 }
 
 func (a *api) Screen(request provider.Request) provider.Readiness {
+	request = defaults.Fill(request)
 	to, err := a.resolve(request)
 	if err != nil {
 		return provider.Readiness{Obstacle: provider.Failf(provider.Unavailable, "%v", err)}
@@ -126,6 +129,7 @@ func (a *api) Screen(request provider.Request) provider.Readiness {
 }
 
 func (a *api) Run(ctx context.Context, request provider.Request) provider.Result {
+	request = defaults.Fill(request)
 	to, err := a.resolve(request)
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}

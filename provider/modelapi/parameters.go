@@ -9,6 +9,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/usage"
 )
 
@@ -26,7 +27,7 @@ type parameters struct {
 	completionLimit bool
 
 	uncached bool // the server rejected the cache marker
-	// toolsForbidReasoning is set once effort has given way to the tools.
+	// toolsForbidReasoning is set once reasoning was turned off, so that the model takes tools.
 	toolsForbidReasoning bool
 }
 
@@ -50,10 +51,10 @@ func (a *api) parametersFor(request provider.Request, to target) (fields paramet
 	return fields, leftOut
 }
 
-// giveWay changes the field that an error names, for the models and servers
-// that the table knows too little about. Each field gives way once, so that
-// asking again always ends.
-func (p *parameters) giveWay(problem *apiError) (warning string, changed bool) {
+// dropRejectedField drops or replaces the field that an error names, for the
+// models and servers that the table knows too little about. Each field changes
+// only once, so the retries end.
+func (p *parameters) dropRejectedField(problem *apiError) (warning string, changed bool) {
 	if problem.status != http.StatusBadRequest && problem.status != http.StatusUnprocessableEntity {
 		return "", false
 	}
@@ -68,7 +69,7 @@ func (p *parameters) giveWay(problem *apiError) (warning string, changed bool) {
 	case p.temperature != nil && strings.Contains(text, "temperature"):
 		p.temperature = nil
 		return "temperature is not sent: " + problem.message, true
-	case p.effort != "" && !p.toolsForbidReasoning && containsAny(text, "effort", "output_config"):
+	case p.effort != "" && !p.toolsForbidReasoning && match.ContainsAny(text, "effort", "output_config"):
 		p.effort = ""
 		return "effort is not sent: " + problem.message, true
 	case p.maxTokens > 0 && !p.completionLimit && strings.Contains(text, "use 'max_completion_tokens'"):

@@ -12,6 +12,7 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
+	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/usage"
 )
 
@@ -106,7 +107,7 @@ func (t target) billing(request provider.Request, model string) usage.Billing {
 
 // hasOpenWeights knows the models that are named like OpenAI's own, but that anyone can host.
 func hasOpenWeights(model string) bool {
-	return containsAny(pricing.Normalize(model), "gpt-oss", "gpt-neo", "gpt-j-")
+	return match.ContainsAny(pricing.Normalize(model), "gpt-oss", "gpt-neo", "gpt-j-")
 }
 
 func isPrivateHost(host string) bool {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/internal/text/plaintext"
 )
 
 const (
@@ -35,6 +37,12 @@ type toolOutput struct {
 	Truncated bool `json:"truncated,omitzero"`
 }
 
+// outputText bounds what the model reads of a tool. Only the model reads it, and
+// may need a secret that the tool returns, so it is not masked.
+func outputText(text string) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxToolOutput)], "")
+}
+
 type toolbox struct {
 	offered []tool
 	timeout time.Duration
@@ -51,10 +59,10 @@ func newToolbox(tools []tool) *toolbox {
 			}
 			return '_'
 		}, next.name)
-		next.name = clip(stem, maxToolName)
+		next.name = stem[:min(len(stem), maxToolName)]
 		for n := 2; taken[next.name]; n++ {
 			suffix := "_" + strconv.Itoa(n)
-			next.name = clip(stem, maxToolName-len(suffix)) + suffix
+			next.name = stem[:min(len(stem), maxToolName-len(suffix))] + suffix
 		}
 		taken[next.name] = true
 		box.offered = append(box.offered, next)
@@ -78,7 +86,7 @@ func (b *toolbox) names() []string {
 func (b *toolbox) call(ctx context.Context, call toolCall) toolResult {
 	output, err := b.run(ctx, call)
 	if err != nil {
-		output = toolOutput{Status: output.Status, Error: clip(err.Error(), maxToolOutput)}
+		output = toolOutput{Status: output.Status, Error: outputText(err.Error())}
 	}
 	content, err := encode(output)
 	if err != nil {
@@ -96,7 +104,7 @@ func (b *toolbox) run(ctx context.Context, call toolCall) (toolOutput, error) {
 	case len(input) > maxToolInput:
 		return toolOutput{}, fmt.Errorf("the arguments are over %d MiB, so the tool was not called", maxToolInput>>20)
 	case !isObject(input):
-		return toolOutput{}, fmt.Errorf("the arguments are not a JSON object, so the tool was not called: %s", clip(input, maxErrorMessage))
+		return toolOutput{}, fmt.Errorf("the arguments are not a JSON object, so the tool was not called: %s", plaintext.Shorten(input, maxErrorMessage))
 	}
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
 	defer cancel()

@@ -24,6 +24,9 @@ func (m Masker) Excerpt(text string, limit int) string {
 	return Shorten(m.apply(Head(text, limit+maskingMargin)), limit)
 }
 
+// Line is Excerpt as OneLine.
+func (m Masker) Line(text string, limit int) string { return OneLine(m.Excerpt(text, limit)) }
+
 // Ending is the masked end of text: a mark if it was cut, and at most limit bytes.
 func (m Masker) Ending(text string, limit int) string {
 	text = m.apply(Tail(text, limit+maskingMargin))
@@ -40,26 +43,26 @@ func Head(text string, limit int) string {
 		return text
 	}
 	kept := text[:limit]
-	if whole := strings.TrimRightFunc(kept, inWord); whole != "" {
+	if whole := strings.TrimRightFunc(kept, func(r rune) bool { return !endsWord(r) }); whole != "" {
 		kept = whole
 	}
 	return strings.ToValidUTF8(kept, "") + CutMark
 }
 
-// Tail is Head for the last limit bytes. It drops the whole of the line that the
-// cut splits, unless that is most of them: a secret is often known by the name before it.
+// Tail is Head for the last limit bytes. It drops the whole line that the cut
+// splits, as a secret is often known by the name before it. If that would take
+// half of what is kept it drops only the word, and if that would too, nothing.
 func Tail(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
 	kept := text[len(text)-limit:]
-	if end := strings.IndexByte(kept[:limit/2], '\n'); end >= 0 {
-		kept = kept[end:]
-	} else if whole := strings.TrimLeftFunc(kept, inWord); strings.TrimSpace(whole) != "" {
-		kept = whole
+	start := strings.IndexByte(kept[:limit/2], '\n')
+	if start < 0 {
+		start = strings.IndexFunc(kept[:limit/2], endsWord)
 	}
-	return CutMark + strings.ToValidUTF8(kept, "")
+	return CutMark + strings.ToValidUTF8(kept[max(0, start):], "")
 }
 
-// inWord says whether a key or a token may have this character.
-func inWord(r rune) bool { return ' ' < r && r < unicode.MaxASCII && r != '"' && r != '\'' }
+// endsWord says that no key or token has this character.
+func endsWord(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII || r == '"' || r == '\'' }

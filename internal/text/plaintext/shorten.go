@@ -14,7 +14,10 @@ func Shorten(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + CutMark
 }
 
-// ShortLine is Shorten as one line of valid UTF-8, with single spaces.
-func ShortLine(text string, limit int) string {
-	return strings.Join(strings.Fields(strings.ToValidUTF8(Shorten(text, limit), "")), " ")
+// ShortLine is Shorten as OneLine.
+func ShortLine(text string, limit int) string { return OneLine(Shorten(text, limit)) }
+
+// OneLine returns text as one line of valid UTF-8, with single spaces.
+func OneLine(text string) string {
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " ")
 }

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"rig.internal/launcher/internal/proc"
@@ -14,13 +13,13 @@ import (
 func (a *attempt) finish(exit proc.Exit, interruption *provider.Failure) provider.Result {
 	stoppedBy := a.gaveUp // the last lines may show a limit that Codex was never stopped for
 	a.catchUp(true)
-	a.noteDeadServers(exit.Stderr)
+	a.rollouts.warnings.Add(deadServers(exit.Stderr)...)
 	a.noteUnfinishedWork(exit, stoppedBy)
 
 	result := a.rollouts.result()
 	result.Text, result.Failure = a.stream.reply(), a.failure(exit, stoppedBy, interruption)
 	a.completeUsage(&result, stoppedBy)
-	if result.Effort == "" && result.Model != "" && a.request.Prices != nil {
+	if result.Effort == "" && result.Model != "" {
 		model, _ := a.request.Prices.Lookup(result.Model, a.rollouts.Started)
 		result.Effort = model.DefaultEffort // Codex records only an effort that was set
 	}
@@ -44,23 +43,28 @@ func (a *attempt) failure(exit proc.Exit, stoppedBy, interruption *provider.Fail
 	case a.stream.failed || a.rollouts.failure.Message != "":
 		cause := a.rollouts.failure
 		cause.Message = cmp.Or(cause.Message, a.stream.message)
-		return classifyError(cause, a.rollouts.limits, a.now())
+		return classifyError(cause, a.rollouts.limits, a.now(), a.mask)
 	case interruption != nil:
 		return interruption
 	}
-	return classifyExit(exit, a.stream.started)
+	return classifyExit(exit, a.stream.started, a.mask)
 }
 
 func (a *attempt) completeUsage(result *provider.Result, stoppedBy *provider.Failure) {
 	r := &a.rollouts
 	// An attempt that gave up on an error did so between requests.
 	retrying := stoppedBy != nil && !isLimit(stoppedBy)
-	result.Inexact = result.Inexact || a.retries.cutOff || r.cutShort() && !retrying
-	if len(r.calls) > 0 || !a.stream.completed && (r.found() || a.stream.replies+a.streamedTools == 0) {
+	cutOffByStop := r.lostResponse() && !retrying
+	result.Inexact = result.Inexact || a.retries.cutOff || cutOffByStop
+
+	answeredUnrecorded := !r.found() && a.stream.replies+a.streamedTools > 0
+	wasServed := a.stream.completed || answeredUnrecorded
+	if len(r.calls) > 0 || !wasServed {
 		return
 	}
 	result.Inexact = true
-	result.Warnings = append(result.Warnings, "Codex left no usage records under "+r.Home+", so tokens may be missing")
+	r.warnings.Addf("Codex left no usage records under %s, so tokens may be missing", r.Home)
+	result.Warnings = r.warnings.Lines
 	if a.request.Resume == "" && a.stream.completed { // a resume's total includes earlier runs
 		result.Calls = []usage.Call{{Model: a.request.Settings.Model, Tokens: a.stream.total.tokens(), Summed: true}}
 	}
@@ -71,17 +75,17 @@ func isLimit(stoppedBy *provider.Failure) bool {
 }
 
 func (a *attempt) noteUnfinishedWork(exit proc.Exit, stoppedBy *provider.Failure) {
-	warn := a.rollouts.warnings.add
+	warn := a.rollouts.warnings.Addf
 	if a.stream.skipped {
-		warn(fmt.Sprintf("Codex's reply was over %d MiB, and was dropped", proc.DefaultMaxLine>>20))
+		warn("Codex's reply was over %d MiB, and was dropped", proc.DefaultMaxLine>>20)
 	}
 	if exit.SweepErr != nil {
-		warn(exit.SweepErr.Error())
+		warn("%v", exit.SweepErr)
 	}
 	if !a.stream.completed {
 		if isLimit(stoppedBy) {
 			for _, call := range a.cutOff {
-				warn(fmt.Sprintf("the limit came while %s ran, so it may not have finished: %s", call.Name, call.Input))
+				warn("the limit came while %s ran, so it may not have finished: %s", call.Name, call.Input)
 			}
 		}
 		return

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
@@ -14,10 +13,15 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/cache"
 	"rig.internal/launcher/provider/internal/intake"
 )
 
-const vetTimeout = time.Minute
+const (
+	settingsCheckTimeout = time.Minute
+	// acceptanceMaxAge is how long settings that one version accepted go unchecked.
+	acceptanceMaxAge = 7 * 24 * time.Hour
+)
 
 // refusesSettings is the obstacle unless the CLI is known to accept the config's
 // settings. For one value of a wrong type it silently drops their whole file, and
@@ -29,26 +33,21 @@ func (l *launch) refusesSettings(ctx context.Context, ready provider.Readiness) 
 	if len(stated) == 0 {
 		return nil
 	}
-	var verdict string
-	if l.Cache != "" && ready.CLIVersion != "" {
-		key := sha256.Sum256(fmt.Appendf(nil, "%s %#v", ready.CLIVersion, stated))
-		verdict = filepath.Join(l.Cache, fmt.Sprintf("claude-settings-v1-%x", key[:12]))
-	}
-	if _, err := os.Stat(verdict); err == nil {
+	key := cache.Digest(ready.CLIVersion, fmt.Sprintf("%#v", stated))
+	accepted := cache.Entry{Dir: l.Cache, Name: "claude-settings-v2-" + key, MaxAge: acceptanceMaxAge}
+	if accepted.Load() != "" {
 		return nil
 	}
-	if err := l.vet(ctx, ready.Binary, stated); err != nil {
+	if err := l.checkSettings(ctx, ready.Binary, stated); err != nil {
 		return cmp.Or(provider.Interruption(ctx), provider.Failf(provider.Unavailable, "%v", err))
 	}
-	if verdict != "" && os.MkdirAll(l.Cache, 0o700) == nil {
-		_ = os.WriteFile(verdict, nil, 0o600) // only a cache
-	}
+	accepted.Store(ready.CLIVersion) // an unknown version is empty, and so a miss
 	return nil
 }
 
-// vet asks the CLI about the settings and, if it drops them, about each by itself.
-func (l *launch) vet(ctx context.Context, binary string, stated map[string]any) error {
-	ctx, cancel := context.WithTimeout(ctx, vetTimeout)
+// checkSettings asks the CLI about the settings and, if it drops them, about each by itself.
+func (l *launch) checkSettings(ctx context.Context, binary string, stated map[string]any) error {
+	ctx, cancel := context.WithTimeout(ctx, settingsCheckTimeout)
 	defer cancel()
 	if accepted, err := l.accepts(ctx, binary, stated); accepted || err != nil {
 		return err
@@ -87,8 +86,9 @@ func (l *launch) accepts(ctx context.Context, binary string, stated map[string]a
 	var status struct {
 		ConfigDir string `json:"configDirectory"`
 	}
-	if intake.Decode(output, &status); err == nil && status.ConfigDir == "" {
-		err = fmt.Errorf("`claude auth status` ended with %s and no answer%s", exit, quoted(exit.Stderr))
+	intake.Decode(output, &status)
+	if err == nil && (status.ConfigDir == "" || exit.Stopped) {
+		err = fmt.Errorf("`claude auth status` ended with %s and no answer%s", exit, l.quoted(exit.Stderr))
 	}
 	if err != nil {
 		return false, fmt.Errorf(`cannot check "settings": %w`, err)

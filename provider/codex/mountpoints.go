@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
+	"rig.internal/launcher/internal/disk"
 )
 
 // guardedNames are what Codex's Linux sandbox keeps read-only in each writable
@@ -41,19 +41,22 @@ func mountPointsOf(argv []string, workdir, tmpdir string) mountPoints {
 	return points
 }
 
-// tidy removes the mount points that the registry shows Codex made, and no
-// sandbox still uses. It is a courtesy: what cannot be removed stays.
-func (m mountPoints) tidy() {
+// removeUnused removes the mount points that the registry shows Codex made, and
+// no sandbox still uses. What cannot be removed stays.
+func (m mountPoints) removeUnused() {
 	if entries, _ := os.ReadDir(m.Registry); len(entries) < 2 { // there is always the lock
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	lock := flock.New(filepath.Join(m.Registry, "lock"))
-	if locked, _ := lock.TryLockContext(ctx, 5*time.Millisecond); !locked {
+	lock, err := openLock(m.Registry)
+	if err != nil {
 		return
 	}
-	defer func() { _ = lock.Unlock() }()
+	defer func() { _ = lock.Close() }()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if disk.Lock(ctx, lock, syscall.LOCK_EX) != nil {
+		return
+	}
 	for _, root := range m.Roots {
 		resolved, _ := filepath.EvalSymlinks(root)
 		for _, name := range guardedNames {
@@ -61,6 +64,11 @@ func (m mountPoints) tidy() {
 			m.release(filepath.Join(cmp.Or(resolved, root), name))
 		}
 	}
+}
+
+// openLock opens the file whose flock guards a directory.
+func openLock(dir string) (*os.File, error) {
+	return os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
 }
 
 func (m mountPoints) release(path string) {
