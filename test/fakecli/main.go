@@ -24,6 +24,7 @@
 //	FAKE_REPLAY          a file to print in place of all the above; $SESSION in it becomes the session's id
 //	FAKE_EXIT            the exit code after a replay
 //	FAKE_SANDBOX_FAILS   if set, Codex's sandbox probe fails
+//	FAKE_OPENINGS        a file that gains a JSON line at each start, with "resumed" and "prompt"
 //	FAKE_LOG             a file that gains a line "WHAT PID SESSION" at each start, call, tool and result
 package main
 
@@ -80,6 +81,9 @@ func run(args []string, prompt string) int {
 		cli = newCodex(args, prompt)
 	} else {
 		cli = newClaude(args)
+	}
+	if file := setting("OPENINGS", ""); file != "" {
+		appendTo(file, encode(object{"resumed": slices.Contains(args, "--resume") || slices.Contains(args, "resume"), "prompt": prompt}))
 	}
 	if file := setting("REPLAY", ""); file != "" {
 		stream, err := os.ReadFile(file)

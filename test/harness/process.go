@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -70,9 +71,12 @@ func (w *World) Start(args ...string) *Process {
 // name is "launcher", one on the world's PATH, or a path.
 func (w *World) Command(name string, args ...string) *exec.Cmd {
 	w.T.Helper()
-	if name == "launcher" {
+	switch {
+	case name == "launcher" && w.Binary != "":
+		name = w.Binary
+	case name == "launcher":
 		name = Launcher(w.T)
-	} else if !strings.Contains(name, "/") {
+	case !strings.Contains(name, "/"):
 		name = filepath.Join(w.Bin, name)
 	}
 	cmd := exec.Command(name, args...)
@@ -129,6 +133,14 @@ func (p *Process) Signal(signal os.Signal) *Process {
 	p.t.Helper()
 	check(p.t, p.cmd.Process.Signal(signal))
 	return p
+}
+
+// SignalIfRunning signals a process that may have ended.
+func (p *Process) SignalIfRunning(signal os.Signal) {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(signal); !errors.Is(err, os.ErrProcessDone) {
+		check(p.t, err)
+	}
 }
 
 // Wait waits for the process to end.

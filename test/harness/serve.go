@@ -99,6 +99,12 @@ func (s *Server) Post(request any) <-chan Response {
 	return answer
 }
 
+// OpenStream posts a run, from any goroutine, and asks for its live events.
+// The caller reads and closes the body.
+func (s *Server) OpenStream(request any) (*http.Response, error) {
+	return send(http.MethodPost, s.URL+"/v1/runs", s.Token, "application/x-ndjson", request)
+}
+
 // Metrics returns the exposition.
 func (s *Server) Metrics() string {
 	s.t.Helper()
@@ -109,23 +115,10 @@ func (s *Server) Metrics() string {
 	return response.Body
 }
 
-// Fetch makes one HTTP request, from any goroutine. A string body is sent as it
+// Fetch makes one HTTP request, from any goroutine. A string or []byte is sent as it
 // is, nil not at all, and any other as JSON. An empty token is not sent.
 func Fetch(method, url, token string, body any) (Response, error) {
-	payload, err := encodeBody(body)
-	if err != nil {
-		return Response{}, err
-	}
-	request, err := http.NewRequest(method, url, bytes.NewReader(payload))
-	if err != nil {
-		return Response{}, err
-	}
-	request.Close = true
-	request.Header.Set("Content-Type", "application/json")
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := (&http.Client{Timeout: Patience}).Do(request)
+	response, err := send(method, url, token, "", body)
 	if err != nil {
 		return Response{}, err
 	}
@@ -134,12 +127,34 @@ func Fetch(method, url, token string, body any) (Response, error) {
 	return Response{Status: response.StatusCode, Header: response.Header, Body: string(data)}, err
 }
 
+func send(method, url, token, accept string, body any) (*http.Response, error) {
+	payload, err := encodeBody(body)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequest(method, url, bytes.NewReader(payload))
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true
+	request.Header.Set("Content-Type", "application/json")
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	if accept != "" {
+		request.Header.Set("Accept", accept)
+	}
+	return (&http.Client{Timeout: Patience}).Do(request)
+}
+
 func encodeBody(body any) ([]byte, error) {
 	switch body := body.(type) {
 	case nil:
 		return nil, nil
 	case string:
 		return []byte(body), nil
+	case []byte:
+		return body, nil
 	default:
 		return json.Marshal(body)
 	}

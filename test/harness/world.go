@@ -38,6 +38,8 @@ type World struct {
 
 	// Env is the whole environment of later commands. Edit it freely.
 	Env map[string]string
+	// Binary, if set, is what later commands run as "launcher".
+	Binary string
 
 	mu        sync.Mutex
 	processes []*Process

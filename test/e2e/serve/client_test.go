@@ -2,7 +2,6 @@ package serve
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -166,13 +165,7 @@ type eventStream struct {
 
 func (c *client) stream(request harness.Map) *eventStream {
 	c.t.Helper()
-	body, err := json.Marshal(request)
-	must(c.t, err)
-	post, err := http.NewRequestWithContext(c.t.Context(), http.MethodPost, c.URL+"/v1/runs", bytes.NewReader(body))
-	must(c.t, err)
-	post.Header.Set("Authorization", "Bearer "+c.Token)
-	post.Header.Set("Accept", "application/x-ndjson")
-	response, err := (&http.Client{Timeout: harness.Patience}).Do(post)
+	response, err := c.OpenStream(request)
 	must(c.t, err)
 	c.t.Cleanup(func() { _ = response.Body.Close() })
 	if kind := response.Header.Get("Content-Type"); kind != "application/x-ndjson" {
