@@ -257,3 +257,23 @@ func TestDryRunShowsClaudesOwnArgv(t *testing.T) {
 		expect(t, "an owned flag", strings.Contains(w.Launcher("run", "--dry-run", "--cli-arg=--model=x").Exits(2).Stderr(), "--model"), true)
 	})
 }
+
+func TestASecretIsMaskedBeforeItsWarningIsCut(t *testing.T) {
+	inEachMode(t, newestModes, func(t *testing.T, w world) {
+		const secret = "k7Qw2Zr9Xv4Nb8Lm3Tc6Hy1Jd5Pf0Gs7Ua2Ee9Wo"
+		w.Env["DEPLOY_TOKEN"] = secret
+		w.configure(harness.Map{"permissionMode": "default"})
+		// Wherever a warning of about 300 characters is cut, one of these has the secret there.
+		var denied []standin.Step
+		for padding := 150; padding <= 300; padding += len(secret) / 2 {
+			denied = append(denied, standin.Shell("git init "+strings.Repeat("a", padding)+" "+secret))
+		}
+		w.script(denied...)
+
+		run := w.StartRun("Work.").Exits(0)
+
+		harness.AssertWarns(t, run.Result(), "denied", "git init aaa")
+		expect(t, "the output has a part of the secret", strings.Contains(run.Stdout(), secret[:8]), false)
+		expect(t, "the log has a part of the secret", strings.Contains(run.Stderr(), secret[:8]), false)
+	})
+}
