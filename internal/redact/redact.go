@@ -72,12 +72,14 @@ func newShape(pattern string, hints ...string) shape {
 }
 
 var shapes = []shape{
-	newShape(`\b()(?:sk-[\w-]{8,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|npm_\w{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`,
+	newShape(`\b()(?:sk-[\w-]{8,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|`+
+		`npm_\w{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`,
 		"sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "npm_", "akia", "eyj"),
 	newShape(`(?i)(\bbearer\s+|authorization\W{1,6}(?:basic|token)\s+)[\w.~+/=-]{8,}`, "bearer", "authorization"),
 	newShape(`(\bcurl\b[^|;&]*?\s(?:-u|--user)[ =]?["']?[^\s:"']*:)[^\s"'$]+`, "curl"),
 	newShape(`(://)[^/\s@"']+@`, "@"),
-	newShape(`(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key)\\?["']?(?:\s*=\s*|:\s*\\?["']|:\s+)\\?["']?|--(?:token|password|api-key)\s+)[^\s"'\\&$\[]{6,}`,
+	newShape(`(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key)\\?["']?(?:\s*=\s*|:\s*\\?["']|:\s+)\\?["']?|`+
+		`--(?:token|password|api-key)\s+)[^\s"'\\&$\[]{6,}`,
 		"token", "secret", "passw", "key"),
 	newShape(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`, "private key"),
 	newShape(`(`+plaintext.CutMark+`)[\w+/=\s]*-----END [A-Z ]*PRIVATE KEY-----`, "private key"),
