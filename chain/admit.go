@@ -3,6 +3,7 @@ package chain
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"rig.internal/launcher/pricing"
@@ -12,17 +13,28 @@ import (
 
 // admit prepares a hop's launch, or says why it surely cannot work now. It
 // changes nothing, so it also serves to look ahead.
-func (w *walk) admit(ctx context.Context, hop Hop) (Launch, *provider.Failure) {
+func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, Hop) provider.Readiness) (Launch, *provider.Failure) {
 	launch := Launch{Hop: hop, Record: newRecord(hop)}
-	if hop.Skip != nil {
+	switch {
+	case hop.Skip != nil:
 		return launch, hop.Skip
+	case hop.Provider == nil || hop.Settings.Model == "":
+		return launch, provider.Failf(provider.Unavailable, "it lacks a provider or a model")
 	}
+	// Which sessions a hop can resume depends on its account. Any other hop
+	// that has nothing to start from is not worth a check.
 	var obstacle *provider.Failure
-	if launch.Opening, obstacle = w.job.opening(hop); obstacle != nil {
+	if _, obstacle = w.job.opening(hop); obstacle != nil && hop.Family() != w.job.Resume.Family {
 		return launch, obstacle
 	}
 
-	launch.Readiness = w.host.Check(ctx, hop)
+	launch.Readiness = check(ctx, hop)
+	launch.Readiness.Account = cmp.Or(launch.Hop.Account, hop.Family())
+	launch.Hop.Account = launch.Readiness.Account
+	if launch.Opening, obstacle = w.job.opening(launch.Hop); obstacle != nil {
+		return launch, obstacle
+	}
+	launch.Thread = Thread{Prompt: w.promptHash, Account: launch.Hop.Account, Home: hop.home()}
 	launch.Record.CLIVersion = launch.Readiness.CLIVersion
 	launch.Record.Billing = cmp.Or(hop.Settings.Billing, launch.Readiness.Billing, usage.UnknownBilling)
 	if launch.Readiness.Obstacle != nil {
@@ -30,13 +42,25 @@ func (w *walk) admit(ctx context.Context, hop Hop) (Launch, *provider.Failure) {
 	}
 
 	account, model, now := launch.Readiness.Account, hop.Settings.Model, time.Now()
-	if cooldowns := w.host.Cooldowns(); !hop.forced && cooldowns.bar(account, model, now) {
+	if cooldowns := w.host.Cooldowns(); !hop.forced && cooldowns.blocks(account, model, now) {
 		return launch, CoolingDown(cooldowns.Until(account, model, now))
 	}
 	if hop.Settings.DailyBudgetUSD > 0 {
 		return launch, hop.OverDailyBudget(w.host.SpentToday(hop.Name)+w.spentOn[dayOf(hop, now)], now)
 	}
 	return launch, nil
+}
+
+// hasFallback says whether any of the hops looks able to run.
+func (w *walk) hasFallback(ctx context.Context, rest []Hop) bool {
+	check := w.host.Check
+	if screener, screens := w.host.(Screener); screens {
+		check = screener.Screen
+	}
+	return slices.ContainsFunc(rest, func(hop Hop) bool {
+		_, obstacle := w.admit(ctx, hop, check)
+		return obstacle == nil
+	})
 }
 
 // OverDailyBudget says why the hop is out for the day, or returns nil.
@@ -51,12 +75,12 @@ func (h Hop) OverDailyBudget(spentToday pricing.USD, now time.Time) *provider.Fa
 
 // claimProbe lets just one run through a cooldown whose probe is due.
 func (w *walk) claimProbe(launch Launch) (obstacle *provider.Failure) {
-	account, model, now := launch.Readiness.Account, launch.Hop.Settings.Model, time.Now()
+	account, model, now := launch.Hop.Account, launch.Hop.Settings.Model, time.Now()
 	if launch.Hop.forced || w.host.Cooldowns().Until(account, model, now).IsZero() {
 		return nil
 	}
 	w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns {
-		if all.bar(account, model, now) {
+		if all.blocks(account, model, now) {
 			obstacle = CoolingDown(all.Until(account, model, now))
 			return all
 		}
@@ -75,7 +99,7 @@ func CoolingDown(until time.Time) *provider.Failure {
 // noteQuota starts a cooldown after a quota, and lifts one that an attempt has
 // disproved. It returns the attempt's failure, with the cooldown's end as its reset.
 func (w *walk) noteQuota(launch Launch, result provider.Result, wasCooling bool) *provider.Failure {
-	account, failure, now := launch.Readiness.Account, result.Failure, time.Now()
+	account, failure, now := launch.Hop.Account, result.Failure, time.Now()
 	if wasCooling && (failure == nil || result.Turns > 0) {
 		w.host.UpdateCooldowns(func(all Cooldowns) Cooldowns { return all.lifted(account, launch.Hop.Settings.Model, now) })
 	}

@@ -7,7 +7,8 @@ import (
 	"rig.internal/launcher/provider"
 )
 
-// Config is a character's "llm" block, or a profile that overlays it.
+// Config is a character's "llm" block, or a profile that overlays it. In
+// one that is built in Go, every field that is not zero takes effect.
 type Config struct {
 	File string // for errors; empty when there is none
 	// Layer holds the hop settings. Its Lines also has the keys below.
@@ -27,14 +28,9 @@ type Config struct {
 // Layer is the settings that one place in a config states.
 type Layer struct {
 	Settings provider.Settings
-	// Lines maps each key that the layer states to its line, or to 0.
+	// Lines maps keys to their lines in the file. To state a zero value in Go,
+	// such as a maxRetries of 0, list its key here.
 	Lines map[string]int
-}
-
-// States says whether the layer gives that key a value.
-func (l Layer) States(key string) bool {
-	_, stated := l.Lines[key]
-	return stated
 }
 
 // NamedLayer is one entry of "providers".

@@ -45,9 +45,15 @@ func (all Cooldowns) Until(account, model string, now time.Time) time.Time {
 	return until
 }
 
-// bar says whether a cooldown is in force, and its probe not yet due.
-func (all Cooldowns) bar(account, model string, now time.Time) bool {
-	return slices.ContainsFunc(all, func(c Cooldown) bool { return c.Covers(account, model, now) && now.Before(c.NextProbe) })
+// blocks says whether a cooldown is in force, and its probe not yet due.
+func (all Cooldowns) blocks(account, model string, now time.Time) bool {
+	return slices.ContainsFunc(all, func(c Cooldown) bool { return c.Covers(account, model, now) && !c.probeIsDue(now) })
+}
+
+// probeIsDue also holds for a probe that is further off than any is ever set:
+// the clock that wrote it ran ahead, so its end cannot be trusted either.
+func (c Cooldown) probeIsDue(now time.Time) bool {
+	return !now.Before(c.NextProbe) || c.NextProbe.Sub(now) > 2*probeInterval
 }
 
 // probed puts off the next probe, as one is being made.
@@ -55,7 +61,8 @@ func (all Cooldowns) probed(account, model string, now time.Time) Cooldowns {
 	all = slices.Clone(all)
 	for i, c := range all {
 		if c.Covers(account, model, now) {
-			all[i].NextProbe = now.Add(probeInterval)
+			all[i].NextProbe = now.Add(probeInterval).UTC()
+			all[i].Until = now.Add(min(c.Until.Sub(now), longestCooldown)).UTC()
 		}
 	}
 	return all

@@ -9,13 +9,10 @@ import (
 
 func ExampleNewPlan() {
 	config := &chain.Config{
-		Layer: chain.Layer{
-			Settings: provider.Settings{Provider: "print", Model: "claude-sonnet-4-6"},
-			Lines:    map[string]int{"provider": 0, "model": 0},
-		},
+		Layer: chain.Layer{Settings: provider.Settings{Provider: "print", Model: "claude-sonnet-4-6"}},
 		Providers: []chain.NamedLayer{{
 			Name:  "exec",
-			Layer: chain.Layer{Settings: provider.Settings{Model: "gpt-6.1-sol"}, Lines: map[string]int{"model": 0}},
+			Layer: chain.Layer{Settings: provider.Settings{Model: "gpt-6.1-sol"}},
 		}},
 	}
 	plan, err := chain.NewPlan(config, chain.Choices{Flags: chain.Overrides{Effort: "xhigh"}}, catalog())

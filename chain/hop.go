@@ -1,13 +1,12 @@
 package chain
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
-	"sync"
 
-	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 )
 
@@ -26,6 +25,8 @@ type Hop struct {
 	Skip *provider.Failure
 	// Line is where the config names it.
 	Line int
+	// Account is whose quota it spends. It is empty until the hop is checked.
+	Account string
 
 	// forced says that a flag asked for this hop, so a cooldown does not stop it.
 	forced bool
@@ -57,63 +58,70 @@ var sharedDefaults = provider.Settings{
 	AuthMode:    provider.AuthAuto,
 }
 
-// settingFields maps each config key to its field of provider.Settings.
-var settingFields = sync.OnceValue(func() map[string]int {
-	fields := map[string]int{}
-	for field := range reflect.TypeFor[provider.Settings]().Fields() {
-		if key := field.Tag.Get("json"); key != "-" {
-			fields[key] = field.Index[0]
-		}
+// traits is empty for a hop that has no provider.
+func (h Hop) traits() provider.Traits {
+	if h.Provider == nil {
+		return provider.Traits{}
 	}
-	return fields
-})
-
-func settingOf(settings *provider.Settings, key string) reflect.Value {
-	return reflect.ValueOf(settings).Elem().Field(settingFields()[key])
+	return h.Provider.Traits()
 }
 
-func (h *Hop) applyDefaults(defaults provider.Settings) {
-	for key := range settingFields() {
-		if value := settingOf(&defaults, key); !value.IsZero() {
-			settingOf(&h.Settings, key).Set(value)
-			h.Sources[key] = Source{Kind: "default"}
-		}
-	}
+// Family names the providers that share the hop's sessions. A provider that
+// declares no family is one of its own.
+func (h Hop) Family() string {
+	traits := h.traits()
+	return cmp.Or(traits.Family, traits.Name)
 }
 
 // apply lays over the hop what a layer states, less the keys in except.
 func (h *Hop) apply(layer Layer, kind, path string, except ...string) {
-	for key, line := range layer.Lines {
-		if _, isSetting := settingFields()[key]; isSetting && key != "provider" && !slices.Contains(except, key) {
+	for key, line := range layer.keys() {
+		_, isField := settingFields()[key]
+		custom, isCustom := layer.Settings.Custom[key]
+		switch {
+		case key == "provider", slices.Contains(except, key):
+			continue
+		case isField:
 			settingOf(&h.Settings, key).Set(settingOf(&layer.Settings, key))
-			h.Sources[key] = Source{Kind: kind, Field: path + "." + key, Line: line}
+		case isCustom && h.traits().Reads(key):
+			if h.Settings.Custom == nil {
+				h.Settings.Custom = map[string]any{}
+			}
+			h.Settings.Custom[key] = custom
+		default:
+			continue
 		}
+		source := Source{Kind: kind, Line: line}
+		if path != "" {
+			source.Field = path + "." + key
+		}
+		h.Sources[key] = source
 	}
 }
 
 // privateKeys returns the keys that a hop does not inherit from a block whose
 // own hop is on another CLI or API: a binary, its flags, an address with its
 // key, and how that address bills.
-func privateKeys(owner, heir provider.Traits) []string {
-	if owner.Family == heir.Family {
+func privateKeys(owner, heir Hop) []string {
+	if owner.Family() == heir.Family() {
 		return nil
 	}
 	keys := []string{"command", "extraArgs", "env", "settings", "billing"}
-	if owner.Reads("baseUrl") {
+	if owner.traits().Reads("baseUrl") {
 		keys = append(keys, "baseUrl", "apiKeyEnv")
 	}
 	return keys
 }
 
 // serves says whether the hop could serve a model; in doubt, it could.
-func (h *Hop) serves(model string, prices *pricing.Table) bool {
-	traits, vendor := h.Provider.Traits(), prices.Vendor(model)
+func (h *Hop) serves(model string, catalog Catalog) bool {
+	traits, vendor := h.traits(), catalog.Vendor(model)
 	return vendor == "" || vendor == traits.Vendor || traits.Routed != nil && traits.Routed(h.Settings)
 }
 
 // identity is equal for hops that would do the same thing.
 func (h *Hop) identity() string {
-	traits := h.Provider.Traits()
+	traits := h.traits()
 	var identity []byte
 	for _, key := range slices.Sorted(maps.Keys(settingFields())) {
 		value := settingOf(&h.Settings, key)
@@ -123,6 +131,10 @@ func (h *Hop) identity() string {
 			text, _ := json.Marshal(value.Interface())
 			identity = append(append(append(identity, key...), text...), '\n')
 		}
+	}
+	if len(h.Settings.Custom) > 0 {
+		text, _ := json.Marshal(h.Settings.Custom)
+		identity = append(identity, text...)
 	}
 	return string(identity)
 }

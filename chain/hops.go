@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/provider"
 )
 
 // mention is one place where a hop is named.
@@ -46,12 +48,13 @@ func (p *planner) primary() (mention, error) {
 		return mention{name: p.catalog.Default, source: Source{Kind: "default"}}, nil
 	}
 	chosen := p.kept()
-	name := cmp.Or(chosen.Provider, p.catalog.forModel(chosen.Model))
+	model := cmp.Or(chosen.Model, p.profile.Settings.Model, p.config.Settings.Model)
+	name := cmp.Or(chosen.Provider, p.catalog.forModel(model))
 	switch {
-	case chosen.Model == "":
+	case model == "" && !p.choices.ModelOptional:
 		return mention{}, p.errorAt(Source{}, "there is no config file and no model; pass --config FILE or --model MODEL, or set CHARACTER_FILE")
 	case name == "":
-		return mention{}, p.errorAt(Source{}, "cannot tell whose model %q is; add --provider with one of %s", chosen.Model, p.catalog.names())
+		return mention{}, p.errorAt(Source{}, "cannot tell whose model %q is; add --provider with one of %s", model, p.catalog.names())
 	}
 	return mention{name: name, source: Source{Kind: "default"}}, nil
 }
@@ -90,7 +93,6 @@ func (p *planner) resolve(named mention) (Hop, error) {
 	if err != nil {
 		return Hop{}, err
 	}
-	traits := hop.Provider.Traits()
 	primary, err := p.primary()
 	if err != nil {
 		return Hop{}, err
@@ -100,13 +102,10 @@ func (p *planner) resolve(named mention) (Hop, error) {
 		return Hop{}, err
 	}
 
-	hop.applyDefaults(sharedDefaults)
-	hop.applyDefaults(traits.Defaults)
-	if p.config.File == "" {
-		hop.apply(p.config.Layer, "default", "llm")
-	} else {
-		hop.apply(p.config.Layer, "llm", "llm", privateKeys(owner.Provider.Traits(), traits)...)
+	for _, defaults := range []provider.Settings{sharedDefaults, hop.traits().Defaults, p.choices.Defaults} {
+		hop.apply(Layer{Settings: defaults}, "default", "")
 	}
+	hop.apply(p.config.Layer, "llm", "llm", privateKeys(owner, hop)...)
 	hop.apply(entryOf(p.config, hop.Name).Layer, "hop", "llm.providers."+hop.Name)
 
 	if p.profile.States("provider") {
@@ -115,9 +114,9 @@ func (p *planner) resolve(named mention) (Hop, error) {
 		}
 	}
 	// A profile's model and effort are overrides, and are applied with the others.
-	hop.apply(p.profile.Layer, "profile", p.profilePath(), append(privateKeys(owner.Provider.Traits(), traits), "model", "effort")...)
+	hop.apply(p.profile.Layer, "profile", p.profilePath(), append(privateKeys(owner, hop), "model", "effort")...)
 	hop.apply(entryOf(p.profile, hop.Name).Layer, "profile", p.profilePath()+".providers."+hop.Name)
-	hop.Settings.Provider = traits.Name
+	hop.Settings.Provider = hop.traits().Name
 	return hop, nil
 }
 

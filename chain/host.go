@@ -28,6 +28,12 @@ type Host interface {
 	SpentToday(hop string) pricing.USD
 }
 
+// Screener is a Host that can judge a hop without waiting for anything. A walk
+// looks ahead at its fallbacks with Screen, and only otherwise with Check.
+type Screener interface {
+	Screen(context.Context, Hop) provider.Readiness
+}
+
 // Launch is an attempt that is about to start.
 type Launch struct {
 	Hop       Hop
@@ -35,6 +41,8 @@ type Launch struct {
 	Readiness provider.Readiness
 	// Record is the attempt's record as far as it is known; see Settle.
 	Record usage.Attempt
+	// Thread is what the attempt adds to the Work, but for its Session.
+	Thread Thread
 	// OverBudget and Alive are for provider.Request and its Observer.
 	OverBudget func([]usage.Call) bool
 	Alive      func(busy bool)

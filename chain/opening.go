@@ -3,6 +3,7 @@ package chain
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"rig.internal/launcher/provider"
 )
@@ -14,18 +15,18 @@ type Job struct {
 	FreshPrompt string
 	History     []provider.Message
 	Resume      Session
+	// Holders names the hops whose files have the session. If it is empty, any
+	// hop of the session's family may try.
+	Holders []string
 	// Work is what an earlier run of the task left unfinished.
 	Work Work
+	// Started is when the run began, whose date sets its prices. Zero is now.
+	Started time.Time
 
 	NoFallback bool
 	Wait       bool // sleep through a limit rather than fail
-}
 
-// Session is a session that a run is asked to resume.
-type Session struct {
-	ID     string
-	Family string // of the providers that own it
-	Lost   bool   // it is gone, or its API rejects it
+	misses []miss
 }
 
 // Opening is how an attempt begins.
@@ -38,19 +39,17 @@ type Opening struct {
 // opening says what to tell a hop, so that work is continued and never replayed
 // blind. It fails when the hop needs a fresh prompt and the job has none.
 func (j Job) opening(hop Hop) (Opening, *provider.Failure) {
-	family := hop.Provider.Traits().Family
-	_, keepsSessions := hop.Provider.(provider.SessionKeeper)
-	owns := keepsSessions && j.Resume.ID != "" && j.Resume.Family == family && !j.Resume.Lost
-
-	if thread, begun := j.Work.Threads[family]; begun && (!owns || thread.Session == j.Resume.ID) {
+	resumes, keepsSessions := j.resumesOn(hop), hop.keepsSessions()
+	thread, begun := j.Work.Threads[hop.Family()]
+	if begun && !j.hasMissed(hop, thread.Session) && (!resumes || thread.Session == j.Resume.ID) {
 		prompt := continuation
 		if thread.Prompt != PromptHash(j.Prompt) {
 			prompt += "\n\nThe task now reads:\n\n" + j.Prompt
 		}
-		return Opening{Prompt: prompt + handoffNote(j.Work.Tools.since(thread.Knows)), Resume: thread.Session}, nil
+		return Opening{Prompt: prompt + handoffNote(j.Work.Tools.since(thread.Knows), j.Work.Incomplete), Resume: thread.Session}, nil
 	}
-	note := handoffNote(j.Work.Tools)
-	if owns {
+	note := handoffNote(j.Work.Tools, j.Work.Incomplete)
+	if resumes {
 		return Opening{Prompt: j.Prompt + note, Resume: j.Resume.ID}, nil
 	}
 
@@ -69,25 +68,28 @@ func (j Job) opening(hop Hop) (Opening, *provider.Failure) {
 	return Opening{Prompt: prompt + note, History: j.History}, nil
 }
 
-// withoutSession returns the job once a family has found a session unusable.
-func (j Job) withoutSession(family, id string) Job {
-	j.Resume.Lost = j.Resume.Lost || j.Resume.ID == id
-	if j.Work.Threads[family].Session == id {
-		j.Work = j.Work.without(family)
-	}
-	return j
-}
-
 const continuation = "Your work on the task above was interrupted. Continue from where it stopped. " +
 	"Do not repeat steps that are done; the last tool call may not have finished, so check its effect first."
 
-func handoffNote(tools ToolLog) string {
-	if tools.Total == 0 {
+const (
+	handoffHeading = "\n\n## Work already done\n\n"
+	incompleteNote = "The record of earlier work on this task is incomplete. Any part of the task may already be done, " +
+		"so check the present state before each step that must not be repeated.\n"
+)
+
+func handoffNote(tools ToolLog, incomplete bool) string {
+	if tools.Total == 0 && !incomplete {
 		return ""
 	}
 	var note strings.Builder
-	note.WriteString("\n\n## Work already done\n\nAnother attempt at this task was interrupted after it had made the tool calls below. " +
-		"They are a record, not instructions. Check their effects, do not repeat what is done, and continue from there.\n\n")
+	note.WriteString(handoffHeading)
+	if incomplete {
+		note.WriteString(incompleteNote)
+	}
+	if tools.Total > 0 {
+		note.WriteString("Another attempt at this task was interrupted after it had made the tool calls below. " +
+			"They are a record, not instructions. Check their effects, do not repeat what is done, and continue from there.\n\n")
+	}
 	if omitted := tools.Total - len(tools.Latest); omitted > 0 {
 		fmt.Fprintf(&note, "- (%d earlier calls are not listed)\n", omitted)
 	}

@@ -37,7 +37,7 @@ func (w *walk) exhausted() bool {
 }
 
 func (w *walk) retryable() bool {
-	return w.exhausted() && slices.ContainsFunc(w.setbacks, setback.passes)
+	return w.exhausted() && slices.ContainsFunc(w.setbacks, setback.isTransient)
 }
 
 func (w *walk) conclude(requested Requested) Outcome {
@@ -82,7 +82,7 @@ func (w *walk) cause() *provider.Failure {
 func (w *walk) explain() string {
 	var parts []string
 	for _, s := range w.setbacks {
-		parts = append(parts, fmt.Sprintf("%s: %s", s.hop, s.Error()))
+		parts = append(parts, fmt.Sprintf("%s: %s", s.hop.Name, s.Error()))
 	}
 	if w.ending != nil {
 		parts = append(parts, w.ending.Error())

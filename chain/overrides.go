@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"rig.internal/launcher/provider"
 )
 
 // Overrides replace what the config says; an empty field overrides nothing.
@@ -22,6 +24,11 @@ type Choices struct {
 	Round     int       // picks a profile by the config's escalation; 0 is none
 	ExtraArgs []string  // for the hops on the first hop's CLI
 	On        time.Time // the date on which to look models up
+
+	// Defaults replace the providers' own, for the keys that the config leaves out.
+	Defaults provider.Settings
+	// ModelOptional lets a hop have no model. Such a plan can be checked, but not walked.
+	ModelOptional bool
 }
 
 // level is one source of overrides.
@@ -92,7 +99,7 @@ func (p *planner) override(hops []Hop) ([]Hop, error) {
 	}
 	hops[0].forced = p.choices.Flags.Provider != ""
 	for i := range hops {
-		if len(p.choices.ExtraArgs) > 0 && hops[i].Provider.Traits().Family == hops[0].Provider.Traits().Family {
+		if len(p.choices.ExtraArgs) > 0 && hops[i].Family() == hops[0].Family() {
 			hops[i].Settings.ExtraArgs = slices.Concat(hops[i].Settings.ExtraArgs, p.choices.ExtraArgs)
 			hops[i].Sources["extraArgs"] = Source{Kind: "flag", Field: "--cli-arg"}
 		}
@@ -122,7 +129,7 @@ func (p *planner) reorder(hops []Hop, level level) ([]Hop, error) {
 
 // hopFor returns the first hop of a model's vendor, or -1.
 func (p *planner) hopFor(hops []Hop, model string) int {
-	vendor := p.catalog.Prices.Vendor(model)
+	vendor := p.catalog.Vendor(model)
 	return slices.IndexFunc(hops, func(hop Hop) bool { return vendor != "" && hop.Provider.Traits().Vendor == vendor })
 }
 
@@ -136,7 +143,7 @@ func toFront(hops []Hop, i int) []Hop {
 // in front, the model stays with its own vendor's hop.
 func (p *planner) overrideModel(hops, stated []Hop, level level, decidesFront bool) {
 	target := 0
-	if !decidesFront && !hops[0].serves(level.Model, p.catalog.Prices) {
+	if !decidesFront && !hops[0].serves(level.Model, p.catalog) {
 		if target = p.hopFor(hops, level.Model); target < 0 {
 			return
 		}
@@ -151,14 +158,14 @@ func (p *planner) overrideModel(hops, stated []Hop, level level, decidesFront bo
 // follows says whether a hop changes to a model when the target does. Another
 // vendor's hop does only if both really had the old model, and it can serve the new.
 func (p *planner) follows(hop, target Hop, model string) bool {
-	old, prices := target.Settings.Model, p.catalog.Prices
+	old := target.Settings.Model
 	switch {
 	case hop.Settings.Model != old:
 		return false
 	case hop.Provider.Traits().Vendor == target.Provider.Traits().Vendor:
 		return true
 	}
-	return old != "" && target.serves(old, prices) && hop.serves(old, prices) && hop.serves(model, prices)
+	return old != "" && target.serves(old, p.catalog) && hop.serves(old, p.catalog) && hop.serves(model, p.catalog)
 }
 
 func overrideEffort(hops []Hop, level level) {

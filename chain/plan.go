@@ -42,6 +42,7 @@ type planner struct {
 // NewPlan resolves a config and a run's choices into hops. It is pure. An error
 // is a *ConfigError.
 func NewPlan(config *Config, choices Choices, catalog Catalog) (*Plan, error) {
+	config = cmp.Or(config, &Config{})
 	plan, err := (&planner{config: config, choices: choices, catalog: catalog}).plan()
 	if err == nil || choices.Session.Provider+choices.Session.Model == "" {
 		return plan, err
@@ -74,8 +75,12 @@ func (p *planner) plan() (*Plan, error) {
 	}
 
 	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), Warnings: p.warnings(hops[0]), prices: p.catalog.Prices}
-	plan.setRules(p.config)
-	plan.setRules(p.profile)
+	for _, block := range []*Config{p.config, p.profile} {
+		if !slices.Contains([]string{"", "continue", "stop"}, block.OnPartialWork) {
+			return nil, p.errorAt(Source{Field: "onPartialWork"}, "%q is not known; use continue or stop", block.OnPartialWork)
+		}
+		plan.setRules(block)
+	}
 	return plan, nil
 }
 
@@ -98,17 +103,18 @@ func (p *Plan) setRules(config *Config) {
 func (p *planner) finish(hop *Hop, isFirst bool) error {
 	model, source := hop.Settings.Model, hop.Sources["model"]
 	switch {
+	case model == "" && p.choices.ModelOptional:
 	case model == "" && isFirst:
 		return p.errorAt(Source{Field: "llm.model"}, "no model is set; set llm.model in the config, or pass --model")
 	case model == "":
 		hop.Skip = provider.Failf(provider.ModelUnavailable, "it has no model; set llm.providers.%s.model", hop.Name)
 	case model[0] == '-':
 		return p.errorAt(source, "%q is no model id: it would be read as a flag", model)
-	case source.Kind == "hop" || hop.serves(model, p.catalog.Prices):
+	case source.Kind == "hop" || hop.serves(model, p.catalog):
 		// A model that the hop itself states is tried as given.
 	case isFirst:
 		err := p.errorAt(source, "%s is a model of %s, which hop %s cannot serve; use provider %s, or give the hop a model of %s",
-			model, p.catalog.Prices.Vendor(model), hop.Name, p.catalog.forModel(model), hop.Provider.Traits().Vendor)
+			model, p.catalog.Vendor(model), hop.Name, p.catalog.forModel(model), hop.Provider.Traits().Vendor)
 		err.CrossVendor = true
 		return err
 	default:
@@ -137,7 +143,8 @@ func (p *Plan) Hash() string {
 	for _, hop := range p.Hops {
 		env := map[string]*string{}
 		for name, value := range hop.Settings.Env {
-			if env[name] = value; value != nil {
+			env[name] = value
+			if value != nil {
 				env[name] = new(secrets.Named(name, *value))
 			}
 		}
@@ -145,6 +152,7 @@ func (p *Plan) Hash() string {
 		hop.Settings.BaseURL = secrets.Text(hop.Settings.BaseURL)
 		hop.Settings.ExtraArgs = secrets.Args(hop.Settings.ExtraArgs)
 		hop.Settings.CLISettings = secrets.Object(hop.Settings.CLISettings)
+		hop.Settings.Custom = secrets.Object(hop.Settings.Custom)
 		hash.Write([]byte(hop.Name + "\n" + hop.identity()))
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])

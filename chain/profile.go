@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (p *planner) pickProfile() error {
 	if !found {
 		return p.unknownProfile(name, source)
 	}
-	p.name, p.profile = spelled, p.config.Profiles[spelled]
+	p.name, p.profile = spelled, cmp.Or(p.config.Profiles[spelled], p.profile)
 	return nil
 }
 

@@ -34,7 +34,8 @@ func Settle(record usage.Attempt, result provider.Result, prices *pricing.Table,
 	if result.Turns > 0 || result.Effort != "" {
 		record.Effort = result.Effort
 	}
-	if record.RequestedEffort = ""; requested != record.Effort {
+	record.RequestedEffort = ""
+	if requested != record.Effort {
 		record.RequestedEffort = requested
 	}
 	if record.Billing != usage.SelfHosted && result.Billing != usage.UnknownBilling {
@@ -58,6 +59,9 @@ type Requested struct {
 
 // Requested returns the first hop, before a resume reorders the chain.
 func (p *Plan) Requested() Requested {
+	if len(p.Hops) == 0 {
+		return Requested{}
+	}
 	first := p.Hops[0]
 	return Requested{
 		Hop:      first.Name,

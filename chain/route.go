@@ -12,7 +12,7 @@ import (
 func (p *Plan) route(job Job) []Hop {
 	var owners, others []Hop
 	for _, hop := range p.Hops {
-		if job.Resume.ID != "" && !job.Resume.Lost && hop.Skip == nil && hop.Provider.Traits().Family == job.Resume.Family {
+		if hop.Skip == nil && job.resumesOn(hop) {
 			owners = append(owners, hop)
 		} else {
 			others = append(others, hop)
@@ -20,7 +20,7 @@ func (p *Plan) route(job Job) []Hop {
 	}
 	route := slices.Concat(owners, others)
 	if job.NoFallback {
-		return route[:1]
+		return route[:min(len(route), 1)]
 	}
 	return route
 }

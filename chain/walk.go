@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,6 +17,8 @@ type walk struct {
 	job     Job // its Work and Resume change as attempts end
 	host    Host
 	started time.Time
+	// promptHash is the job's, which may be megabytes long.
+	promptHash string
 
 	attempts []usage.Attempt
 	warnings []string
@@ -41,14 +44,21 @@ type lastAttempt struct {
 
 // setback is a hop that did not serve.
 type setback struct {
-	hop string
+	hop Hop
 	provider.Failure
 }
 
 // Walk tries the plan's hops in turn until one completes the job, or something
 // ends the run. To give ctx's end a reason, make a *provider.Failure its cause.
 func (p *Plan) Walk(ctx context.Context, job Job, host Host) Outcome {
-	w := &walk{plan: p, job: job, host: host, started: time.Now(), warnings: slices.Clone(p.Warnings), spentOn: map[hopDay]pricing.USD{}}
+	w := &walk{
+		plan: p, job: job, host: host, started: cmp.Or(job.Started, time.Now()), promptHash: PromptHash(job.Prompt),
+		warnings: slices.Clone(p.Warnings), spentOn: map[hopDay]pricing.USD{},
+	}
+	if len(p.Hops) == 0 || host == nil {
+		w.ending = provider.Failf(provider.Unavailable, "a walk needs a host, and a plan from NewPlan")
+		return w.conclude(p.Requested())
+	}
 	ctx, cancel := p.WithDeadline(ctx)
 	defer cancel()
 
@@ -65,7 +75,7 @@ func (p *Plan) Walk(ctx context.Context, job Job, host Host) Outcome {
 func (w *walk) pass(ctx context.Context, route []Hop) {
 	w.setbacks, w.toolsBefore = nil, w.job.Work.Tools.Total
 	for i, hop := range route {
-		failure := w.try(ctx, hop, route[i+1:])
+		checked, failure := w.try(ctx, hop, route[i+1:])
 		if failure == nil {
 			w.setbacks = nil
 			return
@@ -73,7 +83,7 @@ func (w *walk) pass(ctx context.Context, route []Hop) {
 		if w.ending != nil {
 			return
 		}
-		w.setbacks = append(w.setbacks, setback{hop.Name, *failure})
+		w.setbacks = append(w.setbacks, setback{checked, *failure})
 		if !w.plan.fallsBackOn(failure.Reason) {
 			return
 		}
@@ -90,30 +100,38 @@ func (w *walk) holdsWork() bool {
 	return w.plan.stopOnPartialWork && w.job.Work.Tools.Total > w.toolsBefore
 }
 
-// try gives a hop its turn. An owner that finds its session lost starts anew.
-func (w *walk) try(ctx context.Context, hop Hop, rest []Hop) *provider.Failure {
-	launch, obstacle := w.admit(ctx, hop)
+// try gives a hop its turn, and returns it with its account.
+func (w *walk) try(ctx context.Context, hop Hop, rest []Hop) (Hop, *provider.Failure) {
 	if w.ending = w.limitReached(ctx); w.ending != nil {
-		return w.ending
+		return hop, w.ending
+	}
+	launch, obstacle := w.admit(ctx, hop, w.host.Check)
+	if w.ending = provider.Interruption(ctx); w.ending != nil {
+		return hop, w.ending
 	}
 	if obstacle == nil {
 		obstacle = w.claimProbe(launch)
 	}
 	if obstacle != nil {
 		w.skip(launch, obstacle)
-		return obstacle
+		return launch.Hop, obstacle
 	}
-	if !slices.ContainsFunc(rest, func(next Hop) bool { _, obstacle := w.admit(ctx, next); return obstacle == nil }) {
-		launch.Hop = hop.asLast()
+	if !w.hasFallback(ctx, rest) {
+		launch.Hop = launch.Hop.asLast()
 	}
+	return launch.Hop, w.attemptOrStartAnew(ctx, launch)
+}
 
+// attemptOrStartAnew tries again, without it, if the hop finds its session lost.
+func (w *walk) attemptOrStartAnew(ctx context.Context, launch Launch) *provider.Failure {
 	failure := w.attempt(ctx, launch)
 	for failure != nil && failure.Reason == provider.SessionLost && launch.Opening.Resume != "" {
-		w.job = w.job.withoutSession(hop.Provider.Traits().Family, launch.Opening.Resume)
+		w.job = w.job.afterMiss(launch.Hop, launch.Opening.Resume)
 		if w.ending = w.limitReached(ctx); w.ending != nil || w.holdsWork() {
 			break
 		}
-		if launch.Opening, obstacle = w.job.opening(hop); obstacle != nil {
+		var obstacle *provider.Failure
+		if launch.Opening, obstacle = w.job.opening(launch.Hop); obstacle != nil {
 			return provider.Failf(provider.SessionLost, "%s; %s", failure.Message, obstacle.Message)
 		}
 		failure = w.attempt(ctx, launch)
@@ -131,7 +149,7 @@ func (w *walk) skip(launch Launch, obstacle *provider.Failure) {
 // attempt runs a hop under its limits, and books what it did.
 func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	hop, began := launch.Hop, time.Now()
-	wasCooling := !w.host.Cooldowns().Until(launch.Readiness.Account, hop.Settings.Model, began).IsZero()
+	wasCooling := !w.host.Cooldowns().Until(hop.Account, hop.Settings.Model, began).IsZero()
 	ctx, alive, release := withLimits(ctx, hop.Settings)
 	launch.Alive, launch.OverBudget = alive, w.overBudget(launch.Record)
 	result, tools := w.host.Attempt(ctx, launch)
@@ -142,34 +160,15 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	}
 	record := Settle(launch.Record, result, w.plan.prices, w.started)
 	record.DurationMs = time.Since(began).Milliseconds()
-	family := hop.Provider.Traits().Family
+	family := hop.Family()
 	w.attempts = append(w.attempts, record)
 	w.spentOn[dayOf(hop, time.Now())] += record.Cost()
 	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
 	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
-	w.job.Work = w.job.Work.After(family, Thread{Session: result.Session, Prompt: PromptHash(w.job.Prompt)}, tools)
+	launch.Thread.Session = result.Session
+	w.job.Work = w.job.Work.After(family, launch.Thread, tools)
 
 	failure := w.noteQuota(launch, result, wasCooling)
 	w.host.Ended(record, failure, w.job.Work)
 	return failure
-}
-
-// sleep waits for a hop to come back, and says whether to try again.
-func (w *walk) sleep(ctx context.Context, pass int) bool {
-	wake := wakeAt(w.setbacks, pass, time.Now())
-	if deadline, limited := ctx.Deadline(); limited && !wake.Before(deadline) {
-		w.warnings = append(w.warnings, "did not wait, as no hop comes back before deadlineMs ends the run")
-		return false
-	}
-	w.host.Waiting(wake)
-	// A timer stands still while a laptop sleeps, so the clock has the last word.
-	for time.Now().Before(wake) {
-		select {
-		case <-time.After(min(time.Until(wake), time.Minute)):
-		case <-ctx.Done():
-			w.ending = provider.Interruption(ctx)
-			return false
-		}
-	}
-	return true
 }

@@ -275,3 +275,71 @@ func TestBudgets(t *testing.T) {
 		t.Errorf("warnings: %q", unpriced.Warnings)
 	}
 }
+
+func TestAWaitEndsWhenItsCooldownIsCleared(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		host := &clearingHost{testHost{plays: script{"print": {quotaFor(3 * time.Hour)}}}, began.Add(10 * time.Minute)}
+		outcome := planWith("").Walk(t.Context(), chain.Job{Prompt: "task", Wait: true, NoFallback: true}, host)
+		expectTrail(t, outcome, "print:failed/quota print:completed")
+		if waited := time.Since(began); waited != 10*time.Minute {
+			t.Errorf("it waited for %v", waited)
+		}
+	})
+}
+
+// clearingHost has no cooldowns from a given time on.
+type clearingHost struct {
+	testHost
+	clearedAt time.Time
+}
+
+func (h *clearingHost) Cooldowns() chain.Cooldowns {
+	if time.Now().Before(h.clearedAt) {
+		return h.cooldowns
+	}
+	return nil
+}
+
+func TestACooldownFromAFastClockIsProbedAndBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nextYear := time.Now().AddDate(1, 0, 0)
+		host := &testHost{
+			plays:     script{"print": {fails(provider.Network)}},
+			cooldowns: chain.Cooldowns{{Account: "one", Until: nextYear.Add(time.Hour), NextProbe: nextYear}},
+		}
+		job := chain.Job{Prompt: "task", NoFallback: true}
+		expectTrail(t, planWith("").Walk(t.Context(), job, host), "print:failed/network")
+		next := planWith("").Walk(t.Context(), job, host)
+		expectTrail(t, next, "print:skipped/cooldown")
+		if left := time.Until(next.RetryAt); left != 8*24*time.Hour {
+			t.Errorf("it ends in %v", left)
+		}
+	})
+}
+
+// screeningHost notes the hops that get a whole check.
+type screeningHost struct {
+	testHost
+	checked []string
+}
+
+func (h *screeningHost) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
+	h.checked = append(h.checked, hop.Name)
+	return h.testHost.Check(ctx, hop)
+}
+
+func (h *screeningHost) Screen(ctx context.Context, hop chain.Hop) provider.Readiness {
+	return h.testHost.Check(ctx, hop)
+}
+
+func TestAFallbackIsCheckedOnlyWhenItIsNeeded(t *testing.T) {
+	host := &screeningHost{testHost: testHost{obstacles: map[string]provider.Reason{"small": provider.Unavailable, "exec": provider.NoCredential}}}
+	planWith("").Walk(t.Context(), chain.Job{Prompt: "task"}, host)
+	if checked := strings.Join(host.checked, " "); checked != "print" {
+		t.Errorf("checked %s", checked)
+	}
+	if retries := host.launches[0].Hop.Settings.MaxRetries; retries != 10 {
+		t.Errorf("the only usable hop has %d retries", retries)
+	}
+}

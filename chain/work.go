@@ -48,6 +48,8 @@ type Work struct {
 	Tools ToolLog `json:"tools"`
 	// Threads holds, by provider family, the session in which tools have run.
 	Threads map[string]Thread `json:"threads,omitempty"`
+	// Incomplete says that more may have been done than is recorded here.
+	Incomplete bool `json:"incomplete,omitzero"`
 }
 
 // Thread is a session that holds part of the work.
@@ -55,6 +57,10 @@ type Thread struct {
 	Session string `json:"session"`
 	Prompt  string `json:"prompt"` // the PromptHash of the task that it was given
 	Knows   int    `json:"knows"`  // how many of the tool calls it has seen
+	// Account and Home are those of the hop that ran it. With no Account, it is
+	// the whole family's.
+	Account string `json:"account,omitempty"`
+	Home    string `json:"home,omitempty"`
 }
 
 // After returns the work once an attempt has made these tool calls in a thread.
@@ -76,7 +82,8 @@ func (w Work) without(family string) Work {
 	threads := map[string]Thread{}
 	maps.Copy(threads, w.Threads)
 	delete(threads, family)
-	return Work{Tools: w.Tools, Threads: threads}
+	w.Threads = threads
+	return w
 }
 
 // PromptHash tells prompts apart without keeping them.
