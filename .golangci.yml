@@ -73,6 +73,7 @@ linters:
           files:
             - "!$test"
             - ${base-path}/internal/disk/**
+            - ${base-path}/internal/eventlog/**
             - ${base-path}/internal/proc/**
             - ${base-path}/internal/redact/**
             - ${base-path}/internal/text/**
@@ -117,15 +118,21 @@ linters:
             - rig.internal/launcher/pricing
             - rig.internal/launcher/internal/redact
             - rig.internal/launcher/internal/text
-        below-the-runner:
+        parts:
           files:
             - "!$test"
             - ${base-path}/internal/conductor/**
             - ${base-path}/internal/config/**
+            - ${base-path}/internal/journal/**
+            - ${base-path}/internal/quota/**
             - ${base-path}/internal/state/**
           deny:
-            - { pkg: rig.internal/launcher/internal/runner, desc: the runner imports this package }
-            - { pkg: rig.internal/launcher/provider/, desc: only the runner wires providers }
+            - { pkg: rig.internal/launcher/internal/setup, desc: setup joins the parts }
+            - { pkg: rig.internal/launcher/provider/, desc: only setup names a provider }
+        no-vendors:
+          files: ["!$test", "${base-path}/run/**", "${base-path}/cmd/**"]
+          deny:
+            - { pkg: rig.internal/launcher/provider/, desc: only setup names a provider }
 
   exclusions:
     presets: [std-error-handling]

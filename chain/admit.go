@@ -29,7 +29,7 @@ func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, H
 	}
 
 	launch.Readiness = check(ctx, hop)
-	launch.Readiness.Account = cmp.Or(launch.Hop.Account, hop.Family())
+	launch.Readiness.Account = cmp.Or(launch.Readiness.Account, hop.Family())
 	launch.Hop.Account = launch.Readiness.Account
 	if launch.Opening, obstacle = w.job.opening(launch.Hop); obstacle != nil {
 		return launch, obstacle
@@ -41,7 +41,7 @@ func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, H
 		return launch, launch.Readiness.Obstacle
 	}
 
-	account, model, now := launch.Readiness.Account, hop.Settings.Model, time.Now()
+	account, model, now := launch.Hop.Account, hop.Settings.Model, time.Now()
 	if cooldowns := w.host.Cooldowns(); !hop.forced && cooldowns.blocks(account, model, now) {
 		return launch, CoolingDown(cooldowns.Until(account, model, now))
 	}

@@ -116,7 +116,7 @@ func privateKeys(owner, heir Hop) []string {
 // serves says whether the hop could serve a model; in doubt, it could.
 func (h *Hop) serves(model string, catalog Catalog) bool {
 	traits, vendor := h.traits(), catalog.Vendor(model)
-	return vendor == "" || vendor == traits.Vendor || traits.Routed != nil && traits.Routed(h.Settings)
+	return vendor == "" || traits.Vendor == "" || vendor == traits.Vendor || traits.Routed != nil && traits.Routed(h.Settings)
 }
 
 // identity is equal for hops that would do the same thing.

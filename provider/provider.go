@@ -69,7 +69,7 @@ type Traits struct {
 	Aliases []string
 	// Family is shared by providers that drive one CLI, and so share sessions.
 	Family string
-	Vendor string // as in the price table
+	Vendor string // as in the price table; empty if it serves any model
 	// ModelPrefixes start the ids of Vendor's models. They place a model that
 	// the price table does not know.
 	ModelPrefixes []string

@@ -10,8 +10,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/term"
 
-	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 // app is what the commands share.
@@ -37,20 +36,26 @@ func newApp() *app {
 			field.AppendString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
 		},
 	})
-	a.log = zap.New(zapcore.NewCore(encoder, newPatientWriter(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+	a.log = zap.New(zapcore.NewCore(encoder, newAsyncWriter(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
 	return a
 }
 
-func (a *app) newRunner() (*runner.Runner, error) { return runner.New(os.Environ(), a.log) }
+func (a *app) machine() (*setup.Machine, error) { return setup.NewMachine(os.Environ(), a.log) }
 
-// load returns a runner and the character that a --config flag selects.
-func (a *app) load(configFlag string) (*runner.Runner, *config.Character, error) {
-	r, err := a.newRunner()
+// load returns the setup that a --config flag selects.
+func (a *app) load(configFlag string) (*setup.Setup, error) {
+	machine, err := a.machine()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	character, err := r.LoadCharacter(configFlag)
-	return r, character, err
+	return machine.Load(configFlag)
+}
+
+// warn logs warnings about a command's input.
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		a.log.Warn(warning)
+	}
 }
 
 func addConfigFlag(cmd *cobra.Command, path *string) {

@@ -3,13 +3,12 @@ package main
 import (
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/cmd/launcher/internal/check"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 func newCheckCommand(app *app) *cobra.Command {
@@ -33,9 +32,10 @@ To accept a finding, put "# launcher-check: ignore CODE" on its line or above it
 
 	cmd.RunE = func(_ *cobra.Command, paths []string) (err error) {
 		options.Paths, options.On = paths, time.Now()
-		if options.Catalog, err = runner.Catalog(strings.TrimSpace(os.Getenv("LAUNCHER_PRICING_FILE"))); err != nil {
+		if options.Catalog, err = setup.Catalog(os.Environ()); err != nil {
 			return err
 		}
+		app.warn(options.Catalog.Prices.Warnings())
 		report, err := check.Run(options)
 		if err != nil {
 			return err

@@ -12,7 +12,8 @@ import (
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/term"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/eventlog"
+	"rig.internal/launcher/run"
 	"rig.internal/launcher/usage"
 )
 
@@ -21,14 +22,14 @@ import (
 type console struct {
 	zapcore.LevelEnabler
 	terminal *os.File
-	out      *patientWriter
+	out      *asyncWriter
 
 	mu       sync.Mutex
 	progress bool // the last line is one to draw over
 }
 
 func newConsole(terminal *os.File) *console {
-	return &console{LevelEnabler: zapcore.InfoLevel, terminal: terminal, out: newPatientWriter(terminal)}
+	return &console{LevelEnabler: zapcore.InfoLevel, terminal: terminal, out: newAsyncWriter(terminal)}
 }
 
 func (c *console) With([]zapcore.Field) zapcore.Core { return c }
@@ -36,7 +37,7 @@ func (c *console) With([]zapcore.Field) zapcore.Core { return c }
 func (c *console) Sync() error { return c.out.Sync() }
 
 func (c *console) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if !c.Enabled(entry.Level) || entry.LoggerName == runner.EventLog {
+	if !c.Enabled(entry.Level) || entry.LoggerName == eventlog.Name {
 		return checked
 	}
 	return checked.AddCore(entry, c)
@@ -72,7 +73,8 @@ func (c *console) draw(line string, isProgress bool) {
 	if c.progress {
 		erase = "\r\x1b[K"
 	}
-	if c.progress = isProgress; isProgress {
+	c.progress = isProgress
+	if isProgress {
 		if width, _, err := term.GetSize(int(c.terminal.Fd())); err == nil && width > 1 {
 			text = text[:min(len(text), width-1)]
 		}
@@ -81,17 +83,17 @@ func (c *console) draw(line string, isProgress bool) {
 	_, _ = fmt.Fprint(c.out, erase, string(text), end)
 }
 
-func (c *console) showLive(event runner.LiveEvent) {
+func (c *console) showLive(event run.LiveEvent) {
 	switch event.Type {
-	case runner.CLIStarted:
+	case run.CLIStarted:
 		c.draw(fmt.Sprintf("→ %s: %s", event.Hop, modelAndEffort(event.Model, event.Effort)), false)
-	case runner.CLIProgress:
+	case run.CLIProgress:
 		c.draw(fmt.Sprintf("  turn %d: %s", max(event.Turns, 1), cmp.Or(event.Tool, event.Text, "working")), true)
-	case runner.CLICompleted:
+	case run.CLICompleted:
 		if event.Outcome != usage.Completed {
 			c.draw(fmt.Sprintf("✗ %s: %s: %s", event.Hop, cmp.Or(event.Reason, string(event.Outcome)), event.Error), false)
 		}
-	case runner.ProviderExhausted:
+	case run.ProviderExhausted:
 		if event.Waiting {
 			c.draw("… no hop can run now; waiting until "+event.RetryAt.Local().Format(time.DateTime), false)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/cmd/launcher/internal/table"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/quota"
 )
 
 func newCooldownCommand(app *app) *cobra.Command {
@@ -24,27 +24,31 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 		Args: noArgs,
 	}
 	output := addOutputFlag(cmd, "text", "json")
-	cmd.RunE = func(*cobra.Command, []string) error {
-		r, err := app.newRunner()
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
-		if output.format == "json" {
-			return failed(writeJSON(app.stdout, map[string]any{"cooldowns": r.ActiveCooldowns()}))
+		cooldowns, err := machine.Quota.ActiveCooldowns(cmd.Context())
+		if err != nil {
+			return failed(fmt.Errorf("%w; the next run replaces a damaged file", err))
 		}
-		return failed(writeCooldowns(app.stdout, r.ActiveCooldowns()))
+		if output.format == "json" {
+			return failed(writeJSON(app.stdout, map[string]any{"cooldowns": cooldowns}))
+		}
+		return failed(writeCooldowns(app.stdout, cooldowns))
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:     "clear [HOP]",
 		Short:   "Lift the cooldowns on a hop's account, or all of them",
 		Example: "  launcher cooldown clear\n  launcher cooldown clear claude-cli",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			r, err := app.newRunner()
+		RunE: func(cmd *cobra.Command, args []string) error {
+			machine, err := app.machine()
 			if err != nil {
 				return err
 			}
-			cleared, err := r.ClearCooldowns(strings.Join(args, ""))
+			cleared, err := machine.Quota.ClearCooldowns(cmd.Context(), strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
@@ -55,7 +59,7 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 	return cmd
 }
 
-func writeCooldowns(out io.Writer, cooldowns []runner.ActiveCooldown) error {
+func writeCooldowns(out io.Writer, cooldowns []quota.ActiveCooldown) error {
 	if len(cooldowns) == 0 {
 		_, err := io.WriteString(out, "No hop is cooling down.\n")
 		return err

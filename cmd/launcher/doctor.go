@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/cmd/launcher/internal/doctor"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 func newDoctorCommand(app *app) *cobra.Command {
@@ -22,22 +22,22 @@ every provider. It spends no tokens and posts no event. Exit 1 if no hop can run
 		Args: noArgs,
 	}
 	var configFlag string
-	var request runner.Request
+	var choices setup.Choices
 	addConfigFlag(cmd, &configFlag)
 	flags := cmd.Flags()
-	flags.StringVar(&request.Provider, "provider", "", "put this `HOP` or provider first")
-	flags.StringVarP(&request.Model, "model", "m", "", "check with this `MODEL` on the first hop")
-	flags.StringVarP(&request.Effort, "effort", "e", "", "check with this `EFFORT`")
-	flags.StringVar(&request.Profile, "profile", "", "check the chain of llm.profiles.`NAME`")
-	flags.StringVar(&request.Workdir, "workdir", "", "check for runs in `DIR`")
+	flags.StringVar(&choices.Flags.Provider, "provider", "", "put this `HOP` or provider first")
+	flags.StringVarP(&choices.Flags.Model, "model", "m", "", "check with this `MODEL` on the first hop")
+	flags.StringVarP(&choices.Flags.Effort, "effort", "e", "", "check with this `EFFORT`")
+	flags.StringVar(&choices.Flags.Profile, "profile", "", "check the chain of llm.profiles.`NAME`")
+	flags.StringVar(&choices.Workdir, "workdir", "", "check for runs in `DIR`")
 	output := addOutputFlag(cmd, "text", "json")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		r, character, err := app.load(configFlag)
+		loaded, err := app.load(configFlag)
 		if err != nil {
 			return err
 		}
-		report, err := doctor.Examine(cmd.Context(), r, character, request)
+		report, err := doctor.Examine(cmd.Context(), loaded, choices)
 		if err != nil {
 			return err
 		}

@@ -9,17 +9,11 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/run"
 )
 
-func (a *app) showDryRun(run *runner.Run, format string) error {
-	dry, err := run.DryRun()
-	if err != nil {
-		return err
-	}
-	for _, warning := range dry.Warnings {
-		a.log.Warn(warning)
-	}
+func (a *app) showDryRun(dry run.DryRun, format string) error {
+	a.warn(dry.Warnings)
 	if format != "text" {
 		return failed(writeJSON(a.stdout, dry))
 	}
@@ -27,12 +21,12 @@ func (a *app) showDryRun(run *runner.Run, format string) error {
 	for i, hop := range dry.Hops {
 		blocks[i] = dryRunText(i+1, hop)
 	}
-	_, err = io.WriteString(a.stdout, strings.Join(blocks, "\n"))
+	_, err := io.WriteString(a.stdout, strings.Join(blocks, "\n"))
 	return failed(err)
 }
 
 // dryRunText is a hop as a shell would read it: comments, then its command.
-func dryRunText(position int, hop runner.DryRunHop) string {
+func dryRunText(position int, hop run.DryRunHop) string {
 	title := fmt.Sprintf("%d. %s", position, hop.Name)
 	if hop.Name != hop.Provider {
 		title += " (" + hop.Provider + ")"
@@ -69,7 +63,7 @@ func dryRunText(position int, hop runner.DryRunHop) string {
 	return text.String() + shellescape.QuoteCommand(append(command, hop.Argv...)) + "\n"
 }
 
-func estimateText(e runner.Estimate) string {
+func estimateText(e run.Estimate) string {
 	if e.Runs == 0 {
 		return "estimate: none, as the ledger has no like runs"
 	}

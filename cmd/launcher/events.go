@@ -20,12 +20,12 @@ func newEventsCommand(app *app) *cobra.Command {
 	}
 	output := addOutputFlag(cmd, "jsonl", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		r, err := app.newRunner()
+		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
 		// A bufio.Writer keeps its first error for Flush.
-		out, ledger := bufio.NewWriter(app.stdout), r.State.Ledger()
+		out, ledger := bufio.NewWriter(app.stdout), machine.State.Ledger()
 		before, between, after := "", "", ""
 		if output.format == "json" {
 			before, between, after = "[\n", ",", "]\n"

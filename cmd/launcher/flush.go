@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/internal/conductor"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 type flushReport struct {
-	runner.Flushed
+	setup.Flushed
 	Refused []conductor.Refused `json:"refused"`
 }
 
@@ -31,17 +31,20 @@ An event that the conductor refuses for good is set aside, and listed with the c
 	requeue := cmd.Flags().Bool("requeue", false, "also send again the events that were set aside")
 	output := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		r, err := app.newRunner()
+		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
 		if *requeue {
-			if _, err := r.Conductor.Requeue(); err != nil {
+			if _, err := machine.Conductor.Requeue(); err != nil {
 				return failed(err)
 			}
 		}
-		report := flushReport{Flushed: r.Flush(untilSignal(), true)}
-		if report.Refused, err = r.Conductor.SetAside(); err != nil {
+		var report flushReport
+		if report.Flushed, err = machine.Flush(untilSignal(), true); err != nil {
+			return failed(err)
+		}
+		if report.Refused, err = machine.Conductor.SetAside(); err != nil {
 			return failed(err)
 		}
 		if err := report.write(app.stdout, output.format); err != nil {

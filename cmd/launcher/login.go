@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/provider"
 )
 
@@ -32,24 +32,27 @@ overlap share one code.`,
 	addConfigFlag(cmd, &configPath)
 	force := cmd.Flags().Bool("force", false, "replace a login that works")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r, character, err := app.load(configPath)
+		loaded, err := app.load(configPath)
 		if err != nil {
 			return err
 		}
-		run, err := r.PrepareLogin(character)
+		login, err := loaded.FindLogin(args[0])
+		if errors.Is(err, setup.ErrNoSuchHop) {
+			return fmt.Errorf("%w; `launcher doctor` lists the hops", err)
+		}
 		if err != nil {
 			return err
 		}
-		return app.login(untilSignal(), run, args[0], *force)
+		return app.login(untilSignal(), login, args[0], *force)
 	}
 	return cmd
 }
 
-func (a *app) login(ctx context.Context, run *runner.Run, hop string, force bool) error {
-	err := run.Login(ctx, hop, force, func(code provider.DeviceCode) {
+func (a *app) login(ctx context.Context, login setup.Login, hop string, force bool) error {
+	err := login.Run(ctx, force, func(code provider.DeviceCode) {
 		_, _ = fmt.Fprintf(a.stdout, "Open %s\nand enter the code %s within 15 minutes.\n", code.URL, code.Code)
 	})
-	if _, misnamed := errors.AsType[*runner.NoLoginError](err); misnamed {
+	if errors.Is(err, setup.ErrNoLogin) {
 		return err
 	}
 	if stop, aborted := errors.AsType[signalError](err); aborted {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/cmd/launcher/internal/metrics"
-	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/internal/setup"
 )
 
 func newMetricsCommand(app *app) *cobra.Command {
@@ -19,11 +19,11 @@ format. The counters are the ledger's totals; the config's hops start at 0.`,
 	var configFlag string
 	addConfigFlag(cmd, &configFlag)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		r, character, err := app.load(configFlag)
+		loaded, err := app.load(configFlag)
 		if err != nil {
 			return err
 		}
-		return failed(metrics.New(r, func() *config.Character { return character }, releaseName()).Write(app.stdout))
+		return failed(metrics.New(loaded.Machine(), func() *setup.Setup { return loaded }, releaseName()).Write(app.stdout))
 	}
 	return cmd
 }

@@ -20,11 +20,12 @@ func newPricingCommand(app *app) *cobra.Command {
 	}
 	output := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r, err := app.newRunner()
+		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
-		list, err := report.Prices(r.Catalog.Prices, strings.Join(args, ""), time.Now())
+		app.warn(machine.Catalog.Prices.Warnings())
+		list, err := report.Prices(machine.Catalog.Prices, strings.Join(args, ""), time.Now())
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/run"
 	"rig.internal/launcher/usage"
 )
 
@@ -41,23 +41,23 @@ later), 128+n canceled by signal n.`,
 	}
 	flags.register(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		go runner.Warm()
-		r, character, err := app.load(flags.config)
+		runner, err := run.New(run.Options{ConfigFile: flags.config, Logger: app.log})
 		if err != nil {
 			return err
 		}
-		request, _, err := flags.complete(args, app.stdin)
+		request, err := flags.read(args, app.stdin)
 		if err != nil {
 			return err
 		}
-		run, err := r.Prepare(character, request)
+		if !flags.dryRun {
+			return app.run(runner, request, flags.warnings, flags.output.format)
+		}
+		dry, err := runner.DryRun(request)
 		if err != nil {
 			return err
 		}
-		if flags.dryRun {
-			return app.showDryRun(run, flags.output.format)
-		}
-		return app.execute(run, flags.output.format)
+		dry.Warnings = append(dry.Warnings, flags.warnings...)
+		return app.showDryRun(dry, flags.output.format)
 	}
 	return cmd
 }
@@ -87,17 +87,18 @@ func untilSignal() context.Context {
 // Stdout is written through a queue, so that a reader who stalls cannot stall the run.
 const (
 	outputQueue = 1024
-	// lastWords is how long a run that was told to stop waits for such a reader.
-	lastWords = 2 * time.Second
+	// outputGrace is how long a run that was told to stop waits for such a reader.
+	outputGrace = 2 * time.Second
 )
 
-func (a *app) execute(run *runner.Run, format string) error {
-	// A run keeps little, so an earlier collection halves what its stream adds to its
-	// memory. One that ends at once is better off with none.
-	time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(50) })
+// run does a run, and shows it. warnings are those about its prompt files.
+func (a *app) run(runner *run.Runner, request run.Request, warnings []string, format string) error {
+	// A run keeps little, so earlier collections halve what its stream adds to its memory.
+	debug.SetGCPercent(50)
+	a.warn(warnings)
 	ctx := untilSignal()
-	live, written := make(chan *runner.LiveEvent, outputQueue), make(chan error, 1)
-	var result runner.Result
+	live, written := make(chan *run.LiveEvent, outputQueue), make(chan error, 1)
+	var result run.Result
 	go func() {
 		for event := range live {
 			_ = writeJSON(a.stdout, event) // the result's own write reports a closed stdout
@@ -105,17 +106,19 @@ func (a *app) execute(run *runner.Run, format string) error {
 		written <- writeResult(a.stdout, result, format)
 	}()
 
-	result, err := run.Execute(ctx, func(event runner.LiveEvent) {
+	request.OnEvent = func(event run.LiveEvent) {
 		if format != "jsonl" && a.console != nil {
 			a.console.showLive(event)
 		}
 		if format == "jsonl" && len(live) < cap(live) {
 			live <- &event
 		}
-	})
+	}
+	result, err := runner.Run(ctx, request)
 	if err != nil {
 		return err
 	}
+	result.Warnings = append(result.Warnings, warnings...)
 	a.report(result)
 	close(live)
 
@@ -124,7 +127,7 @@ func (a *app) execute(run *runner.Run, format string) error {
 	case <-ctx.Done():
 		select {
 		case err = <-written:
-		case <-time.After(lastWords):
+		case <-time.After(outputGrace):
 		}
 	}
 	if err != nil {
@@ -137,7 +140,7 @@ func (a *app) execute(run *runner.Run, format string) error {
 }
 
 // report says on stderr how the run ended.
-func (a *app) report(result runner.Result) {
+func (a *app) report(result run.Result) {
 	if a.console == nil {
 		if result.Error != "" {
 			a.log.Error(result.Error)
@@ -150,7 +153,7 @@ func (a *app) report(result runner.Result) {
 	a.console.showCost(result.Event)
 }
 
-func writeResult(out io.Writer, result runner.Result, format string) error {
+func writeResult(out io.Writer, result run.Result, format string) error {
 	if format != "text" {
 		return writeJSON(out, result)
 	}
@@ -161,7 +164,7 @@ func writeResult(out io.Writer, result runner.Result, format string) error {
 	return err
 }
 
-func exitCodeOf(ctx context.Context, result runner.Result) int {
+func exitCodeOf(ctx context.Context, result run.Result) int {
 	signaled, _ := context.Cause(ctx).(signalError) //nolint:errorlint // untilSignal does not wrap it
 	switch outcome := result.Event.Outcome; {
 	case outcome == usage.Completed:

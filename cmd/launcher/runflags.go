@@ -13,14 +13,15 @@ import (
 	"golang.org/x/term"
 
 	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/internal/text/savedtext"
 	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/run"
 )
 
 // runFlags are the flags of run.
 type runFlags struct {
-	request runner.Request
+	request run.Request
 	config  string
 	dryRun  bool
 	output  *outputFlag
@@ -80,14 +81,8 @@ func (d *decimal) Set(text string) error {
 	return nil
 }
 
-// complete returns the request, with its labels parsed and its files read, and
-// the warnings about those files.
-func (f *runFlags) complete(args []string, stdin *os.File) (runner.Request, []string, error) {
-	request, err := f.read(args, stdin)
-	return request, f.warnings, err
-}
-
-func (f *runFlags) read(args []string, stdin *os.File) (runner.Request, error) {
+// read returns the request, with its labels parsed and its files read.
+func (f *runFlags) read(args []string, stdin *os.File) (run.Request, error) {
 	q := f.request
 	q.RunLabels = map[string]string{}
 	for _, label := range f.labels {
@@ -143,18 +138,18 @@ func (f *runFlags) readPrompt(name, path string, stdin *os.File) (string, error)
 	var err error
 	switch {
 	case path != "-":
-		data, err = savedtext.ReadFile(config.ExpandHome(path, os.Getenv("HOME")), runner.MaxPromptBytes)
+		data, err = savedtext.ReadFile(config.ExpandHome(path, os.Getenv("HOME")), setup.MaxPromptBytes)
 	case f.stdinTakenBy != "":
 		return "", fmt.Errorf("%s: %s already reads standard input; name a file", name, f.stdinTakenBy)
 	default:
 		f.stdinTakenBy, path = name, "standard input"
-		data, err = io.ReadAll(io.LimitReader(stdin, runner.MaxPromptBytes+1))
+		data, err = io.ReadAll(io.LimitReader(stdin, setup.MaxPromptBytes+1))
 	}
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("%s: %w", name, err)
-	case len(data) > runner.MaxPromptBytes:
-		return "", fmt.Errorf("%s: over the limit of %d MiB; put the bulk in a file for the agent to read", name, runner.MaxPromptBytes>>20)
+	case len(data) > setup.MaxPromptBytes:
+		return "", fmt.Errorf("%s: over the limit of %d MiB; put the bulk in a file for the agent to read", name, setup.MaxPromptBytes>>20)
 	}
 	text, notUTF8 := savedtext.Decode(data)
 	if before, _, hasNUL := strings.Cut(text, "\x00"); hasNUL {

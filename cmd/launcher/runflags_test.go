@@ -31,8 +31,8 @@ func TestPromptFilesAsPeopleSaveThem(t *testing.T) {
 			t.Fatal(err)
 		}
 		flags := runFlags{promptFile: "~/task.txt"}
-		request, warnings, err := flags.complete(nil, nil)
-		got := outcome{Prompt: request.Prompt, Warnings: warnings}
+		request, err := flags.read(nil, nil)
+		got := outcome{Prompt: request.Prompt, Warnings: flags.warnings}
 		if err != nil {
 			got.Error = err.Error()
 		}
@@ -43,12 +43,13 @@ func TestPromptFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestPromptArgumentThatIsNotUTF8Warns(t *testing.T) {
-	request, warnings, err := new(runFlags).complete([]string{"på caf\xe9"}, nil)
+	var flags runFlags
+	request, err := flags.read([]string{"på caf\xe9"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := []string{"på caf\ufffd", "the prompt argument has bytes that are not UTF-8, which were replaced; give it in UTF-8"}
-	if diff := cmp.Diff(want, append([]string{request.Prompt}, warnings...)); diff != "" {
+	if diff := cmp.Diff(want, append([]string{request.Prompt}, flags.warnings...)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -36,12 +36,12 @@ the rest, deliver the events, and only then signal COMMAND.`,
 	flags.IntVar(&options.MaxRuns, "max-runs", 4, "refuse a run while `N` are in flight")
 	flags.DurationVar(&options.DrainTimeout, "drain-timeout", 20*time.Second, "how long runs may go on after SIGTERM")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r, err := app.newRunner()
+		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
 		options.Command = args
-		s, err := server.New(r, options, app.log)
+		s, err := server.New(machine, options)
 		if err != nil {
 			return err
 		}

@@ -35,13 +35,14 @@ Keys of --by: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
-		r, err := app.newRunner()
+		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
-		options.Files, options.Ledger, options.Format, options.Now = files, r.State.Ledger().Path, output.format, time.Now()
+		options.Files, options.Ledger, options.Format, options.Now = files, machine.State.Ledger().Path, output.format, time.Now()
 		if reprice {
-			options.Reprice = r.Catalog.Prices
+			options.Reprice = machine.Catalog.Prices
+			app.warn(options.Reprice.Warnings())
 		}
 		built, err := report.Build(options)
 		if err != nil {

@@ -3,6 +3,7 @@
 package state
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,16 +13,14 @@ import (
 	"strconv"
 	"strings"
 
+	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/usage"
 )
 
 // Format is the version of the directory's layout and of everything in it.
 const Format = 1
 
-const (
-	formatFile = "format"
-	privateDir = 0o700
-)
+const formatFile = "format"
 
 // Dir is a state directory, which need not exist yet.
 type Dir struct {
@@ -63,10 +62,10 @@ func Open(path string) (Dir, error) {
 
 // Create makes the directory, if it is not there.
 func (d Dir) Create() error {
-	if _, err := os.Stat(d.join(formatFile)); err == nil {
-		return nil
+	if _, err := os.Stat(d.join(formatFile)); !IsAbsent(err) {
+		return err
 	}
-	return replaceFile(d.join(formatFile), []byte(strconv.Itoa(Format)+"\n"), true)
+	return disk.Replace(d.join(formatFile), []byte(strconv.Itoa(Format)+"\n"), true)
 }
 
 // Ledger returns the directory's ledger.
@@ -83,7 +82,7 @@ func (d Dir) Token() (string, error) {
 	if err := d.Create(); err != nil {
 		return "", err
 	}
-	release, err := d.lockBriefly("token")
+	release, err := d.lockBriefly(context.Background(), "token")
 	if err != nil {
 		return "", err
 	}
@@ -93,7 +92,7 @@ func (d Dir) Token() (string, error) {
 		return token, err
 	}
 	token := rand.Text() + rand.Text()
-	return token, replaceFile(d.join("token"), []byte(token+"\n"), true)
+	return token, disk.Replace(d.join("token"), []byte(token+"\n"), true)
 }
 
 func (d Dir) join(names ...string) string {

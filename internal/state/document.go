@@ -1,15 +1,21 @@
 package state
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 // Kind is a folder of documents that expire alike.
@@ -30,6 +36,14 @@ var (
 	Totals   = Kind{folder: "totals", lifetime: 365 * day}
 )
 
+// ErrDamaged marks a document that was read, and cannot be understood.
+var ErrDamaged = errors.New("the file is damaged")
+
+// IsAbsent says whether an error proves that there is no such file.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 // Document is one JSON value in the state directory.
 type Document[T any] struct {
 	Dir  Dir
@@ -43,49 +57,92 @@ type envelope[T any] struct {
 	Value  T      `json:"value"`
 }
 
-// Get returns the value. One that is damaged or has expired counts as absent.
-func (d Document[T]) Get() (value T, found bool) {
-	info, err := os.Stat(d.path())
-	if err != nil || time.Since(info.ModTime()) > d.Kind.lifetime {
-		return value, false
+// Get returns the value. It is absent only if it was never written, or has
+// expired: whatever else keeps it from being read is an error.
+func (d Document[T]) Get() (value T, found bool, err error) {
+	if found, err = d.Kind.holds(d.path()); !found {
+		return value, false, err
+	}
+	text, err := os.ReadFile(d.path())
+	if IsAbsent(err) {
+		return value, false, nil
+	}
+	if err != nil {
+		return value, false, err
 	}
 	var stored envelope[T]
-	text, err := os.ReadFile(d.path())
-	if err != nil || json.Unmarshal(text, &stored) != nil || stored.Format != Format {
-		return value, false
+	err = json.Unmarshal(text, &stored)
+	switch {
+	case stored.Format > Format:
+		return value, false, fmt.Errorf("%s: a newer release wrote it; upgrade the launcher", d.path())
+	case err != nil || stored.Format != Format:
+		return value, false, fmt.Errorf("%s: %w", d.path(), ErrDamaged)
 	}
-	return stored.Value, true
+	return stored.Value, true, nil
 }
 
 // Put replaces the value.
 func (d Document[T]) Put(value T) error {
-	text, err := encodeLine(envelope[T]{Format: Format, Key: d.Key, Value: value})
+	text, err := EncodeLine(envelope[T]{Format: Format, Key: d.Key, Value: value})
 	if err != nil {
 		return err
 	}
-	return replaceFile(d.path(), text, d.Kind.durable)
+	return disk.Replace(d.path(), text, d.Kind.durable)
 }
 
-// Update replaces the value by what change makes of it, with no other Update in between.
-func (d Document[T]) Update(change func(T) T) error {
-	release, err := d.Dir.lockBriefly(d.Kind.folder + "/" + d.Key)
+// Update replaces the value by what change makes of it, with no other Update in
+// between. It starts a damaged one anew, and leaves alone one that it cannot read.
+func (d Document[T]) Update(ctx context.Context, change func(T) T) error {
+	release, err := d.Dir.lockBriefly(ctx, d.Kind.folder+"/"+d.Key)
 	if err != nil {
 		return err
 	}
 	defer release()
-	value, _ := d.Get()
+	value, _, err := d.Get()
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		return err
+	}
 	return d.Put(change(value))
 }
 
 // Delete removes the value, if there is one.
 func (d Document[T]) Delete() error {
-	if err := os.Remove(d.path()); !errors.Is(err, fs.ErrNotExist) {
+	err := os.Remove(d.path())
+	switch {
+	case IsAbsent(err):
+		return nil
+	case err == nil && d.Kind.durable:
+		return disk.SyncDir(filepath.Dir(d.path()))
+	}
+	return err
+}
+
+// IsDirty says whether the document is marked as behind what has really happened.
+func (d Document[T]) IsDirty() (bool, error) { return d.Kind.holds(d.dirtyPath()) }
+
+// SetDirty sets or clears that mark. It is an empty file, for which even a
+// full disk usually has room.
+func (d Document[T]) SetDirty(dirty bool) error {
+	if dirty {
+		return disk.Replace(d.dirtyPath(), nil, false)
+	}
+	if err := os.Remove(d.dirtyPath()); !IsAbsent(err) {
 		return err
 	}
 	return nil
 }
 
-func (d Document[T]) path() string { return d.Dir.join(d.Kind.folder, fileName(d.Key)+".json") }
+func (d Document[T]) path() string      { return d.Dir.join(d.Kind.folder, fileName(d.Key)+".json") }
+func (d Document[T]) dirtyPath() string { return d.Dir.join(d.Kind.folder, fileName(d.Key)+".dirty") }
+
+// holds says whether a file of this kind is there, and has not expired.
+func (k Kind) holds(path string) (bool, error) {
+	info, err := os.Stat(path)
+	if IsAbsent(err) {
+		return false, nil
+	}
+	return err == nil && time.Since(info.ModTime()) <= k.lifetime, err
+}
 
 // fileName makes any key safe as a name, on a file system that ignores case too.
 func fileName(key string) string {
@@ -93,7 +150,8 @@ func fileName(key string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-func encodeLine(value any) ([]byte, error) {
+// EncodeLine returns a value as one line of JSON, as the directory's files hold it.
+func EncodeLine(value any) ([]byte, error) {
 	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return append(text, '\n'), err
 }

@@ -25,13 +25,12 @@ func (d Dir) Expire() {
 	if _, err := os.Stat(d.join(formatFile)); err != nil {
 		return // not yet a state directory
 	}
-	_ = replaceFile(stamp, nil, false) // a full disk needs the room all the more
-	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, Totals, {folder: cacheDir, lifetime: 7 * day}} {
+	_ = disk.Replace(stamp, nil, false) // a full disk needs the room all the more
+	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, Totals, {folder: cacheDir, lifetime: 30 * day}} {
 		eachOlder(d.join(kind.folder), kind.lifetime, func(path string) { _ = os.Remove(path) })
+		removeHalfWritten(d.join(kind.folder), ".")
 	}
-	for _, folder := range []string{"", runsDir, Results.folder, Tasks.folder, Sessions.folder, Limits.folder, Totals.folder} {
-		removeHalfWritten(d.join(folder), partialPrefix)
-	}
+	removeHalfWritten(d.join(runsDir), ".")
 	removeHalfWritten(d.Outbox(), ".")
 	eachOlder(d.join(locksDir), expiryInterval, removeIfFree)
 }

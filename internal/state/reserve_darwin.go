@@ -1,6 +1,9 @@
 package state
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
-// reserve does nothing: APFS copies on write, so a write can fail in claimed space too.
-func reserve(*os.File, int64, int64) {}
+// reserve promises nothing: APFS copies on write, so a write can fail in claimed space too.
+func reserve(*os.File, int64, int64) error { return errors.ErrUnsupported }

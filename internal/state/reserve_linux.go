@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// reserve claims disk space for later writes, if there is any, and leaves the file's size as it is.
-func reserve(file *os.File, offset, size int64) {
-	_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, size)
+// reserve claims disk space for later writes, and leaves the file's size as it is.
+func reserve(file *os.File, offset, size int64) error {
+	return unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, offset, size)
 }

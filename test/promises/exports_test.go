@@ -13,7 +13,7 @@ import (
 
 // goExports lists the exported names of the public packages, with their types.
 func goExports(t *testing.T, root string) (facts []string) {
-	for _, top := range []string{"chain", "provider", "usage", "pricing"} {
+	for _, top := range []string{"run", "chain", "provider", "usage", "pricing"} {
 		err := filepath.WalkDir(filepath.Join(root, top), func(path string, _ fs.DirEntry, err error) error {
 			dir := strings.TrimPrefix(filepath.Dir(path), root+"/")
 			if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || strings.Contains(dir, "internal") {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"rig.internal/launcher/chain"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 type tree = map[string]string
@@ -36,7 +36,7 @@ func write(t *testing.T, files tree) string {
 
 func run(t *testing.T, options Options) *Report {
 	t.Helper()
-	catalog, err := runner.Catalog("")
+	catalog, err := setup.Catalog(nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -59,7 +59,7 @@ func (s *survey) findDrift() {
 		for profile, plan := range agent.plans {
 			seen := map[string]bool{}
 			for place, hop := range plan.Hops {
-				vendor := s.Catalog.Prices.Vendor(hop.Settings.Model)
+				vendor := s.Catalog.Vendor(hop.Settings.Model)
 				if agent.Name == "" || vendor == "" || hop.Skip != nil || seen[vendor] {
 					continue
 				}

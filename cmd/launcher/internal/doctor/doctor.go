@@ -7,8 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 // Report is what was found.
@@ -24,55 +23,44 @@ type Report struct {
 	Conductor Conductor `json:"conductor"`
 }
 
-// anyModel stands in where no model was chosen. The price table does not know
-// it, so nothing is held against it.
-const anyModel = "any"
-
-// Examine looks at the chain that a request would walk. With no config file and
-// no model, it looks at every provider. An error means that the config or the
-// request is wrong.
-func Examine(ctx context.Context, r *runner.Runner, character *config.Character, request runner.Request) (*Report, error) {
-	report := &Report{Config: character.LLM.File, Warnings: []string{}}
-	for _, warning := range character.Warnings {
-		report.Warnings = append(report.Warnings, warning.String())
-	}
+// Examine looks at the chain that a run with these choices would walk. With no
+// config and no model, it looks at every provider. An error means that the
+// config or a choice is wrong.
+func Examine(ctx context.Context, s *setup.Setup, choices setup.Choices) (*Report, error) {
+	report := &Report{Config: s.Character().LLM.File, Warnings: s.Warnings()}
 	var probe sync.WaitGroup
 	defer probe.Wait()
-	probe.Go(func() { report.Conductor = examineConductor(ctx, r) })
+	probe.Go(func() { report.Conductor = examineConductor(ctx, s.Machine()) })
 
-	for _, request := range requestsFor(r, character, request) {
-		request.Prompt = "unused" // so that Ready has only the workdir to object to
-		run, err := r.Prepare(character, request)
+	for _, choices := range chainsToExamine(s, choices) {
+		resolved, err := s.Resolve(choices)
+		if err == nil {
+			err = resolved.Validate()
+		}
 		if err != nil {
 			return nil, err
 		}
-		dry, err := run.DryRun()
-		if err != nil {
-			return nil, err
-		}
-		report.Profile, report.Workdir = run.Plan.Profile, placeAt(dry.Workdir, run.Ready())
-		report.Warnings = append(report.Warnings, run.Plan.Warnings...)
-		for _, status := range run.Inspect(ctx) {
-			report.Hops = append(report.Hops, describeHop(run.Plan, status))
+		report.Profile, report.Workdir = resolved.Plan.Profile, placeAt(resolved.Base.Workdir, resolved.CheckWorkdir())
+		report.Warnings = append(report.Warnings, resolved.Plan.Warnings...)
+		for _, status := range resolved.Inspect(ctx) {
+			report.Hops = append(report.Hops, describeHop(resolved.Plan, status))
 		}
 	}
-	report.State = examineState(r.State)
+	report.State = examineState(s.Machine().State)
 	report.OK = report.Workdir.OK && slices.ContainsFunc(report.Hops, func(hop Hop) bool { return hop.Ready })
 	return report, nil
 }
 
-func requestsFor(r *runner.Runner, character *config.Character, request runner.Request) []runner.Request {
-	if character.LLM.File != "" || request.Model != "" || r.Getenv("LAUNCHER_MODEL") != "" {
-		return []runner.Request{request}
+func chainsToExamine(s *setup.Setup, choices setup.Choices) []setup.Choices {
+	machine := s.Machine()
+	choices.ModelOptional = s.IsBare() && choices.Flags.Model == "" && machine.Getenv("LAUNCHER_MODEL") == ""
+	if !choices.ModelOptional || choices.Flags.Provider != "" || machine.Getenv("LAUNCHER_PROVIDER") != "" {
+		return []setup.Choices{choices}
 	}
-	request.Model = anyModel
-	if request.Provider != "" || r.Getenv("LAUNCHER_PROVIDER") != "" {
-		return []runner.Request{request}
+	var all []setup.Choices
+	for _, p := range machine.Catalog.Providers {
+		choices.Flags.Provider = p.Traits().Name
+		all = append(all, choices)
 	}
-	var requests []runner.Request
-	for _, p := range r.Catalog.Providers {
-		request.Provider = p.Traits().Name
-		requests = append(requests, request)
-	}
-	return requests
+	return all
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"rig.internal/launcher/internal/setup"
 )
 
 func TestTestedVersionsAreThePinnedOnes(t *testing.T) {
@@ -29,16 +31,23 @@ func TestTestedVersionsAreThePinnedOnes(t *testing.T) {
 		},
 		"codex": {pins.Dependencies["@openai/codex"]},
 	}
-	if diff := cmp.Diff(want, testedVersions); diff != "" {
-		t.Errorf("update testedVersions (-tools/package.json +doctor):\n%s", diff)
+	catalog, err := setup.Catalog(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range catalog.Providers {
+		traits := p.Traits()
+		if diff := cmp.Diff(want[traits.Family], traits.TestedVersions); diff != "" {
+			t.Errorf("update the TestedVersions of %s (-tools/package.json +traits):\n%s", traits.Name, diff)
+		}
 	}
 }
 
 func TestOnlyAVersionOutsideThoseTestedGetsANote(t *testing.T) {
 	t.Parallel()
-	tested := testedVersions["claude"]
+	tested := []string{"2.1.281", "2.1.358"}
 	for version, want := range map[string]string{"99.0.0": "newer", "1.0.0": "older", tested[0]: "", tested[1]: "", "": ""} {
-		if got := strings.Join(versionNotes("claude", version), ""); !strings.Contains(got, want) || want == "" && got != "" {
+		if got := strings.Join(versionNotes(tested, version), ""); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%q: note %q, want %q", version, got, want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -16,10 +16,7 @@ import (
 
 // Hop is one hop as it stands on this machine.
 type Hop struct {
-	Name     string `json:"name"`
-	Provider string `json:"provider"`
-	Model    string `json:"model"`
-	Effort   string `json:"effort"`
+	chain.Summary
 
 	Ready   bool            `json:"ready"`
 	Reason  provider.Reason `json:"reason"`  // why a run would skip it
@@ -36,22 +33,12 @@ type Hop struct {
 	Notes    []string `json:"notes"`
 }
 
-// testedVersions are the pins of tools/package.json, by family, oldest first.
-var testedVersions = map[string][]string{
-	"claude": {"2.1.281", "2.1.358"},
-	"codex":  {"0.177.3"},
-}
-
-func describeHop(plan *chain.Plan, status runner.HopStatus) Hop {
+func describeHop(plan *chain.Plan, status setup.HopStatus) Hop {
 	settings, found := status.Hop.Settings, status.Readiness
 	hop := Hop{
-		Name: status.Hop.Name, Provider: settings.Provider, Model: settings.Model, Effort: settings.Effort,
-		Ready:  found.Obstacle == nil,
+		Summary: status.Hop.Summary(), Ready: found.Obstacle == nil,
 		Binary: found.Binary, CLIVersion: found.CLIVersion, Credential: found.Credential,
-		Billing: cmp.Or(settings.Billing, found.Billing, usage.UnknownBilling), Quota: status.Limits.Quota,
-	}
-	if hop.Model == anyModel {
-		hop.Model = ""
+		Billing: cmp.Or(settings.Billing, found.Billing, usage.UnknownBilling), Quota: status.Quota.Readings,
 	}
 	if obstacle := found.Obstacle; obstacle != nil {
 		hop.Reason, hop.Problem = obstacle.Reason, obstacle.Message
@@ -63,12 +50,12 @@ func describeHop(plan *chain.Plan, status runner.HopStatus) Hop {
 	for _, warning := range plan.HopWarnings(status.Hop, hop.Billing, time.Now()) {
 		hop.Warnings = append(hop.Warnings, strings.TrimPrefix(warning, hop.Name+": "))
 	}
-	hop.Notes = append([]string{}, slices.Concat(found.Notes, versionNotes(status.Hop.Provider.Traits().Family, found.CLIVersion))...)
+	hop.Notes = append([]string{}, slices.Concat(found.Notes, versionNotes(status.Hop.Provider.Traits().TestedVersions, found.CLIVersion))...)
 	return hop
 }
 
 // surprises are what a hop's defaults do that an operator may not expect.
-func surprises(status runner.HopStatus) []string {
+func surprises(status setup.HopStatus) []string {
 	settings, traits, found := status.Hop.Settings, status.Hop.Provider.Traits(), status.Readiness
 	warnings := []string{}
 	if traits.Reads("authMode") && settings.AuthMode == provider.AuthAuto && found.Billing == usage.Metered && settings.Billing == "" {
@@ -76,14 +63,10 @@ func surprises(status runner.HopStatus) []string {
 			"no subscription is used, so every token is billed to %s; set authMode to api-key if that is meant, or to subscription to rule it out",
 			found.Credential))
 	}
-	if traits.Reads("allowGitAndNetwork") && !settings.AllowGitAndNetwork && !settings.BypassSandbox {
-		warnings = append(warnings, "in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should")
-	}
-	return warnings
+	return append(warnings, found.Cautions...)
 }
 
-func versionNotes(family, version string) []string {
-	tested := testedVersions[family]
+func versionNotes(tested []string, version string) []string {
 	if len(tested) == 0 {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/conductor"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/internal/state"
 )
 
@@ -43,8 +44,8 @@ func examineState(dir state.Dir) State {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("it cannot be written (%w), so runs keep no ledger, outbox or cooldown; set LAUNCHER_STATE_DIR to a writable directory", pathErr.Err)
 	}
-	live, dead := dir.Runs()
-	return State{Place: placeAt(dir.Path, err), RunsInFlight: len(live), DeadRuns: len(dead)}
+	live, dead, listErr := dir.Runs()
+	return State{Place: placeAt(dir.Path, cmp.Or(err, listErr)), RunsInFlight: len(live), DeadRuns: len(dead)}
 }
 
 // tryWriting writes where a run would, or where it would create that directory.
@@ -70,11 +71,11 @@ type Conductor struct {
 	Warnings []string `json:"warnings"`
 }
 
-func examineConductor(ctx context.Context, r *runner.Runner) Conductor {
+func examineConductor(ctx context.Context, machine *setup.Machine) Conductor {
 	ctx, cancel := context.WithTimeout(ctx, conductorTimeout)
 	defer cancel()
-	address, warning, err := probe(ctx, r.Getenv)
-	found := Conductor{URL: address, OK: err == nil, Backlog: r.Conductor.Backlog(), Warnings: []string{}}
+	address, warning, err := probe(ctx, machine.Getenv)
+	found := Conductor{URL: address, OK: err == nil, Backlog: machine.Conductor.Backlog(), Warnings: []string{}}
 	if err != nil {
 		found.Problem = err.Error() + "; events wait in the outbox until it does, so check CONDUCTOR_BASE_URL"
 	}
@@ -84,7 +85,7 @@ func examineConductor(ctx context.Context, r *runner.Runner) Conductor {
 		}
 	}
 	warn(warning != "", "%s", warning)
-	warn(address != "" && r.Getenv("AGENT_ID") == "", "AGENT_ID is not set, so events name no agent")
+	warn(address != "" && machine.Getenv("AGENT_ID") == "", "AGENT_ID is not set, so events name no agent")
 	warn(found.Pending > 0, "events not yet delivered: %d; `launcher flush` sends them", found.Pending)
 	warn(found.SetAside > 0, "events that it refused: %d; `launcher flush` lists them", found.SetAside)
 	return found

@@ -5,6 +5,7 @@ package metrics
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -14,25 +15,25 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/common/expfmt"
+	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
-	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 // Collector is a prometheus.Collector. Each collection reads only what is new
 // in the ledger, and starts no process.
 type Collector struct {
-	runner    *runner.Runner
-	character func() *config.Character
+	machine *setup.Machine
+	setup   func() *setup.Setup
 
 	mu       sync.Mutex
 	follower follower
 }
 
-// New returns a Collector. The hops of the current character start at 0.
-func New(r *runner.Runner, character func() *config.Character, version string) *Collector {
-	return &Collector{runner: r, character: character, follower: follower{dir: r.State, release: version}}
+// New returns a Collector. The hops of the current setup start at 0.
+func New(machine *setup.Machine, current func() *setup.Setup, version string) *Collector {
+	return &Collector{machine: machine, setup: current, follower: follower{dir: machine.State, release: version}}
 }
 
 // Write writes the text exposition once.
@@ -60,13 +61,13 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 		return
 	}
-	s := scrape{out: out, ledger: c.follower.Ledger, agent: labelValue(c.runner.Getenv("AGENT_ID"))}
+	s := scrape{out: out, ledger: c.follower.Ledger, agent: labelValue(c.machine.Getenv("AGENT_ID"))}
 	var hops []chain.Hop
-	if run, err := c.runner.Prepare(c.character(), runner.Request{}); err == nil { // else each request brings its model
-		hops = run.Plan.Hops
+	if resolved, err := c.setup().Resolve(setup.Choices{}); err == nil { // else each request brings its model
+		hops = resolved.Plan.Hops
 	}
 	shown := newTotals()
-	shown.addZeros(s.agent, hops, c.runner.Catalog.Prices)
+	shown.addZeros(s.agent, hops, c.machine.Catalog.Prices)
 	shown.overlay(c.follower.totals)
 	s.counters(shown)
 	s.durations(shown)
@@ -75,30 +76,38 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 }
 
 func (c *Collector) collectState(s scrape) {
-	live, _ := c.runner.State.Runs()
-	backlog := c.runner.Conductor.Backlog()
+	if live, _, err := c.machine.State.Runs(); err == nil {
+		s.gauge("runs_in_flight", "Runs that have started and not ended.", float64(len(live)), nil)
+	} else {
+		c.machine.Log.Warn("the metrics lack the runs in flight", zap.Error(err))
+	}
+	backlog := c.machine.Conductor.Backlog()
 	start := cmp.Or(c.follower.start, time.Now())
-	s.gauge("runs_in_flight", "Runs that have started and not ended.", float64(len(live)), nil)
 	s.gauge("outbox_pending", "Events that wait for the conductor.", float64(backlog.Pending), nil)
 	s.gauge("outbox_set_aside", "Events that the conductor refused for good.", float64(backlog.SetAside), nil)
 	s.gauge("ledger_unreadable_lines", "Ledger lines that no counter includes.", float64(c.follower.damaged), nil)
 	s.gauge("ledger_start_timestamp_seconds", "When the ledger's first run ended; now, while it is empty.", float64(start.Unix()), nil)
 	s.gauge("build_info", "The versions in use.", 1, prometheus.Labels{
-		"version": c.follower.release, "pricing_version": c.runner.Catalog.Prices.Version(), "go_version": runtime.Version(),
+		"version": c.follower.release, "pricing_version": c.machine.Catalog.Prices.Version(), "go_version": runtime.Version(),
 	})
 }
 
 func (c *Collector) collectLimits(s scrape, hops []chain.Hop) {
+	statuses, err := c.machine.Quota.Statuses(context.Background())
+	if err != nil { // a 0 would say that there is no cooldown
+		c.machine.Log.Warn("the metrics lack cooldowns and quotas", zap.Error(err))
+		return
+	}
 	cooldowns, quotas := map[string]int64{}, map[[2]string]float64{}
 	for _, hop := range hops {
 		cooldowns[labelValue(hop.Name)] = 0
 	}
-	for _, limits := range c.runner.Limits() {
-		hop := labelValue(limits.Hop)
-		if !limits.CooldownUntil.IsZero() {
-			cooldowns[hop] = limits.CooldownUntil.Unix()
+	for _, status := range statuses {
+		hop := labelValue(status.Hop)
+		if !status.CooldownUntil.IsZero() {
+			cooldowns[hop] = status.CooldownUntil.Unix()
 		}
-		for _, window := range limits.Quota[:min(len(limits.Quota), maxValuesPerLabel)] {
+		for _, window := range status.Readings[:min(len(status.Readings), maxValuesPerLabel)] {
 			quotas[[2]string{hop, labelValue(window.Name)}] = window.UsedRatio
 		}
 	}

@@ -12,8 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/usage"
 )
 
@@ -27,13 +26,13 @@ func must(t testing.TB, err error) {
 // newCollector is another process's view of the state directory.
 func newCollector(t testing.TB, state string) *Collector {
 	t.Helper()
-	r, err := runner.New([]string{"AGENT_ID=dev", "LAUNCHER_STATE_DIR=" + state, "HOME=" + state}, zap.NewNop())
+	machine, err := setup.NewMachine([]string{"AGENT_ID=dev", "LAUNCHER_STATE_DIR=" + state, "HOME=" + state}, zap.NewNop())
 	must(t, err)
 	file := state + "/character.json"
 	must(t, os.WriteFile(file, []byte(`{"llm":{"provider":"claude-cli","model":"claude-opus-5-5[1m]","effort":"high"}}`), 0o600))
-	character, err := r.LoadCharacter(file)
+	loaded, err := machine.Load(file)
 	must(t, err)
-	return New(r, func() *config.Character { return character }, "1.0")
+	return New(machine, func() *setup.Setup { return loaded }, "1.0")
 }
 
 func (c *Collector) text(t testing.TB) string {
@@ -46,13 +45,13 @@ func (c *Collector) text(t testing.TB) string {
 func (c *Collector) append(t testing.TB, events ...*usage.Event) {
 	t.Helper()
 	for _, event := range events {
-		must(t, c.runner.State.Ledger().Append(event))
+		must(t, c.machine.State.Ledger().Append(event))
 	}
 }
 
 func (c *Collector) appendText(t testing.TB, text string) {
 	t.Helper()
-	file, err := os.OpenFile(c.runner.State.Ledger().Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(c.machine.State.Ledger().Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	must(t, err)
 	_, err = file.WriteString(text)
 	must(t, err)
@@ -62,7 +61,7 @@ func (c *Collector) appendText(t testing.TB, text string) {
 // edit replaces text in the ledger. If the length stays, only a new reading of that line can tell.
 func (c *Collector) edit(t *testing.T, old, replacement string) {
 	t.Helper()
-	path := c.runner.State.Ledger().Path
+	path := c.machine.State.Ledger().Path
 	ledger, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.WriteFile(path, bytes.Replace(ledger, []byte(old), []byte(replacement), 1), 0o600))
@@ -204,7 +203,7 @@ func TestALedgerKeepsItsNameUntilItIsReplaced(t *testing.T) {
 		t.Errorf("the name went from %s to %s, and to %s on a restart", name, now, restarted)
 	}
 
-	must(t, os.Remove(c.runner.State.Ledger().Path))
+	must(t, os.Remove(c.machine.State.Ledger().Path))
 	c.append(t, fallbackEvent("b"), fallbackEvent("c"), fallbackEvent("d"))
 	c.expect(t, "run_duration_seconds_count 3")
 	if c.ledgerID(t) == name {
@@ -216,7 +215,7 @@ func TestAnUnreadableLedgerFailsTheScrape(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t, t.TempDir())
 	c.append(t, fallbackEvent("a"))
-	name, path := c.ledgerID(t), c.runner.State.Ledger().Path
+	name, path := c.ledgerID(t), c.machine.State.Ledger().Path
 	must(t, os.Rename(path, path+".away"))
 	must(t, os.Symlink(path, path))
 	var out strings.Builder
@@ -252,7 +251,7 @@ func FuzzLedger(f *testing.F) {
 	f.Fuzz(func(t *testing.T, ledger, name string) {
 		c := newCollector(t, t.TempDir())
 		c.appendText(t, ledger)
-		must(t, os.WriteFile(c.runner.State.Ledger().Path+identitySuffix, []byte(name), 0o600))
+		must(t, os.WriteFile(c.machine.State.Ledger().Path+identitySuffix, []byte(name), 0o600))
 		if text := c.text(t); !strings.Contains(text, "launcher_runs_total{") {
 			t.Errorf("no runs in %q", text)
 		}
@@ -263,7 +262,7 @@ func FuzzLedger(f *testing.F) {
 func BenchmarkFirstScrape(b *testing.B) {
 	c := newCollector(b, b.TempDir())
 	c.append(b, fallbackEvent("a"))
-	line, err := os.ReadFile(c.runner.State.Ledger().Path)
+	line, err := os.ReadFile(c.machine.State.Ledger().Path)
 	must(b, err)
 	for left := b.N - 1; left > 0; left -= 1000 {
 		c.appendText(b, strings.Repeat(string(line), min(left, 1000)))

@@ -3,6 +3,7 @@ package metrics
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,6 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"rig.internal/launcher/internal/disk"
 )
 
 const (
@@ -42,7 +45,7 @@ func identify(ledger string) (string, error) {
 		return fingerprint(ledger)
 	}
 	defer func() { _ = file.Close() }()
-	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // without locks, the ledger cannot be read either
+	_ = disk.Lock(context.Background(), file, syscall.LOCK_EX) // without locks, the ledger cannot be read either
 	var stored identity
 	if json.NewDecoder(io.LimitReader(file, maxIdentityBytes)).Decode(&stored) != nil {
 		stored = identity{}

@@ -47,7 +47,7 @@ func (f *follower) save() {
 }
 
 func (f *follower) load() (_ reading, found bool) {
-	stored, found := f.document().Get()
+	stored, found, _ := f.document().Get() // without it, the ledger is read again
 	if !found || stored.Version != snapshotVersion || stored.Release != f.release {
 		return reading{}, false
 	}

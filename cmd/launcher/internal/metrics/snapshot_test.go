@@ -69,7 +69,7 @@ func TestALedgerRestoredFromABackupIsReadAgain(t *testing.T) {
 	t.Parallel()
 	c := newCollector(t, t.TempDir())
 	c.append(t, fallbackEvent("a"))
-	ledger := c.runner.State.Ledger()
+	ledger := c.machine.State.Ledger()
 	backup := ledger.Size()
 	c.append(t, fallbackEvent("lost"))
 	c.expect(t, "run_duration_seconds_sum 60")

@@ -2,9 +2,10 @@ package server
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
 	"strings"
@@ -16,74 +17,90 @@ import (
 	"rig.internal/launcher/internal/text/savedtext"
 )
 
-// maxBodyBytes has room for a request's prompts and history at their own limits.
-const maxBodyBytes = 32 << 20
+const (
+	// maxBodyBytes has room for a request's prompts and history at their own limits.
+	maxBodyBytes = 32 << 20
+	// maxBodiesBytes bounds the bodies that are being read at once. Others wait,
+	// for up to bodyWait.
+	maxBodiesBytes = 64 << 20
+	bodyWait       = 30 * time.Second
+	// smallBody is no more than a connection costs anyway, so it never waits.
+	smallBody = maxHeaderBytes
+	// maxEntries bounds each array and object, as an empty entry takes ten
+	// times its bytes once it is decoded.
+	maxEntries = 100_000
+)
 
-// retryAfter is the wait, in seconds, that a busy or draining server suggests.
-const retryAfter = "5"
+var errTooLarge = refuse(http.StatusRequestEntityTooLarge,
+	"the body is over the limit of %d MiB; put the bulk in a file for the agent to read", maxBodyBytes>>20)
 
-// refusal is an error with its HTTP status. Any other error is a bad request.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r *refusal) Error() string { return r.message }
-
-func refuse(status int, format string, args ...any) error {
-	return &refusal{status: status, message: fmt.Sprintf(format, args...)}
-}
-
-func writeRefusal(w http.ResponseWriter, err error) {
-	status := http.StatusBadRequest
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		status = refused.status
+// readBody decodes a request's JSON object; an empty body is an empty object.
+// It counts against maxBodiesBytes until release is called.
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request, into any) (release func(), err error) {
+	if release, err = s.reserveBody(r); err != nil {
+		return nil, err
 	}
-	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", retryAfter)
-	}
-	writeJSON(w, status, map[string]string{"error": err.Error()})
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = send(w, encodeLine(value)) // the client has gone
-}
-
-func encodeLine(value any) []byte {
-	line, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return encodeLine(map[string]string{"error": "cannot encode the answer: " + err.Error()})
-	}
-	return append(line, '\n')
-}
-
-// send writes at once, and gives up on a client that does not read.
-func send(w http.ResponseWriter, data []byte) error {
-	control := http.NewResponseController(w)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-	if _, err := w.Write(data); err != nil {
-		return err
-	}
-	return control.Flush()
-}
-
-// readBody decodes a request's JSON object. An empty body is an empty object.
-func readBody(w http.ResponseWriter, r *http.Request, into any) error {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d MiB; put the bulk in a file for the agent to read", maxBodyBytes>>20)
+	var body bytes.Buffer
+	body.Grow(int(min(max(r.ContentLength, 0), maxBodyBytes)) + bytes.MinRead)
+	_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		err = errTooLarge
+	case err != nil:
+		err = fmt.Errorf("cannot read the body: %w", err)
+	default:
+		err = decodeBody(body.Bytes(), into)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the body: %w", err)
+		release()
+		return nil, err
 	}
-	return decodeBody(body, into)
+	return release, nil
+}
+
+func (s *Server) reserveBody(r *http.Request) (release func(), err error) {
+	size := min(r.ContentLength, maxBodyBytes)
+	if size < 0 { // it is sent in chunks
+		size = maxBodyBytes
+	}
+	if size <= smallBody {
+		return func() {}, nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), bodyWait)
+	defer cancel()
+	if s.bodies.Acquire(ctx, size) != nil {
+		return nil, refuse(http.StatusServiceUnavailable, "other requests take up the %d MiB that bodies may have at once; try again later", maxBodiesBytes>>20)
+	}
+	return func() { s.bodies.Release(size) }, nil
+}
+
+// checkCounts reads a body's tokens and keeps none. It leaves bad JSON for the decoder to explain.
+func checkCounts(body []byte) error {
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	for {
+		if _, err := tokens.ReadToken(); err != nil {
+			return nil
+		}
+		kind, count := tokens.StackIndex(tokens.StackDepth())
+		if kind == '{' {
+			count /= 2 // a name and a value
+		}
+		if count > maxEntries {
+			return fmt.Errorf("%.100s has over %d entries; send fewer", cmp.Or(fieldAt(tokens.StackPointer().Parent()), "the body"), maxEntries)
+		}
+	}
+}
+
+func fieldAt(pointer jsontext.Pointer) string {
+	return strings.ReplaceAll(strings.TrimPrefix(string(pointer), "/"), "/", ".")
 }
 
 func decodeBody(body []byte, into any) error {
 	if body = savedtext.StripBOM(body); len(bytes.TrimSpace(body)) == 0 {
 		return nil
+	}
+	if err := checkCounts(body); err != nil {
+		return err
 	}
 	// JavaScript that cuts a string in mid-character sends half a surrogate pair.
 	err := json.Unmarshal(body, into, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
@@ -94,7 +111,7 @@ func decodeBody(body []byte, into any) error {
 	if !ok {
 		return err
 	}
-	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
+	field := fieldAt(semantic.JSONPointer)
 	switch {
 	case errors.Is(err, json.ErrUnknownName):
 		return fmt.Errorf("%.100q is no field of this request; remove it, or check its spelling", field)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/run"
 )
 
 const (
@@ -23,31 +23,31 @@ type answer struct {
 	broken    bool // the client has gone, or does not read
 }
 
-// follow answers with a flight's result, after its live events if the client
-// accepts them. It returns early if the client goes; the flight goes on.
-func follow(w http.ResponseWriter, r *http.Request, f *flight) error {
+// follow answers with a run's result, after its live events if the client
+// accepts them. It returns early if the client goes; the run goes on.
+func follow(w http.ResponseWriter, r *http.Request, active *activeRun) error {
 	accepted := strings.ToLower(strings.Join(r.Header.Values("Accept"), ","))
 	a := &answer{w: w, streaming: r.Method == http.MethodPost && strings.Contains(accepted, ndjson)}
 	keepAlive := time.NewTicker(keepAliveInterval)
 	defer keepAlive.Stop()
 	for seen := 0; !a.broken; {
-		ended := f.hasEnded() // asked first, so that no event is left behind
+		ended := active.hasEnded() // asked first, so that no event is left behind
 		var changed <-chan struct{}
 		if a.streaming {
-			var events []runner.LiveEvent
-			events, seen, changed = f.since(seen)
+			var events []run.LiveEvent
+			events, seen, changed = active.since(seen)
 			for _, event := range events {
 				a.write(encodeLine(event))
 			}
 		}
 		if ended {
-			return a.finish(f)
+			return a.finish(active)
 		}
 		select {
 		case <-changed:
-		case <-f.done:
+		case <-active.done:
 		case <-keepAlive.C:
-			a.keepAlive(f.id)
+			a.keepAlive(active.id)
 		case <-r.Context().Done():
 			return nil
 		}
@@ -67,15 +67,15 @@ func (a *answer) keepAlive(runID string) {
 	}{"KEEPALIVE", runID, time.Now().UTC().Truncate(time.Millisecond)}))
 }
 
-func (a *answer) finish(f *flight) error {
+func (a *answer) finish(active *activeRun) error {
 	switch {
-	case f.err == nil:
-		a.write(encodeLine(f.stored.Result))
+	case active.err == nil:
+		a.write(encodeLine(active.result))
 	case a.begun:
 		// Too late for a status. A client whose connection drops asks again, and gets it then.
 		panic(http.ErrAbortHandler)
 	}
-	return f.err
+	return active.err
 }
 
 func (a *answer) write(data []byte) {

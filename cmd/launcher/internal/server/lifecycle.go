@@ -82,12 +82,12 @@ func (s *Server) supervise(signals <-chan os.Signal, url string) (status int, er
 	stopUpkeep := s.startUpkeep()
 	stop := cmd.await(cmd.ended, signals)
 
-	patience, cancelRuns := context.WithTimeout(context.Background(), s.options.DrainTimeout)
+	grace, cancelRuns := context.WithTimeout(context.Background(), s.options.DrainTimeout)
 	defer cancelRuns()
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
-		s.drain(patience, stopUpkeep)
+		s.drain(grace, stopUpkeep)
 	}()
 	for cmd.await(drained, signals) != nil {
 		cancelRuns()
@@ -102,23 +102,23 @@ func (s *Server) supervise(signals <-chan os.Signal, url string) (status int, er
 	return cmd.child.Wait().Code, nil
 }
 
-// drain refuses new work, lets runs finish until patience ends, cancels the
+// drain refuses new work, lets runs finish until grace ends, cancels the
 // rest, and delivers every event that the conductor will take.
-func (s *Server) drain(patience context.Context, stopUpkeep func()) {
-	if count := s.flights.close(); count > 0 {
+func (s *Server) drain(grace context.Context, stopUpkeep func()) {
+	if count := s.runs.close(); count > 0 {
 		s.log.Info(fmt.Sprintf("waiting up to %v for the runs in flight; a second signal cancels them", s.options.DrainTimeout), zap.Int("runs", count))
 	}
 	s.logins.close()
-	defer context.AfterFunc(patience, func() { s.flights.cancelAll(errShutdown) })()
-	s.flights.running.Wait()
+	defer context.AfterFunc(grace, func() { s.runs.cancelAll(errShutdown) })()
+	s.runs.running.Wait()
 	stopUpkeep()
 
 	ctx, cancel := context.WithTimeout(context.Background(), flushTime)
 	defer cancel()
-	if flushed := s.runner.Flush(ctx, true); flushed.Pending > 0 {
-		s.log.Warn("events stay in the outbox until the next launcher starts", zap.Int("pending", flushed.Pending))
+	if flushed, err := s.machine.Flush(ctx, true); flushed.Pending > 0 {
+		s.log.Warn("events stay in the outbox until the next launcher starts", zap.Int("pending", flushed.Pending), zap.Error(err))
 	}
-	s.flights.awaitAnswers(answerTime)
+	s.runs.awaitAnswers(answerTime)
 }
 
 // startUpkeep closes the runs of dead launchers and retries the outbox, now and
@@ -131,7 +131,7 @@ func (s *Server) startUpkeep() (stop func()) {
 	working.Go(func() {
 		for ctx.Err() == nil {
 			pause := upkeepInterval
-			if s.runner.Flush(ctx, false).Unclosed > 0 {
+			if flushed, err := s.machine.Flush(ctx, false); err != nil || flushed.Unclosed > 0 {
 				pause = stuckInterval
 			}
 			select {

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/provider"
 )
 
@@ -111,31 +111,31 @@ func (all *logins) close() {
 	}
 }
 
-// namedHop returns the one name of the hop or provider in a request's path.
-func (s *Server) namedHop(r *http.Request) (run *runner.Run, name string, err error) {
-	if run, err = s.runner.PrepareLogin(s.character.current()); err != nil {
-		return nil, "", err
+// namedLogin returns that of the hop or provider in a request's path.
+func (s *Server) namedLogin(r *http.Request) (setup.Login, error) {
+	named, err := s.config.current().FindLogin(r.PathValue("hop"))
+	if errors.Is(err, setup.ErrNoSuchHop) {
+		return named, refuse(http.StatusNotFound, "%v; GET /v1/providers lists the hops", err)
 	}
-	hop, found := run.FindHop(r.PathValue("hop"))
-	if !found {
-		return nil, "", refuse(http.StatusNotFound, "%.100q is neither a hop of the chain nor a provider; GET /v1/providers lists the hops", r.PathValue("hop"))
-	}
-	return run, hop.Name, nil
+	return named, err
 }
 
 func (s *Server) startLogin(w http.ResponseWriter, r *http.Request) error {
 	var request struct {
 		Replace bool `json:"replace"`
 	}
-	if err := readBody(w, r, &request); err != nil {
-		return err
-	}
-	run, hop, err := s.namedHop(r)
+	release, err := s.readBody(w, r, &request)
 	if err != nil {
 		return err
 	}
+	release()
+	named, err := s.namedLogin(r)
+	if err != nil {
+		return err
+	}
+	hop := named.Hop.Name
 	l, err := s.logins.join(hop, func(ctx context.Context, show func(provider.DeviceCode)) error {
-		err := run.Login(ctx, hop, request.Replace, show)
+		err := named.Run(ctx, request.Replace, show)
 		s.log.Info("a device login has ended", zap.String("hop", hop), zap.Error(err))
 		return err
 	})
@@ -153,23 +153,24 @@ func (s *Server) startLogin(w http.ResponseWriter, r *http.Request) error {
 }
 
 func answerEndedLogin(w http.ResponseWriter, err error) error {
-	_, noLogin := errors.AsType[*runner.NoLoginError](err)
 	switch {
 	case err == nil, errors.Is(err, provider.ErrLoggedIn):
 		writeJSON(w, http.StatusOK, map[string]string{"status": statusAuthenticated})
 		return nil
-	case noLogin, errors.Is(err, errShutdown):
+	case errors.Is(err, setup.ErrNoLogin):
+		return err
+	case errors.Is(err, errShutdown):
 		return explain(err)
 	}
 	return refuse(http.StatusBadGateway, "%v", err)
 }
 
 func (s *Server) abortLogin(w http.ResponseWriter, r *http.Request) error {
-	_, hop, err := s.namedHop(r)
+	named, err := s.namedLogin(r)
 	if err != nil {
 		return err
 	}
-	l := s.logins.find(hop)
+	l := s.logins.find(named.Hop.Name)
 	writeJSON(w, http.StatusOK, map[string]bool{"aborted": l != nil && l.stop(errLoginAborted)})
 	return nil
 }

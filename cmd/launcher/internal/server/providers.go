@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -31,7 +31,7 @@ type providerStatus struct {
 }
 
 func (s *Server) listProviders(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.runner.Prepare(s.character.current(), runner.Request{})
+	resolved, err := s.config.current().Resolve(setup.Choices{})
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (s *Server) listProviders(w http.ResponseWriter, r *http.Request) error {
 	logins := s.logins.states()
 	var statuses []providerStatus
 	served := false
-	for _, hop := range run.Inspect(r.Context()) {
+	for _, hop := range resolved.Inspect(r.Context()) {
 		status := statusOf(hop, logins[hop.Hop.Name])
 		status.Active = !served && hop.Readiness.Obstacle == nil
 		served = served || status.Active
@@ -49,8 +49,8 @@ func (s *Server) listProviders(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func statusOf(hop runner.HopStatus, login loginState) providerStatus {
-	status := providerStatus{Name: hop.Hop.Name, Status: statusUnknown, Quota: hop.Limits.Quota}
+func statusOf(hop setup.HopStatus, login loginState) providerStatus {
+	status := providerStatus{Name: hop.Hop.Name, Status: statusUnknown, Quota: hop.Quota.Readings}
 	obstacle := hop.Readiness.Obstacle
 	if obstacle != nil {
 		status.Details = obstacle.Message
@@ -67,7 +67,7 @@ func statusOf(hop runner.HopStatus, login loginState) providerStatus {
 		status.Status, status.CooldownUntil = statusCooldown, new(obstacle.ResetAt.UTC())
 	case obstacle.Reason == provider.NoCredential, obstacle.Reason == provider.Auth:
 		status.Status = statusMissingAuth
-		if hop.CanLogIn && hop.Hop.Settings.AuthMode != provider.AuthAPIKey {
+		if _, logsIn := hop.Hop.Provider.(provider.Authenticator); logsIn && hop.Hop.Settings.AuthMode != provider.AuthAPIKey {
 			status.Status = statusAuthRequired
 		}
 		if login.failure != nil {

@@ -20,7 +20,7 @@ import (
 // the metrics port takes no token.
 const maxScrapes = 8
 
-// handler answers a request, or returns the refusal to send instead.
+// handler answers a request, or returns the error to send instead.
 type handler func(http.ResponseWriter, *http.Request) error
 
 // methods holds a path's handlers.
@@ -64,10 +64,10 @@ func (s *Server) guard(handle handler) http.Handler {
 		got := sha256.Sum256([]byte(strings.TrimSpace(token)))
 		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeRefusal(w, refuse(http.StatusUnauthorized,
+			writeError(w, refuse(http.StatusUnauthorized,
 				`the token is missing or wrong; send "Authorization: Bearer TOKEN" with LAUNCHER_API_TOKEN, or else the file "token" of the state directory`))
 		} else if err := handle(w, r); err != nil {
-			writeRefusal(w, err)
+			writeError(w, err)
 		}
 	})
 }
@@ -87,7 +87,7 @@ func (s *Server) metricsRoutes() http.Handler {
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if s.flights.isClosed() {
+		if s.runs.isClosed() {
 			http.Error(w, errShutdown.Error(), http.StatusServiceUnavailable)
 			return
 		}

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/run"
 )
 
 // unstoredLife is how long a result stays in memory if the state directory
@@ -17,127 +18,141 @@ const unstoredLife = 24 * time.Hour
 var errCanceled = errors.New("by a request to the run API")
 
 func (s *Server) startRun(w http.ResponseWriter, r *http.Request) error {
-	defer s.flights.expectAnswer()()
-	var request runner.Request
-	if err := readBody(w, r, &request); err != nil {
-		return err
-	}
-	f, err := s.flightFor(request)
+	defer s.runs.expectAnswer()()
+	active, err := s.joinOrStart(w, r)
 	if err != nil {
 		return err
 	}
-	return follow(w, r, f)
+	return follow(w, r, active)
 }
 
-// flightFor joins or starts a request's run. A known run is looked for first,
-// so that it is returned whatever has become of the config or the workdir.
-func (s *Server) flightFor(request runner.Request) (f *flight, err error) {
+// joinOrStart looks for a known run first, so that it is returned whatever has
+// become of the config or the workdir. A caller that joins one keeps no copy of its request.
+func (s *Server) joinOrStart(w http.ResponseWriter, r *http.Request) (*activeRun, error) {
+	var request run.Request
+	release, err := s.readBody(w, r, &request)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	prompt := chain.PromptHash(request.Prompt)
-	f, elsewhere := s.findRun(request.RunID)
-	if f == nil && (elsewhere == nil || elsewhere.Prompt == prompt) {
-		if f, err = s.launch(request, prompt, elsewhere != nil); err != nil {
-			return nil, err
-		}
+	active, elsewhere, err := s.findRun(request.RunID)
+	if err == nil && active == nil && (elsewhere == nil || elsewhere.Prompt == prompt) {
+		active, err = s.start(request, prompt, elsewhere != nil)
 	}
-	if f == nil || f.stored.Prompt != prompt {
-		return nil, explain(runner.ErrOtherPrompt)
+	switch {
+	case err != nil:
+		return nil, err
+	case active == nil || active.prompt != prompt:
+		return nil, explain(journal.ErrOtherPrompt)
 	}
-	return f, nil
+	return active, nil
 }
 
 // findRun returns a run that is in this process or has ended, or else one that
 // another launcher has in flight.
-func (s *Server) findRun(id string) (f *flight, elsewhere *runner.StoredRun) {
-	if f = s.flights.find(id); f != nil || id == "" {
-		return f, nil
+func (s *Server) findRun(id string) (active *activeRun, elsewhere *journal.StoredRun, err error) {
+	if active = s.runs.find(id); active != nil || id == "" {
+		return active, nil, nil
 	}
-	switch stored, found := s.runner.Stored(id); {
-	case !found:
-		return nil, nil
+	// The lock is looked at first: a run stores its result before it lets go.
+	running := s.machine.State.IsLocked(journal.RunLock(id))
+	switch stored, found, err := s.machine.Journal.Stored(id); {
 	case stored.Result != nil:
-		return endedFlight(id, stored), nil
+		return endedRun(id, stored), nil, nil
+	case found && running:
+		return s.runs.find(id), &stored, nil // it may have started here just now
 	default:
-		return s.flights.find(id), &stored // it may have started here just now
+		return nil, nil, explain(err)
 	}
 }
 
-func (s *Server) launch(request runner.Request, prompt string, foreign bool) (*flight, error) {
+func (s *Server) start(request run.Request, prompt string, foreign bool) (*activeRun, error) {
+	var active *activeRun
 	request.Once = true
-	run, err := s.runner.Prepare(s.character.current(), request)
-	if err == nil {
-		err = run.Ready()
-	}
+	request.OnEvent = func(event run.LiveEvent) { active.publish(event) }
+	prepared, err := s.config.runner().Prepare(request)
 	if err != nil {
 		return nil, err
 	}
-	f := newFlight(run.ID(), prompt)
-	f.foreign = foreign
-	if admitted, err := s.flights.admit(f); admitted != f {
-		f.cancel(nil)
+	active = newActiveRun(prepared.ID(), prompt)
+	active.foreign = foreign
+	if admitted, err := s.runs.admit(active); admitted != active {
+		active.cancel(nil)
 		return admitted, err
 	}
 	go func() {
-		result, err := run.Execute(f.ctx, f.publish)
+		result, err := prepared.Run(active.ctx)
 		var keep time.Duration
-		if stored, _ := s.runner.Stored(f.id); err == nil && stored.Result == nil {
+		if stored, _, _ := s.machine.Journal.Stored(active.id); err == nil && stored.Result == nil {
 			keep = unstoredLife
 		}
-		s.flights.land(f, result, explain(err), keep)
+		s.runs.finish(active, result, explain(err), keep)
 	}()
-	return f, nil
+	return active, nil
 }
 
-// explain gives an error of Execute its status.
+// explain gives a status to the reason why a sound request did not start.
 func explain(err error) error {
 	switch {
-	case errors.Is(err, runner.ErrOtherPrompt):
+	case err == nil:
+		return nil
+	case errors.Is(err, journal.ErrOtherPrompt), errors.Is(err, journal.ErrResultLost):
 		return refuse(http.StatusConflict, "%v", err)
 	case errors.Is(err, errCanceled):
 		return refuse(http.StatusConflict, "the run was canceled before it started here")
 	case errors.Is(err, errShutdown):
 		return refuse(http.StatusServiceUnavailable, "%v; send the request again to the next one", err)
 	}
-	return err
+	return refuse(http.StatusServiceUnavailable, "%v; nothing was started, so send the request again", err)
 }
 
 // namedRun returns the run in a request's path. It is nil, with no error, for
 // one that another launcher has in flight.
-func (s *Server) namedRun(r *http.Request) (*flight, error) {
+func (s *Server) namedRun(r *http.Request) (*activeRun, error) {
 	id := r.PathValue("runId")
-	f, elsewhere := s.findRun(id)
-	if f == nil && elsewhere == nil {
-		s.runner.Recover(context.WithoutCancel(r.Context())) // its launcher may have died
-		f, elsewhere = s.findRun(id)
+	active, elsewhere, err := s.findRun(id)
+	if active != nil || elsewhere != nil || err != nil {
+		return active, err
 	}
-	if f == nil && elsewhere == nil {
+	// Its launcher may have died. A client that goes must not hurry its processes.
+	switch stored, found, err := s.machine.Journal.LatestStored(context.WithoutCancel(r.Context()), id); {
+	case err != nil:
+		return nil, explain(err)
+	case stored.Result != nil:
+		return endedRun(id, stored), nil
+	case !found:
 		return nil, refuse(http.StatusNotFound, "no run %.600q is in flight or has ended in the last 24 hours", id)
 	}
-	return f, nil
+	if active, elsewhere, err = s.findRun(id); active == nil && elsewhere == nil && err == nil {
+		err = explain(journal.ErrResultLost)
+	}
+	return active, err
 }
 
 // runState is the answer about a run in flight.
 type runState struct {
-	Type      string            `json:"type"`
-	RunID     string            `json:"runId"`
-	State     string            `json:"state"`
-	LastEvent *runner.LiveEvent `json:"lastEvent,omitzero"`
+	Type      string         `json:"type"`
+	RunID     string         `json:"runId"`
+	State     string         `json:"state"`
+	LastEvent *run.LiveEvent `json:"lastEvent,omitzero"`
 }
 
 func (s *Server) getRun(w http.ResponseWriter, r *http.Request) error {
-	f, err := s.namedRun(r)
+	active, err := s.namedRun(r)
 	if err != nil {
 		return err
 	}
 	state := runState{Type: "STATE", RunID: r.PathValue("runId"), State: "running"}
-	if f != nil {
-		if f.ctx.Err() != nil {
+	if active != nil {
+		if active.ctx.Err() != nil {
 			state.State = "canceling"
 		}
-		if events, _, _ := f.since(0); len(events) > 0 {
+		if events, _, _ := active.since(0); len(events) > 0 {
 			state.LastEvent = &events[len(events)-1]
 		}
-		if f.hasEnded() && f.err == nil {
-			writeJSON(w, http.StatusOK, f.stored.Result)
+		if active.hasEnded() && active.err == nil {
+			writeJSON(w, http.StatusOK, active.result)
 			return nil
 		}
 	}
@@ -146,28 +161,26 @@ func (s *Server) getRun(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) cancelRun(w http.ResponseWriter, r *http.Request) error {
-	defer s.flights.expectAnswer()()
-	f, err := s.namedRun(r)
+	defer s.runs.expectAnswer()()
+	active, err := s.namedRun(r)
 	if err != nil {
 		return err
 	}
-	if f == nil || f.foreign {
+	if active == nil || active.foreign {
 		return refuse(http.StatusConflict, "another launcher on this state directory has the run; cancel it there")
 	}
-	f.cancel(errCanceled)
-	return follow(w, r, f)
+	active.cancel(errCanceled)
+	return follow(w, r, active)
 }
 
 func (s *Server) plan(w http.ResponseWriter, r *http.Request) error {
-	var request runner.Request
-	if err := readBody(w, r, &request); err != nil {
-		return err
-	}
-	run, err := s.runner.Prepare(s.character.current(), request)
+	var request run.Request
+	release, err := s.readBody(w, r, &request)
 	if err != nil {
 		return err
 	}
-	plan, err := run.DryRun()
+	plan, err := s.config.runner().DryRun(request)
+	release()
 	if err != nil {
 		return err
 	}

@@ -14,9 +14,10 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"rig.internal/launcher/cmd/launcher/internal/metrics"
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/internal/setup"
 )
 
 const (
@@ -38,20 +39,21 @@ type Options struct {
 	Version       string
 }
 
-// Server serves one Runner.
+// Server serves the runs of one machine.
 type Server struct {
-	options   Options
-	runner    *runner.Runner
-	log       *zap.Logger
-	token     string
-	character *liveCharacter
-	metrics   *metrics.Collector
-	flights   *flights
-	logins    *logins
+	options Options
+	machine *setup.Machine
+	log     *zap.Logger
+	token   string
+	config  *liveConfig
+	metrics *metrics.Collector
+	runs    *activeRuns
+	logins  *logins
+	bodies  *semaphore.Weighted // in bytes
 }
 
 // New checks the options and the config. It listens on nothing yet.
-func New(r *runner.Runner, options Options, log *zap.Logger) (*Server, error) {
+func New(machine *setup.Machine, options Options) (*Server, error) {
 	if options.MaxRuns < 1 {
 		return nil, fmt.Errorf("--max-runs: %d would allow no run; use 1 or more", options.MaxRuns)
 	}
@@ -61,14 +63,14 @@ func New(r *runner.Runner, options Options, log *zap.Logger) (*Server, error) {
 	if err := cmp.Or(checkAddress("--listen", options.Listen), checkAddress("--metrics-listen", options.MetricsListen)); err != nil {
 		return nil, err
 	}
-	character, err := loadCharacter(r, options.Config, log)
+	config, err := loadConfig(machine, options.Config)
 	if err != nil {
 		return nil, err
 	}
 	return &Server{
-		options: options, runner: r, log: log, character: character,
-		metrics: metrics.New(r, character.current, options.Version),
-		flights: newFlights(options.MaxRuns), logins: newLogins(),
+		options: options, machine: machine, log: machine.Log, config: config,
+		metrics: metrics.New(machine, config.current, options.Version),
+		runs:    newActiveRuns(options.MaxRuns), logins: newLogins(), bodies: semaphore.NewWeighted(maxBodiesBytes),
 	}, nil
 }
 
@@ -104,9 +106,9 @@ func (s *Server) Run() (status int, err error) {
 // openState makes the state directory and settles the token. Only a caller
 // that must read the token from there needs it to be writable.
 func (s *Server) openState() error {
-	err := s.runner.State.Create()
-	if s.token = s.runner.Getenv("LAUNCHER_API_TOKEN"); s.token == "" {
-		s.token, err = s.runner.State.Token()
+	err := s.machine.State.Create()
+	if s.token = s.machine.Getenv("LAUNCHER_API_TOKEN"); s.token == "" {
+		s.token, err = s.machine.State.Token()
 		if err != nil && len(s.options.Command) == 0 {
 			return fmt.Errorf("cannot keep an API token (%w); set LAUNCHER_API_TOKEN, or LAUNCHER_STATE_DIR to a writable directory", err)
 		}

@@ -18,8 +18,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/sync/semaphore"
 
-	"rig.internal/launcher/internal/runner"
+	"rig.internal/launcher/run"
 )
 
 func TestOpenAPIListsEveryRouteAndField(t *testing.T) {
@@ -50,7 +51,7 @@ func TestOpenAPIListsEveryRouteAndField(t *testing.T) {
 		t.Errorf("routes (-described +served):\n%s", diff)
 	}
 
-	for name, value := range map[string]any{"RunRequest": runner.Request{}, "Result": runner.Result{}, "State": runState{}, "Provider": providerStatus{}} {
+	for name, value := range map[string]any{"RunRequest": run.Request{}, "Result": run.Result{}, "State": runState{}, "Provider": providerStatus{}} {
 		var fields []string
 		for field := range reflect.TypeOf(value).Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" {
@@ -90,9 +91,9 @@ func TestASilentAnswerIsKeptAlive(t *testing.T) {
 		"*/*":            {"", "", "RESULT"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			f, w := newFlight("r", ""), httptest.NewRecorder()
-			time.AfterFunc(2*keepAliveInterval+time.Second, func() { f.end(runner.Result{Type: "RESULT"}, nil) })
-			err := follow(w, postAccepting(t.Context(), accept), f)
+			active, w := newActiveRun("r", ""), httptest.NewRecorder()
+			time.AfterFunc(2*keepAliveInterval+time.Second, func() { active.end(run.Result{Type: "RESULT"}, nil) })
+			err := follow(w, postAccepting(t.Context(), accept), active)
 			var got []string
 			for line := range strings.Lines(w.Body.String()) {
 				var event struct{ Type string }
@@ -120,21 +121,21 @@ func (w stalledWriter) Write(data []byte) (int, error) {
 func TestAStalledClientHoldsUpNothingAndMissesOnlyOldEvents(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		all, f := newFlights(1), newFlight("r", "")
-		if _, err := all.admit(f); err != nil {
+		all, active := newActiveRuns(1), newActiveRun("r", "")
+		if _, err := all.admit(active); err != nil {
 			t.Fatal(err)
 		}
 		w := stalledWriter{httptest.NewRecorder(), make(chan struct{})}
 		go func() {
 			defer all.expectAnswer()()
-			_ = follow(w, postAccepting(t.Context(), ndjson), f)
+			_ = follow(w, postAccepting(t.Context(), ndjson), active)
 		}()
 		for turn := range 1000 {
-			f.publish(runner.LiveEvent{Turns: turn + 1})
+			active.publish(run.LiveEvent{Turns: turn + 1})
 			synctest.Wait()
 		}
-		all.land(f, runner.Result{Type: "RESULT"}, nil, 0)
-		if _, err := all.admit(newFlight("next", "")); err != nil {
+		all.finish(active, run.Result{Type: "RESULT"}, nil, 0)
+		if _, err := all.admit(newActiveRun("next", "")); err != nil {
 			t.Errorf("the stalled client holds its run's place: %v", err)
 		}
 
@@ -150,12 +151,12 @@ func TestAStalledClientHoldsUpNothingAndMissesOnlyOldEvents(t *testing.T) {
 func TestAnUnstoredResultIsKeptForADay(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		all, f := newFlights(1), newFlight("r", "")
-		if _, err := all.admit(f); err != nil {
+		all, active := newActiveRuns(1), newActiveRun("r", "")
+		if _, err := all.admit(active); err != nil {
 			t.Fatal(err)
 		}
-		all.land(f, runner.Result{}, nil, unstoredLife)
-		for _, want := range []*flight{f, nil} {
+		all.finish(active, run.Result{}, nil, unstoredLife)
+		for _, want := range []*activeRun{active, nil} {
 			time.Sleep(23 * time.Hour)
 			if got := all.find("r"); got != want {
 				t.Errorf("found %p, want %p", got, want)
@@ -186,7 +187,7 @@ func TestBodiesAsClientsSendThem(t *testing.T) {
 		`{"Once":false}`:                         `"Once" is no field`,
 		`{"prompt":"a","prompt":"b"}`:            "the body is not valid JSON at byte 14: duplicate",
 	} {
-		var request runner.Request
+		var request run.Request
 		err := decodeBody([]byte(body), &request)
 		if err == nil && request.Prompt != want || err != nil && !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %q (%v), want %s", body, request.Prompt, err, want)
@@ -199,12 +200,49 @@ func FuzzDecodeBody(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		var request runner.Request
+		var request run.Request
 		if err := decodeBody(body, &request); err != nil && len(err.Error()) > 2000 {
 			t.Errorf("an error of %d bytes", len(err.Error()))
 		}
 		if request.Once || request.CLIArgs != nil {
 			t.Errorf("a body set what only the command line may: %+v", request)
+		}
+	})
+}
+
+func TestEntriesAreCountedBeforeTheyAreDecoded(t *testing.T) {
+	t.Parallel()
+	history := func(entries int) []byte { return []byte(`{"history":[` + strings.Repeat("{},", entries-1) + `{}]}`) }
+	var request run.Request
+	if err := decodeBody(history(maxEntries+1), &request); err == nil || !strings.HasPrefix(err.Error(), "history has over") {
+		t.Errorf("one entry too many gives %v", err)
+	}
+	if len(request.History) > 0 {
+		t.Errorf("%d entries were decoded all the same", len(request.History))
+	}
+	if err := decodeBody(history(maxEntries), &request); err != nil {
+		t.Errorf("the limit itself gives %v", err)
+	}
+}
+
+func TestLargeBodiesTakeTurnsAndSmallOnesNeverWait(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := &Server{bodies: semaphore.NewWeighted(maxBodiesBytes)}
+		reserve := func(size int64) (func(), error) { return s.reserveBody(&http.Request{ContentLength: size}) }
+		release, _ := reserve(maxBodyBytes)
+		if _, err := reserve(-1); err != nil {
+			t.Fatalf("the second body: %v", err)
+		}
+		if _, err := reserve(smallBody); err != nil {
+			t.Errorf("a small body: %v", err)
+		}
+		if _, err := reserve(smallBody + 1); err == nil {
+			t.Error("a body was let in beyond the total")
+		}
+		time.AfterFunc(time.Second, release)
+		if _, err := reserve(maxBodyBytes); err != nil {
+			t.Errorf("a body that waited for room: %v", err)
 		}
 	})
 }

@@ -1,0 +1,159 @@
+package journal
+
+import (
+	"maps"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// State is what a run's entries add up to. A live run and the launcher that
+// closes a dead one both get it from apply, and their event from result.
+type State struct {
+	begun    *Begun
+	attempts []usage.Attempt
+	work     *chain.Work // nil unless the run holds its task
+	behind   bool
+	ended    *Result
+	done     map[step]bool
+
+	// The latest attempt; open says that it has not settled.
+	launched   Launched
+	open       bool
+	checkpoint Checkpoint
+	tools      chain.ToolLog
+}
+
+func (s *State) apply(e Entry) {
+	switch {
+	case e.Begun != nil:
+		s.begun = e.Begun
+	case e.Ended != nil:
+		s.ended, s.work = e.Ended, e.Work
+	case e.Work != nil:
+		s.work = e.Work
+	case e.Launched != nil:
+		s.launched, s.open = *e.Launched, true
+		s.checkpoint, s.tools = Checkpoint{}, chain.ToolLog{}
+	case e.Checkpoint != nil:
+		s.checkpoint = *e.Checkpoint
+	case e.Tool != nil:
+		s.tools.Add(*e.Tool)
+	case e.Settled != nil:
+		s.settle(*e.Settled)
+	case e.Behind != nil:
+		s.behind = *e.Behind
+	case e.Done != "":
+		s.markDone(e.Done)
+	case e.Remembered:
+		s.markDone(stepTask)
+		s.markDone(stepResult)
+	case e.Delivered:
+		s.markDone(stepOutbox)
+	}
+}
+
+// applyLine passes over a line that is no entry: its launcher died while writing it.
+func (s *State) applyLine(line []byte) {
+	var e Entry
+	if json.Unmarshal(line, &e) == nil {
+		s.apply(e)
+	}
+}
+
+func (s *State) settle(settled Settled) {
+	s.attempts, s.open = append(s.attempts, settled.Record), false
+	if s.work != nil && settled.Work != nil {
+		s.work = settled.Work
+	}
+	switch {
+	case settled.Record.Outcome == usage.Skipped:
+	case settled.Record.Reason == string(provider.SessionLost):
+		s.checkpoint.Session = ""
+	case settled.Session != nil:
+		s.checkpoint.Session = *settled.Session
+	}
+}
+
+func (s *State) markDone(done step) {
+	if s.done == nil {
+		s.done = map[step]bool{}
+	}
+	s.done[done] = true
+}
+
+// Ending is what a run's entries do not say of its end.
+type Ending struct {
+	Outcome usage.Outcome
+	Reason  string
+	At      time.Time
+
+	Text      string
+	Error     string
+	Retryable bool
+	RetryAt   time.Time
+	Warnings  []string
+	// Work is what a later run of the task continues.
+	Work chain.Work
+}
+
+// result is the one place where a run's event is made.
+func (s *State) result(end Ending, pricingVersion string) Result {
+	id := s.begun.Identity
+	event := s.begun.Requested.Event(s.attempts)
+	event.EventID, event.RunID, event.Task = id.EventID, id.RunID, id.Task
+	event.AgentID, event.Repo, event.IssueNumber, event.Category = id.AgentID, id.Repo, id.IssueNumber, id.Category
+	event.Profile, event.ConfigHash, event.PricingVersion = id.Profile, id.ConfigHash, pricingVersion
+	event.RunLabels = map[string]string{}
+	maps.Copy(event.RunLabels, id.RunLabels)
+
+	event.Outcome, event.Reason = end.Outcome, end.Reason
+	event.Exact = event.Exact && !s.behind
+	event.SessionID = s.checkpoint.Session
+	event.Resumed = s.launched.Resume != "" && event.SessionID != ""
+	event.Timestamp = end.At.UTC().Truncate(time.Millisecond)
+	event.DurationMs = max(0, end.At.Sub(s.begun.Started).Milliseconds())
+
+	result := Result{Type: "RESULT", Text: end.Text, Error: end.Error, Retryable: end.Retryable, Warnings: append([]string{}, end.Warnings...), Event: event}
+	if !end.RetryAt.IsZero() {
+		result.RetryAt = &end.RetryAt
+	}
+	return result
+}
+
+// interruption is the ending of a run whose launcher was last alive at that time.
+func (s *State) interruption(lastAlive time.Time) Ending {
+	return Ending{Outcome: usage.Interrupted, At: lastAlive, Error: "interrupted: the run's launcher died before it ended", Work: s.workSoFar()}
+}
+
+func (s *State) workSoFar() (work chain.Work) {
+	if s.work != nil {
+		work = *s.work
+	}
+	work.Incomplete = work.Incomplete || s.behind
+	return work
+}
+
+// IsOf says whether the run is that agent's.
+func (s *State) IsOf(agentID string) bool { return s.begun.Identity.AgentID == agentID }
+
+// HasID says whether the run's result is to be kept under that id.
+func (s *State) HasID(runID string) bool { return s.begun.Once && s.begun.Identity.RunID == runID }
+
+// IsOnSession says whether the run has an open attempt on a session, whose
+// usage must be read before the session grows again.
+func (s *State) IsOnSession(id string) bool {
+	return s.open && id != "" && (s.checkpoint.Session == id || s.launched.Resume == id)
+}
+
+// IsOnUnnamedSession says whether the run has an open attempt on a provider
+// that had yet to name its session. A new session there could be mistaken for it.
+func (s *State) IsOnUnnamedSession(providerName string) bool {
+	return s.open && s.launched.Record.Provider == providerName && s.checkpoint.Data != nil && s.checkpoint.Session == ""
+}
+
+func (s *State) holdsTask(key string) bool { return s.work != nil && s.begun.Identity.Task == key }

@@ -1,0 +1,131 @@
+package journal
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/state"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// walk has each kind of attempt: one that uses a tool, a skip, a resume with no
+// tool, and a resume that loses its session.
+func walk() []Entry {
+	skip := Entry{Settled: &Settled{Record: usage.Attempt{Name: "other", Outcome: usage.Skipped, Reason: "cooldown"}}}
+	resumed, lost := slices.Delete(attempt(), 2, 3), attempt()
+	resumed[0].Launched.Resume, lost[0].Launched.Resume = "s1", "s1"
+	lost[3].Settled.Record.Reason = string(provider.SessionLost)
+	return slices.Concat([]Entry{{Work: &chain.Work{}}}, attempt(), []Entry{skip}, resumed, lost)
+}
+
+func TestRecoveryAndTheLiveFoldAgreeOnEveryPrefix(t *testing.T) {
+	for length := range len(walk()) + 1 {
+		store, s := newStore(t)
+		live := begin(t, store, "e1")
+		for _, entry := range walk()[:length] {
+			must(t, live.Add(entry))
+		}
+		live.Close()
+		died := started.Add(time.Minute)
+		must(t, os.Chtimes(filepath.Join(store.Dir.Path, "runs", "e1.jsonl"), died, died))
+
+		if live.state.open {
+			live.settleOpen(t.Context(), died)
+		}
+		want := live.state.result(live.state.interruption(died), store.Catalog.Prices.Version()).Event
+		store.Recover(t.Context(), Recovery{})
+		if diff := cmp.Diff(asStored(t, want), s.recorded(t)); diff != "" {
+			t.Errorf("the event after %d entries (-live +recovered):\n%s", length, diff)
+		}
+	}
+}
+
+// asStored is an event as a ledger gives it back.
+func asStored(t *testing.T, event usage.Event) []usage.Event {
+	t.Helper()
+	line, err := state.EncodeLine(event)
+	must(t, err)
+	event, err = usage.Entry{Line: line}.Decode()
+	must(t, err)
+	return []usage.Event{event}
+}
+
+func TestEntriesThatTheDiskRefusedAreWrittenLaterOrOwnedUpTo(t *testing.T) {
+	for _, diskIsFreed := range []bool{false, true} {
+		store, s := newStore(t)
+		run, entries := begin(t, store, "e1"), attempt()
+		must(t, run.HoldTask(chain.Work{}))
+		s.around, _ = failing(t, store, "entry")
+		for _, entry := range entries[:3] {
+			if run.Add(entry) == nil {
+				t.Fatal("a write that failed is reported as done")
+			}
+		}
+		s.around = justWrite
+		want := chain.Work{Incomplete: true}
+		if diskIsFreed {
+			must(t, run.Add(entries[3]))
+			want = pushed()
+		}
+		run.Close()
+
+		work, err := store.LatestWork(t.Context(), "task")
+		must(t, err)
+		if diff := cmp.Diff(want, work); diff != "" {
+			t.Errorf("freed %t: the work (-want +got):\n%s", diskIsFreed, diff)
+		}
+		if exact := s.recorded(t)[0].Exact; exact != diskIsFreed {
+			t.Errorf("freed %t: exact is %t", diskIsFreed, exact)
+		}
+	}
+}
+
+func replayed(journal []byte) *State {
+	var s State
+	for line := range bytes.Lines(journal) {
+		s.applyLine(line)
+	}
+	return &s
+}
+
+// FuzzJournal holds that a torn line changes nothing, and that whatever is left
+// closes as an event that the ledger can take.
+func FuzzJournal(f *testing.F) {
+	seeds, _ := filepath.Glob("../../test/promises/testdata/state-*/state/runs/*.jsonl")
+	if len(seeds) == 0 {
+		f.Fatal("the stored state directories have no journal")
+	}
+	for _, path := range seeds {
+		journal, err := os.ReadFile(path)
+		must(f, err)
+		f.Add(journal)
+	}
+	f.Add([]byte(`{"begun":{"identity":{"eventId":"e"}}}
+{"work":{}}
+{"tool":{"name":"Bash"}}
+{"settled":{"record":{"outcome":"failed","usage":[{"model":"m","inputTokens":1}]},"lost":true}}
+{"remembered":true}`))
+	f.Fuzz(func(t *testing.T, journal []byte) {
+		s := replayed(journal)
+		if torn := replayed(append(bytes.Clone(journal), "\n"+`{"delivered":true,"ended":{`...)); !reflect.DeepEqual(s, torn) {
+			t.Fatalf("a torn line changed %+v to %+v", s, torn)
+		}
+		if s.begun == nil {
+			return
+		}
+		event := s.result(s.interruption(time.Unix(1e9, 0)), "").Event
+		if _, err := json.Marshal(event); err != nil || event.Outcome != usage.Interrupted || event.DurationMs < 0 {
+			t.Fatalf("closed as %+v: %v", event, err)
+		}
+	})
+}

@@ -1,0 +1,63 @@
+package quota
+
+import (
+	"context"
+	"slices"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/state"
+	"rig.internal/launcher/provider"
+)
+
+// Store keeps what is known of each account's quota. An error is never an
+// empty answer: a caller must not take it for "no cooldown".
+type Store interface {
+	Cooldowns(context.Context) (chain.Cooldowns, error)
+	// UpdateCooldowns replaces them, with no other update in between.
+	UpdateCooldowns(context.Context, func(chain.Cooldowns) chain.Cooldowns) error
+	// Readings returns the latest reading of each of an account's windows.
+	Readings(ctx context.Context, account string) ([]provider.QuotaWindow, error)
+	// AddReadings keeps the readings of the windows that it leaves out.
+	AddReadings(ctx context.Context, account string, readings []provider.QuotaWindow) error
+}
+
+// localStore is the Store of a state directory.
+type localStore struct{ dir state.Dir }
+
+func (s localStore) cooldowns() state.Document[chain.Cooldowns] {
+	return state.Document[chain.Cooldowns]{Dir: s.dir, Kind: state.Limits, Key: "cooldowns"}
+}
+
+func (s localStore) readings(account string) state.Document[[]provider.QuotaWindow] {
+	return state.Document[[]provider.QuotaWindow]{Dir: s.dir, Kind: state.Limits, Key: "windows " + account}
+}
+
+func (s localStore) Cooldowns(context.Context) (chain.Cooldowns, error) {
+	cooldowns, _, err := s.cooldowns().Get()
+	return cooldowns, err
+}
+
+func (s localStore) UpdateCooldowns(ctx context.Context, change func(chain.Cooldowns) chain.Cooldowns) error {
+	return s.cooldowns().Update(ctx, change)
+}
+
+func (s localStore) Readings(_ context.Context, account string) ([]provider.QuotaWindow, error) {
+	readings, _, err := s.readings(account).Get()
+	return readings, err
+}
+
+func (s localStore) AddReadings(ctx context.Context, account string, readings []provider.QuotaWindow) error {
+	if known, err := s.Readings(ctx, account); err == nil && slices.EqualFunc(known, readings, sameReading) {
+		return nil
+	}
+	isReplaced := func(old provider.QuotaWindow) bool {
+		return slices.ContainsFunc(readings, func(reading provider.QuotaWindow) bool { return reading.Name == old.Name })
+	}
+	return s.readings(account).Update(ctx, func(known []provider.QuotaWindow) []provider.QuotaWindow {
+		return append(slices.DeleteFunc(known, isReplaced), readings...)
+	})
+}
+
+func sameReading(a, b provider.QuotaWindow) bool {
+	return a.Name == b.Name && a.UsedRatio == b.UsedRatio && a.ResetsAt.Equal(b.ResetsAt)
+}

@@ -1,0 +1,139 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/redact"
+	"rig.internal/launcher/provider"
+)
+
+// Choices are what a run or a command asks for beyond the config.
+type Choices struct {
+	// The machine supplies their Env, On and Defaults.
+	chain.Choices
+	Workdir string
+	// Variables are laid over the machine's environment.
+	Variables map[string]string
+}
+
+// Chain is a plan, with all that its providers need but a prompt.
+type Chain struct {
+	Plan *chain.Plan
+	// Base is what every hop's request shares.
+	Base    provider.Request
+	Secrets *redact.Redactor
+
+	machine *Machine
+	file    string // of the config, for errors
+}
+
+// Resolve makes a chain. It starts nothing and writes nothing; an error means
+// that the config or a choice is wrong.
+func (s *Setup) Resolve(choices Choices) (*Chain, error) {
+	m := s.machine
+	choices.On = time.Now()
+	choices.Env = chain.Overrides{
+		Provider: m.Getenv("LAUNCHER_PROVIDER"), Model: m.Getenv("LAUNCHER_MODEL"),
+		Effort: m.Getenv("LAUNCHER_EFFORT"), Profile: m.Getenv("LAUNCHER_PROFILE"),
+	}
+	if s.bare {
+		// With no config, this is someone's own machine and not an agent's pod.
+		choices.Defaults.PermissionMode = "acceptEdits"
+	}
+	plan, err := chain.NewPlan(s.character.LLM, choices.Choices, m.Catalog)
+	if err != nil {
+		return nil, err
+	}
+
+	c := &Chain{Plan: plan, machine: m, file: s.character.LLM.File}
+	c.Base = provider.Request{Agent: s.character.Agent, Prices: m.Catalog.Prices, Scratch: m.ScratchPath("XXXXXXXX")}
+	if c.Base.Workdir, err = filepath.Abs(cmp.Or(m.ExpandHome(choices.Workdir), s.character.WorkDir, ".")); err != nil {
+		return nil, fmt.Errorf("workdir: %w", err)
+	}
+	if c.Base.Environ, err = m.environWith(choices.Variables, plan); err != nil {
+		return nil, err
+	}
+	c.Secrets = c.learnSecrets()
+	c.Base.Mask = c.Secrets.Text
+	return c, nil
+}
+
+// ScratchPath is the temporary directory of the attempt with that marker.
+func (m *Machine) ScratchPath(marker string) string {
+	path := filepath.Join(cmp.Or(m.Getenv("TMPDIR"), "/tmp"), journal.ScratchName(marker))
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// Request returns what a hop's provider is given.
+func (c *Chain) Request(hop chain.Hop, opening chain.Opening) provider.Request {
+	request := c.Base
+	request.Settings = hop.Settings
+	request.Prompt, request.History, request.Resume = opening.Prompt, opening.History, opening.Resume
+	return request
+}
+
+// Describe returns what a hop would start. Its error names where the bad value was set.
+func (c *Chain) Describe(hop chain.Hop, opening chain.Opening) (provider.Invocation, error) {
+	invocation, err := hop.Provider.Describe(c.Request(hop, opening))
+	if err == nil {
+		return invocation, nil
+	}
+	blamed := &chain.ConfigError{File: c.file, Line: hop.Line, Field: "hop " + hop.Name, Problem: err.Error()}
+	if setting, ok := errors.AsType[*provider.SettingError](err); ok {
+		source := hop.Sources[setting.Key]
+		blamed.Line, blamed.Field, blamed.Problem = source.Line, cmp.Or(source.Field, setting.Key), setting.Problem
+		if slices.Contains([]string{"flag", "env", "session"}, source.Kind) {
+			blamed.File = ""
+		}
+	}
+	blamed.Problem = c.Secrets.Text(blamed.Problem)
+	return invocation, blamed
+}
+
+// Validate asks each provider about its settings. A fallback's bad one is
+// better found now than when it is needed.
+func (c *Chain) Validate() error {
+	for _, hop := range c.Plan.Hops {
+		if _, err := c.Describe(hop, chain.Opening{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckWorkdir says why no run could work in the workdir, or returns nil.
+func (c *Chain) CheckWorkdir() error {
+	if !IsDir(c.Base.Workdir) {
+		return fmt.Errorf("workdir: %s is not a directory; create it, or name another", c.Base.Workdir)
+	}
+	return nil
+}
+
+// IsDir says whether there is a directory at path.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Check asks a hop's provider whether it could work here, and on which account.
+func (c *Chain) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
+	request := c.Request(hop, chain.Opening{})
+	if state := c.machine.State; IsDir(state.Path) { // a mere check creates no state directory
+		request.Cache = state.Cache()
+	}
+	readiness := hop.Provider.Check(ctx, request)
+	readiness.Account = cmp.Or(readiness.Account, hop.Family())
+	return readiness
+}

@@ -1,0 +1,88 @@
+package run
+
+import (
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/setup"
+)
+
+// DryRun is what a run would do.
+type DryRun struct {
+	Profile  string      `json:"profile"`
+	Workdir  string      `json:"workdir"`
+	Hops     []DryRunHop `json:"hops"`
+	Warnings []string    `json:"warnings"`
+}
+
+// DryRunHop is one hop of a DryRun, with its secrets masked.
+type DryRunHop struct {
+	chain.Summary
+	RequestedEffort string            `json:"requestedEffort"`
+	Argv            []string          `json:"argv"`
+	Env             map[string]string `json:"env"`
+	UnsetEnv        []string          `json:"unsetEnv"`
+	Details         map[string]string `json:"details"`
+	Skip            string            `json:"skip"` // the reason, or empty
+	SkipMessage     string            `json:"skipMessage"`
+	Sources         map[string]string `json:"sources"`
+	Estimate        Estimate          `json:"estimate"`
+}
+
+// DryRun describes a run by the code that would start it. It starts nothing and
+// writes nothing, and needs neither a prompt nor the workdir.
+func (r *Runner) DryRun(request Request) (DryRun, error) {
+	p, err := r.plan(request)
+	if err != nil {
+		return DryRun{}, err
+	}
+	plan := p.chain.Plan
+	dry := DryRun{Profile: plan.Profile, Workdir: p.chain.Base.Workdir, Warnings: append(p.warnings, plan.Warnings...)}
+	if request.Task != "" {
+		if p.job.Work, err = p.machine.Journal.Work(request.Task); err != nil {
+			dry.Warnings = append(dry.Warnings, err.Error())
+		}
+	}
+	steps := plan.Preview(p.job)
+	estimates, err := estimate(p.machine.State.Ledger(), p.identity.AgentID, steps)
+	if err != nil {
+		dry.Warnings = append(dry.Warnings, "there is no estimate, as the ledger cannot be read: "+err.Error())
+	}
+	for i, step := range steps {
+		hop, err := describe(p.chain, step)
+		if err != nil {
+			return DryRun{}, err
+		}
+		hop.Estimate = estimates[i]
+		dry.Hops = append(dry.Hops, hop)
+		dry.Warnings = append(dry.Warnings, step.Warnings...)
+	}
+	return dry, nil
+}
+
+func describe(c *setup.Chain, step chain.Step) (DryRunHop, error) {
+	hop := step.Hop
+	invocation, err := c.Describe(hop, step.Opening)
+	if err != nil {
+		return DryRunHop{}, err
+	}
+	described := DryRunHop{
+		Summary: hop.Summary(), RequestedEffort: hop.RequestedEffort,
+		Argv: c.Secrets.Args(invocation.Argv), UnsetEnv: append([]string{}, invocation.UnsetEnv...),
+		Env: map[string]string{}, Details: map[string]string{}, Sources: map[string]string{},
+	}
+	for name, value := range invocation.Env {
+		described.Env[name] = c.Secrets.Named(name, value)
+	}
+	for name, value := range invocation.Details {
+		described.Details[name] = c.Secrets.Text(value)
+	}
+	traits := hop.Provider.Traits()
+	for key, source := range hop.Sources {
+		if traits.Reads(key) {
+			described.Sources[key] = source.Kind
+		}
+	}
+	if hop.Skip != nil {
+		described.Skip, described.SkipMessage = string(hop.Skip.Reason), hop.Skip.Message
+	}
+	return described, nil
+}

@@ -1,0 +1,80 @@
+package run
+
+import (
+	"slices"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/usage"
+)
+
+// estimateWindow is how much of the ledger's end an estimate reads: some 30,000
+// runs, so that a dry-run stays quick and follows the present work.
+const estimateWindow = 32 << 20
+
+// Estimate is what like runs have taken. With no Runs, it has nothing else.
+type Estimate struct {
+	Runs       int                  `json:"runs"`
+	PricedRuns int                  `json:"pricedRuns"`
+	CostUSD    *Spread[pricing.USD] `json:"costUsd"` // of the priced runs
+	Tokens     *Spread[int64]       `json:"tokens"`
+	DurationMs *Spread[int64]       `json:"durationMs"`
+}
+
+// Spread is a median and a 90th percentile, by nearest rank.
+type Spread[T ~int64] struct {
+	Median T `json:"median"`
+	P90    T `json:"p90"`
+}
+
+func spreadOf[T ~int64](values []T) *Spread[T] {
+	n := len(values)
+	if n == 0 {
+		return nil
+	}
+	slices.Sort(values)
+	return &Spread[T]{Median: (values[(n-1)/2] + values[n/2]) / 2, P90: values[(9*n+9)/10-1]}
+}
+
+type sample struct {
+	costs             []pricing.USD
+	tokens, durations []int64
+}
+
+// estimate returns an Estimate for each step, from an agent's latest runs.
+func estimate(ledger usage.Ledger, agentID string, steps []chain.Step) ([]Estimate, error) {
+	samples := make([]sample, len(steps))
+	_, err := ledger.ReadFrom(max(0, ledger.Size()-estimateWindow), func(line usage.Entry) error {
+		if event, err := line.Decode(); err == nil && event.AgentID == agentID {
+			for i, step := range steps {
+				samples[i].addIfLike(&event, step.Hop)
+			}
+		}
+		return nil
+	})
+	estimates := make([]Estimate, len(steps))
+	for i, s := range samples {
+		estimates[i] = Estimate{
+			Runs: len(s.tokens), PricedRuns: len(s.costs),
+			CostUSD: spreadOf(s.costs), Tokens: spreadOf(s.tokens), DurationMs: spreadOf(s.durations),
+		}
+	}
+	return estimates, err
+}
+
+// addIfLike takes a run that this provider, model and effort completed alone:
+// one that shared its work with another hop says little of either.
+func (s *sample) addIfLike(event *usage.Event, hop chain.Hop) {
+	model := pricing.Normalize(hop.Settings.Model)
+	sameModel := pricing.Normalize(event.Model) == model || !event.Substituted && pricing.Normalize(event.RequestedModel) == model
+	sameEffort := event.Effort == hop.Settings.Effort || hop.Settings.Effort == "" && event.RequestedEffort == ""
+	shared := slices.ContainsFunc(event.Hops, func(a usage.Attempt) bool { return a.Name != event.Hop && len(a.Usage) > 0 })
+	if event.Outcome != usage.Completed || event.Provider != hop.Settings.Provider || !sameModel || !sameEffort || shared {
+		return
+	}
+	if event.Priced {
+		s.costs = append(s.costs, event.CostUSD)
+	}
+	s.tokens = append(s.tokens, event.InputTokens+event.OutputTokens+event.CacheReadTokens+event.CacheCreationTokens)
+	s.durations = append(s.durations, event.DurationMs)
+}

@@ -1,0 +1,221 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/conductor"
+	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/provider"
+)
+
+// recoveryGrace is the least time that a dead run's processes get to exit by
+// themselves, if the run that found them ends sooner.
+const recoveryGrace = time.Second
+
+// execution is a run in flight.
+type execution struct {
+	*Prepared
+	log     *zap.Logger
+	journal *journal.Run
+	events  *emitter
+	faults  *faults
+	locks   *locks
+}
+
+// Run is the second half of [Runner.Run]. It can be called once.
+func (p *Prepared) Run(ctx context.Context) (Result, error) {
+	if p.machine == nil || p.started.Swap(true) {
+		return Result{}, errors.New("this run is not prepared, or has already been started")
+	}
+	p.job.Started = time.Now()
+	ctx, cancel := p.chain.Plan.WithDeadline(ctx)
+	defer cancel()
+	x := newExecution(p)
+	defer x.locks.release()
+	x.faults.write(p.machine.State.Create())
+	if p.request.Once {
+		switch earlier, err := x.earlierResult(ctx); {
+		case err != nil:
+			return Result{}, err
+		case earlier != nil:
+			return Result(*earlier), nil
+		}
+	}
+
+	x.begin()
+	awaitRecovery := x.recoverOthers(ctx)
+	outcome := x.walk(ctx)
+	awaitRecovery()
+	// A run that was canceled still delivers.
+	delivery, cancel := context.WithTimeout(context.WithoutCancel(ctx), journal.DeliveryTime)
+	defer cancel()
+	return x.finish(delivery, outcome), nil
+}
+
+func newExecution(p *Prepared) *execution {
+	m := p.machine
+	x := &execution{Prepared: p, log: m.Log.With(zap.String("runId", p.ID()))}
+	x.events = &emitter{identity: p.identity, listen: p.request.OnEvent, log: m.Log, conductor: m.Conductor}
+	x.faults = &faults{dir: m.State.Path, log: x.log}
+	x.locks = &locks{dir: m.State, log: x.log, faults: x.faults, held: map[string]func(){}}
+	return x
+}
+
+// earlierResult takes the run's id, and returns the result that it already has.
+// With neither that nor an error, the id is surely new.
+func (x *execution) earlierResult(ctx context.Context) (*journal.Result, error) {
+	if x.request.RunID == "" {
+		_ = x.locks.take(ctx, journal.RunLock(x.ID())) // nobody else knows the id yet
+		return nil, nil
+	}
+	if failure := x.locks.take(ctx, journal.RunLock(x.ID())); failure != nil {
+		return nil, cmp.Or[error](context.Cause(ctx), failure)
+	}
+	stored, found, err := x.machine.Journal.LatestStored(ctx, x.ID())
+	switch {
+	case err != nil || !found:
+		return nil, err
+	case stored.Prompt != chain.PromptHash(x.request.Prompt):
+		return nil, journal.ErrOtherPrompt
+	case stored.Result == nil:
+		return nil, journal.ErrResultLost
+	}
+	return stored.Result, nil
+}
+
+// begin puts the run on disk.
+func (x *execution) begin() {
+	begun := journal.Begun{
+		Identity: x.identity, Requested: x.chain.Plan.Requested(), Started: x.job.Started,
+		Prompt: chain.PromptHash(x.request.Prompt), Once: x.request.Once,
+	}
+	var err error
+	x.journal, err = x.machine.Journal.Begin(begun)
+	x.faults.write(err)
+	x.logOverrides()
+}
+
+// logOverrides names the variables that change the run, as nobody typed them.
+func (x *execution) logOverrides() {
+	for _, key := range []string{"provider", "model", "effort", "profile"} {
+		variable := "LAUNCHER_" + strings.ToUpper(key)
+		applied := slices.ContainsFunc(x.chain.Plan.Hops, func(hop chain.Hop) bool { return hop.Sources[key].Field == variable })
+		if value := x.machine.Getenv(variable); applied || key == "profile" && value != "" && x.request.Profile == "" {
+			x.log.Info(fmt.Sprintf("%s=%s overrides the config", variable, value))
+		}
+	}
+}
+
+// recoverOthers closes dead launchers' runs beside this one. The function that
+// it returns hurries that, and waits for its end.
+func (x *execution) recoverOthers(ctx context.Context) (await func()) {
+	ctx, hurry := context.WithCancel(ctx)
+	grace, done := time.After(recoveryGrace), make(chan struct{})
+	go func() {
+		defer close(done)
+		x.machine.Journal.Recover(ctx, journal.Recovery{})
+	}()
+	return func() {
+		select {
+		case <-done:
+		case <-grace:
+		}
+		hurry()
+		<-done
+	}
+}
+
+// walk waits for the run's task and session, and then walks the chain. If the
+// run cannot have them, the walk starts nothing and ends with that cause.
+func (x *execution) walk(ctx context.Context) chain.Outcome {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	failure := x.takeTask(ctx)
+	if failure == nil {
+		failure = x.takeResumedSession(ctx)
+	}
+	if failure != nil {
+		stop(failure)
+	}
+	host := &host{execution: x, ctx: ctx}
+	outcome := x.chain.Plan.Walk(ctx, x.job, host)
+	if outcome.Exhausted {
+		host.exhausted(outcome.RetryAt, false)
+	}
+	return outcome
+}
+
+// takeTask waits for the run's task, if it has one, and learns its work so far.
+func (x *execution) takeTask(ctx context.Context) *provider.Failure {
+	task := x.request.Task
+	if task == "" {
+		return nil
+	}
+	if failure := x.locks.take(ctx, "task "+task); failure != nil {
+		return failure
+	}
+	work, err := x.machine.Journal.LatestWork(ctx, task)
+	if err != nil {
+		return cmp.Or(provider.Interruption(ctx), provider.Failf(provider.Unavailable, "%v; make that file readable, or remove it", err))
+	}
+	if work.Incomplete {
+		x.faults.warn("task", "the record of this task's earlier work is damaged or incomplete, so the agent is told to check what is already done")
+	}
+	x.job.Work = work
+	x.faults.write(x.journal.HoldTask(work))
+	return nil
+}
+
+// takeResumedSession waits for the session that the request names, which the
+// run before may have found rejected.
+func (x *execution) takeResumedSession(ctx context.Context) *provider.Failure {
+	session := &x.job.Resume
+	if session.ID == "" {
+		return nil
+	}
+	if failure := x.locks.take(ctx, "session "+session.ID); failure != nil {
+		return failure
+	}
+	if record, _, err := x.machine.Journal.Session(session.ID).Get(); err == nil {
+		session.Lost, session.Account = record.Rejected, record.Account
+	}
+	return nil
+}
+
+// finish commits the run and delivers its event.
+func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
+	m, secrets := x.machine, x.chain.Secrets
+	end := journal.Ending{
+		Outcome: outcome.Event.Outcome, Reason: outcome.Event.Reason, At: time.Now(), Work: outcome.Work,
+		Text: outcome.Text, Error: secrets.Text(outcome.Error), Retryable: outcome.Retryable, RetryAt: outcome.RetryAt,
+	}
+	for _, warning := range slices.Concat(x.warnings, outcome.Warnings) {
+		warning = secrets.Text(warning)
+		end.Warnings = append(end.Warnings, warning)
+		x.log.Warn(warning)
+	}
+	end.Warnings = append(end.Warnings, x.faults.drain()...)
+
+	result, err := x.journal.Commit(ctx, end)
+	x.faults.write(err)
+	x.journal.Close()
+	x.locks.release()
+	if slices.ContainsFunc(x.chain.Plan.Hops, hasDailyBudget) {
+		x.countSpend() // now, as the ledger may be rotated before the next run
+	}
+	result.Warnings = append(result.Warnings, x.faults.drain()...)
+
+	m.Conductor.Deliver(ctx, conductor.DeliverOptions{First: result.Event.EventID, Held: m.State.HasJournal})
+	m.Conductor.AwaitLive(ctx)
+	m.State.Expire()
+	return Result(result)
+}

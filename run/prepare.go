@@ -1,0 +1,116 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/google/uuid"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/setup"
+)
+
+// Prepared is a run that has been checked and given its id, and not yet started.
+type Prepared struct {
+	machine  *setup.Machine
+	chain    *setup.Chain
+	request  Request
+	identity journal.Identity
+	job      chain.Job
+	warnings []string
+
+	started atomic.Bool
+}
+
+// Prepare is the first half of Run, for a caller that needs the run's id, or
+// must know that the request is sound, before it starts. It writes nothing.
+func (r *Runner) Prepare(request Request) (*Prepared, error) {
+	p, err := r.plan(request)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(request.Prompt) == "" {
+		return nil, errors.New("the prompt is empty; say what the agent should do")
+	}
+	if err := p.chain.CheckWorkdir(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// ID is the run's id: the request's, or a new one.
+func (p *Prepared) ID() string { return p.identity.RunID }
+
+// plan is what a run and a dry-run share.
+func (r *Runner) plan(request Request) (*Prepared, error) {
+	config := (*setup.Setup)(r)
+	if config == nil || config.Machine() == nil {
+		return nil, errors.New("a Runner must come from run.New")
+	}
+	if err := request.validate(); err != nil {
+		return nil, err
+	}
+	p := &Prepared{machine: config.Machine(), request: request, warnings: config.Warnings()}
+	session := p.recallSession()
+
+	var err error
+	if p.chain, err = config.Resolve(p.request.choices(session)); err != nil {
+		return nil, err
+	}
+	p.chain.Base.Agent.SystemPrompt = request.systemPrompt(p.chain.Base.Agent.SystemPrompt)
+	if err := p.identify(); err != nil {
+		return nil, err
+	}
+	p.job = chain.Job{Prompt: request.Prompt, FreshPrompt: request.FreshPrompt, History: request.History, NoFallback: request.NoFallback, Wait: request.Wait}
+	p.job.Resume, p.job.Holders = p.findSession(session)
+	return p, p.chain.Validate()
+}
+
+func (q Request) choices(session journal.Session) setup.Choices {
+	trim := strings.TrimSpace // as the config's and the environment's values are
+	flags := chain.Overrides{Provider: trim(q.Provider), Model: trim(q.Model), Effort: trim(q.Effort), Profile: trim(q.Profile)}
+	return setup.Choices{
+		Choices: chain.Choices{Flags: flags, Session: session.Overrides, Round: q.Round, ExtraArgs: q.CLIArgs},
+		Workdir: q.Workdir, Variables: q.Env,
+	}
+}
+
+func (q Request) systemPrompt(ofCharacter string) string {
+	prompt := *cmp.Or(q.SystemPrompt, &ofCharacter)
+	if q.AppendSystemPrompt == "" {
+		return prompt
+	}
+	return strings.TrimLeft(prompt+"\n\n"+q.AppendSystemPrompt, "\n")
+}
+
+func (p *Prepared) identify() error {
+	eventID, err := uuid.NewV7()
+	if err != nil {
+		return err
+	}
+	q, plan, environ := p.request, p.chain.Plan, p.chain.Base.Environ
+	id := journal.Identity{
+		EventID: eventID.String(), RunID: cmp.Or(q.RunID, eventID.String()), Task: q.Task, AgentID: p.machine.AgentID(),
+		Repo: cmp.Or(q.Repo, strings.ToValidUTF8(setup.Lookup(environ, "CONDUCTOR_REPO"), "?")), IssueNumber: q.IssueNumber,
+		Profile: plan.Profile, RunLabels: map[string]string{}, ConfigHash: plan.Hash(),
+	}
+	if text := setup.Lookup(environ, "CONDUCTOR_ISSUE_NUMBER"); text != "" && id.IssueNumber == 0 {
+		if id.IssueNumber, err = strconv.Atoi(strings.TrimPrefix(text, "#")); err != nil || id.IssueNumber < 0 {
+			return fmt.Errorf("CONDUCTOR_ISSUE_NUMBER: %.40q is no issue number; set it to a whole number, or unset it", text)
+		}
+	}
+	id.Category = cmp.Or(q.Category, "idle")
+	if q.Category == "" && id.Repo != "" && id.IssueNumber > 0 {
+		id.Category = "work"
+	}
+	for key, value := range q.RunLabels {
+		id.RunLabels[key] = p.chain.Secrets.Known(value)
+	}
+	p.identity = id
+	return nil
+}

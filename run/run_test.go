@@ -1,0 +1,153 @@
+package run_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"rig.internal/launcher/chain"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/run"
+	"rig.internal/launcher/usage"
+)
+
+func pushesAndFails(reason provider.Reason) func(context.Context, provider.Request) provider.Result {
+	return func(_ context.Context, request provider.Request) provider.Result {
+		request.Observer.ToolCalled(provider.ToolCall{Name: "shell", Input: "git push"})
+		return spending(provider.Failf(reason, "as scripted"))
+	}
+}
+
+func TestAFallbackEndsInOneEventInTheLedger(t *testing.T) {
+	b := newBench(t)
+	b.first = pushesAndFails(provider.Quota)
+	b.second = func(_ context.Context, request provider.Request) provider.Result {
+		expectIn(t, request.Prompt, "- shell: git push")
+		return spending(nil)
+	}
+	var live []string
+	result := b.run(run.Request{OnEvent: func(event run.LiveEvent) { live = append(live, event.Type) }})
+
+	expectTrail(t, result, "first:failed/quota second:completed")
+	if diff := cmp.Diff([]usage.Event{result.Event}, b.ledger()); diff != "" {
+		t.Errorf("the event (-result +ledger):\n%s", diff)
+	}
+	want := []string{run.CLIStarted, run.CLIProgress, run.CLICompleted, run.ProviderFallback, run.CLIStarted, run.CLICompleted}
+	if diff := cmp.Diff(want, live); diff != "" {
+		t.Errorf("live events (-want +got):\n%s", diff)
+	}
+	b.second = newBench(t).second
+	expectTrail(t, b.run(run.Request{}), "first:skipped/cooldown second:completed")
+}
+
+func TestAProvidersOwnKeyIsReadFromAFile(t *testing.T) {
+	b, file := newBench(t), filepath.Join(t.TempDir(), "character.yaml")
+	must(t, os.WriteFile(file, []byte("llm: {provider: toy, model: toy-1, region: north}"), 0o600))
+	echo := toy{"toy", func(_ context.Context, request provider.Request) provider.Result {
+		return provider.Result{Text: fmt.Sprint(request.Settings.Custom["region"])}
+	}}
+	runner, err := run.New(run.Options{ConfigFile: file, Environ: b.environ, Providers: []provider.Provider{echo}})
+	must(t, err)
+	result, err := runner.Run(t.Context(), run.Request{Prompt: "Where?"})
+	must(t, err)
+	if diff := cmp.Diff([]any{"north", []string{}}, []any{result.Text, result.Warnings}); diff != "" {
+		t.Errorf("reply and warnings (-want +got):\n%s", diff)
+	}
+}
+
+func TestAnErrorMeansThatNothingRan(t *testing.T) {
+	b := newBench(t)
+	manyVariables := map[string]string{}
+	for i := range 40 {
+		manyVariables[fmt.Sprint("V", i)] = strings.Repeat("x", 65000)
+	}
+	for want, request := range map[string]run.Request{
+		"the prompt is empty":    {},
+		"prompt: holds a NUL":    {Prompt: "a\x00b"},
+		"is not a directory":     {Prompt: "x", Workdir: "/nonexistent"},
+		"is no provider":         {Prompt: "x", Provider: "third"},
+		"TOY_LOGIN could change": {Prompt: "x", Env: map[string]string{"TOY_LOGIN": "x"}},
+		"together the variables": {Prompt: "x", Env: manyVariables},
+	} {
+		_, err := b.runner().Run(t.Context(), request)
+		expectIn(t, fmt.Sprint(err), want)
+	}
+	if _, err := os.Stat(b.state); err == nil {
+		t.Error("the state directory was written")
+	}
+}
+
+func TestMisuseIsAnErrorAndNoPanic(t *testing.T) {
+	b := newBench(t)
+	for name, options := range map[string]run.Options{
+		"a nil provider": {Providers: []provider.Provider{nil}},
+		"no name":        {Providers: []provider.Provider{toy{}}},
+		"a taken name":   {Providers: []provider.Provider{toy{name: "Claude-CLI"}}},
+		"two configs":    {Config: &chain.Config{}, ConfigFile: "character.yaml"},
+	} {
+		options.Environ = b.environ
+		if _, err := run.New(options); err == nil {
+			t.Errorf("%s was accepted", name)
+		}
+	}
+	for _, runner := range []*run.Runner{nil, {}} {
+		if _, err := runner.Run(t.Context(), run.Request{Prompt: "x"}); err == nil {
+			t.Error("a Runner that New did not make has run")
+		}
+	}
+	prepared, err := b.runner().Prepare(run.Request{Prompt: "x"})
+	must(t, err)
+	_, err = prepared.Run(t.Context())
+	must(t, err)
+	if _, err := prepared.Run(t.Context()); err == nil {
+		t.Error("one id has run twice")
+	}
+}
+
+func TestAProviderThatPanicsIsAFailedHop(t *testing.T) {
+	b := newBench(t)
+	b.first = func(context.Context, provider.Request) provider.Result { panic("a bug") }
+	result := b.run(run.Request{})
+	expectTrail(t, result, "first:failed/crashed second:completed")
+	if result.Event.Exact {
+		t.Error("its usage is unknown, and yet the event is exact")
+	}
+}
+
+func TestSecretsAreLearnedFromDeclarationsAndReferences(t *testing.T) {
+	b := newBench(t)
+	b.environ = append(b.environ, "TOY_LOGIN=declared-by-the-toy", "PLAIN=named-by-the-config")
+	b.config.Settings.Env = map[string]*string{"API_TOKEN": new("v1 ${PLAIN}")}
+	b.first = func(context.Context, provider.Request) provider.Result {
+		return provider.Result{Failure: provider.Failf(provider.Auth, "saw declared-by-the-toy and named-by-the-config")}
+	}
+	expectIn(t, b.run(run.Request{NoFallback: true}).Error, "saw [redacted] and [redacted]")
+}
+
+func TestTheHandoffHasTheLatestCallsInOrderAndMasked(t *testing.T) {
+	for _, calls := range []int{1, 64, 1000} {
+		b := newBench(t)
+		b.first = func(_ context.Context, request provider.Request) provider.Result {
+			for i := range calls {
+				request.Observer.ToolCalled(provider.ToolCall{Name: "shell", Input: fmt.Sprint(i, " sk-abcdefghij")})
+			}
+			return spending(provider.Failf(provider.Crashed, "as scripted"))
+		}
+		b.second = func(_ context.Context, request provider.Request) provider.Result {
+			return provider.Result{Text: request.Prompt}
+		}
+		var want strings.Builder
+		if calls > 60 {
+			fmt.Fprintf(&want, "- (%d earlier calls are not listed)\n", calls-60)
+		}
+		for i := max(0, calls-60); i < calls; i++ {
+			fmt.Fprintf(&want, "- shell: %d [redacted]\n", i)
+		}
+		expectIn(t, b.run(run.Request{}).Text, "\n\n"+want.String())
+	}
+}
