@@ -39,7 +39,7 @@ func (toy) Check(context.Context, provider.Request) provider.Readiness {
 type toyAPI struct{ provider.Provider }
 
 func (toyAPI) Traits() provider.Traits {
-	return provider.Traits{Name: "toy-api", CredentialVariables: []string{"TOY_KEY"}}
+	return provider.Traits{Name: "toy-api", Vendor: "toyco", CredentialVariables: []string{"TOY_KEY"}}
 }
 
 func (toyAPI) Describe(provider.Request) (provider.Invocation, error) {
@@ -68,7 +68,7 @@ func (l toyLogin) Traits() provider.Traits {
 // toyLocal needs no credential.
 type toyLocal struct{ toy }
 
-func (toyLocal) Traits() provider.Traits { return provider.Traits{Name: "toy-local"} }
+func (toyLocal) Traits() provider.Traits { return provider.Traits{Name: "toy-local", Vendor: "toyco"} }
 
 func messages(t *testing.T, content string) []string {
 	t.Helper()
@@ -87,12 +87,15 @@ func TestEachProviderGetsItsOwnAdvice(t *testing.T) {
 		return "{provider: " + name + ", model: toy-1, billing: self-hosted, " + strings.Join(keys, ", ") + "}"
 	}
 	for name, test := range map[string]struct{ content, want string }{
-		"a toy with no key":   {release("a", hop("toy")), "hop toy has no credential: no key is given; add TOY_KEY to extraEnv"},
-		"a toy with its key":  {release("a", hop("toy"), env("TOY_KEY", "x")), ""},
-		"a toy API, no key":   {release("a", hop("toy-api")), "hop toy-api has no credential: no key is given; add TOY_KEY to extraEnv"},
-		"a toy API, its key":  {release("a", hop("toy-api"), env("TOY_KEY", "x")), ""},
-		"a toy that is free":  {release("a", hop("toy-local")), ""},
-		"a toy with its home": {release("a", hop("toy-login"), env("TOY_HOME", "/data")), ""},
+		"a toy with no key":           {release("a", hop("toy")), "hop toy has no credential: no key is given; add TOY_KEY to extraEnv"},
+		"a toy with its key":          {release("a", hop("toy"), env("TOY_KEY", "x")), ""},
+		"a toy API, no key":           {release("a", hop("toy-api")), "hop toy-api has no credential: no key is given; add TOY_KEY to extraEnv"},
+		"a toy API, its key":          {release("a", hop("toy-api"), env("TOY_KEY", "x")), ""},
+		"a toy that is free":          {release("a", hop("toy-local")), ""},
+		"a toy with its home":         {release("a", hop("toy-login"), env("TOY_HOME", "/data")), ""},
+		"a toy's own key":             {release("a", hop("toy", "flavor: mint"), env("TOY_KEY", "x")), ""},
+		"a toy's own key, in its hop": {release("a", hop("toy", "providers: {toy: {flavor: mint}}"), env("TOY_KEY", "x")), ""},
+		"a toy's own key, on another": {release("a", hop("toy-local", "flavor: mint")), "llm.flavor: no hop of this chain uses it; remove it"},
 		"a toy and another vendor's login": {
 			release("a", hop("toy-login"), env("CODEX_DEVICE_AUTH", "true"), "codexHomePersistence: {enabled: true}"),
 			"hop toy-login has no credential: the pod gets no login; run `launcher login` in the pod and point TOY_HOME at a volume, " +
