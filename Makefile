@@ -17,7 +17,7 @@ NPM_CI  := npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --l
 
 # What the tests run is built once, here, and not again by each test package.
 TEST_BIN   := $(CURDIR)/.tools/test-bin
-TEST_BUILD := go build -buildvcs=false -ldflags=-w -o "$(TEST_BIN)/"
+TEST_BUILD := go build -buildvcs=false -ldflags=-w
 
 CLIS       := tools/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
@@ -44,9 +44,9 @@ demo: build $(CLIS) ## Show a fallback on the real CLIs; needs no account
 
 test: $(CLIS) ## Run the tests that need no root
 	@scripts/need.sh test
-	$(TEST_BUILD) -race ./cmd/launcher
-	$(TEST_BUILD) ./test/fakecli ./test/mcpserver
-	TEST_PROGRAMS="$(TEST_BIN)" TEST_LAUNCHER="$(or $(TEST_LAUNCHER),$(TEST_BIN)/launcher)" $(GO_TEST) $(TESTFLAGS) ./...
+	$(TEST_BUILD) -race -o "$(TEST_BIN)/race/" ./cmd/launcher
+	$(TEST_BUILD) -o "$(TEST_BIN)/" ./cmd/launcher ./test/fakecli ./test/mcpserver
+	TEST_PROGRAMS="$(TEST_BIN)" TEST_LAUNCHER="$(or $(TEST_LAUNCHER),$(TEST_BIN)/race/launcher)" $(GO_TEST) $(TESTFLAGS) ./...
 	cd clients/node && npm test
 
 lint: apidiff .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and vet the Go and the JavaScript
@@ -64,6 +64,7 @@ apidiff: .tools/apidiff-$(APIDIFF_VERSION) ## Check that the public Go API is co
 test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, the image
 	@scripts/need.sh test system image
 	$(GO_TEST) -tags system $(TESTFLAGS) ./test/system
+	$(GO_TEST) -tags system -run Disk $(TESTFLAGS) ./test/chaos
 
 image-test: $(CLIS) ## Build Dockerfile.base and do real runs inside it; needs root
 	@scripts/need.sh test image
@@ -72,7 +73,7 @@ image-test: $(CLIS) ## Build Dockerfile.base and do real runs inside it; needs r
 bench: build $(CLIS) $(SDKS) ## Measure the launcher beside the vendors' SDKs; BENCHFLAGS=-h lists options
 	@TEST_LAUNCHER="$(CURDIR)/bin/launcher" go run ./test/bench $(BENCHFLAGS)
 
-chaos: $(CLIS) ## Kill launchers at random, then audit the ledger; CHAOSFLAGS=-h lists options
+chaos: $(CLIS) ## Kill launchers and servers and fill disks at random, then audit the ledger; CHAOSFLAGS=-h lists options
 	go run ./test/chaos $(CHAOSFLAGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s)

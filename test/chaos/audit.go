@@ -3,11 +3,15 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
 
+	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/usage"
 )
 
@@ -19,12 +23,16 @@ type records struct {
 }
 
 func (c *campaign) audit(runs []*run, lastFlush *launcher) report {
-	all := records{ledger: c.readLedger(), receipts: map[string][]receipt{}, launchers: c.launchers}
+	all := records{ledger: readLedger(c.world), receipts: map[string][]receipt{}, launchers: c.launchers}
 	for _, got := range c.conductor.taken() {
 		all.receipts[got.event.RunID] = append(all.receipts[got.event.RunID], got)
 	}
-	result := report{counts: map[measure]int{}}
+	result := newReport()
+	unrecorded := 0
 	for _, r := range runs {
+		if r.killed && r.noRoom {
+			unrecorded++
+		}
 		result.describe(r, all)
 		result.checkKept(r, all)
 		result.checkSingle(r, all)
@@ -39,18 +47,32 @@ func (c *campaign) audit(runs []*run, lastFlush *launcher) report {
 	if lastFlush.code != 0 {
 		result.defect(broken, "the last flush exited %d:\n%s", lastFlush.code, &lastFlush.log)
 	}
-	for pid, command := range c.world.Strays() {
-		result.defect(processesLeft, "%d: %s", pid, command)
-	}
+	result.checkLeftovers(c.world, "the campaign", unrecorded)
 	return result
+}
+
+// checkLeftovers looks for what outlived the last flush. Each unrecorded run,
+// one that was killed with no journal, excuses one scratch directory.
+func (rep *report) checkLeftovers(w *harness.World, where string, unrecorded int) {
+	for pid, command := range w.Strays() {
+		rep.defect(processesLeft, "%s: %d: %s", where, pid, command)
+	}
+	journals, _ := filepath.Glob(filepath.Join(w.State, "runs", "*.jsonl")) // the patterns are valid
+	for _, journal := range journals {
+		rep.defect(journalsLeft, "%s: %.2000s", where, w.Read(journal))
+	}
+	scratch, _ := filepath.Glob(filepath.Join(w.Tmp, "launcher-*"))
+	for _, dir := range scratch[min(unrecorded, len(scratch)):] {
+		rep.defect(scratchLeft, "%s: %s", where, filepath.Base(dir))
+	}
 }
 
 // readLedger reads the file itself, since a reader that merges by id would
 // hide a doubled line. A full disk may have torn some.
-func (c *campaign) readLedger() map[string][]usage.Event {
-	text, err := os.ReadFile(c.ledgerFile())
-	if err != nil {
-		c.world.T.Errorf("read the ledger: %v", err)
+func readLedger(w *harness.World) map[string][]usage.Event {
+	text, err := os.ReadFile(filepath.Join(w.State, "ledger.jsonl"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		w.T.Errorf("read the ledger: %v", err)
 	}
 	byRun := map[string][]usage.Event{}
 	for line := range bytes.Lines(text) {

@@ -2,9 +2,7 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"syscall"
@@ -21,7 +19,6 @@ type campaign struct {
 	world     *harness.World
 	conductor *conductor
 	disk      *harness.Disk
-	binary    string
 
 	// steadyDisk is read-locked by runs that need the disk to stay as it is.
 	steadyDisk sync.RWMutex
@@ -47,17 +44,24 @@ type launcher struct {
 	hung   bool
 }
 
+// newWorld makes a world that has the fake CLIs, and the launcher to try.
+func newWorld(t harness.T, o options) *harness.World {
+	w := harness.New(t)
+	w.Binary = o.launcher
+	w.Link("fake-claude", harness.Program(t, "test/fakecli"))
+	w.Link("fake-codex", harness.Program(t, "test/fakecli"))
+	return w
+}
+
 func runCampaign(t harness.T, o options) report {
 	c := &campaign{
-		world: harness.New(t), conductor: newConductor(), binary: cmp.Or(o.launcher, "launcher"),
+		world: newWorld(t, o), conductor: newConductor(),
 		launchers: map[string]*launcher{}, realCalls: map[string]int{},
 	}
 	t.Cleanup(c.conductor.server.Close)
 	if o.fullDisk {
 		c.disk = c.world.SmallDisk(diskMegabytes + o.runs/16)
 	}
-	c.world.Link("fake-claude", harness.Program(t, "test/fakecli"))
-	c.world.Link("fake-codex", harness.Program(t, "test/fakecli"))
 	c.world.API.Decide(c.answer)
 
 	plans := makePlans(o)
@@ -119,7 +123,7 @@ func (l *launcher) meet(o outage) {
 
 func (c *campaign) start(name string, env []string, args ...string) *launcher {
 	l := &launcher{done: make(chan struct{})}
-	cmd := c.world.Command(c.binary, args...)
+	cmd := c.world.Command("launcher", args...)
 	cmd.Env = slices.Concat(cmd.Env, env, []string{"CONDUCTOR_BASE_URL=" + c.conductor.address(name)})
 	cmd.Stderr = &l.log
 	if err := cmd.Start(); err != nil {
@@ -186,5 +190,3 @@ func (c *campaign) answer(request standin.Request) (standin.Step, bool) {
 	}
 	return standin.Reply("Done."), true
 }
-
-func (c *campaign) ledgerFile() string { return filepath.Join(c.world.State, "ledger.jsonl") }

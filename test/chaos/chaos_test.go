@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	"rig.internal/launcher/test/harness"
@@ -12,15 +13,38 @@ func TestMain(m *testing.M) { harness.Main(m) }
 func TestAShortCampaignLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	result := runCampaign(t, options{seed: 1, runs: 60, real: 3, parallel: 4})
-	t.Log(result)
+	assertSound(t, result, completed, recovered, launchersSignalled, metBadConductor)
+}
+
+func TestServersThatAreKilledAndDrainedKeepOneRunForEachID(t *testing.T) {
+	t.Parallel()
+	result := playKinds(options{seed: 1, episodes: 12, parallel: 4}, serverKinds)
+	assertSound(t, result, serversKilled, serversDrained, deletes, answeredAgain, tasksResumed, tasksHandedOn)
+}
+
+// assertSound checks that a report has no defect, though each of the measures was met.
+func assertSound(t *testing.T, result report, met ...measure) {
+	t.Helper()
 	for _, defect := range result.defects {
 		t.Error(defect)
 	}
-	for _, what := range []measure{completed, recovered, launchersSignalled, metBadConductor} {
+	assertCounts(t, result, met...)
+}
+
+func assertCounts(t *testing.T, result report, measures ...measure) {
+	t.Helper()
+	for _, what := range measures {
 		if result.counts[what] == 0 {
-			t.Errorf("the campaign proves little: 0 %s", what)
+			t.Errorf("0 %s:%s", what, result)
 		}
 	}
+}
+
+// sabotaged returns a launcher that first runs a script in the state directory.
+func sabotaged(t *testing.T, script string) string {
+	t.Helper()
+	wrapper := fmt.Sprintf("#!/bin/sh\n(cd \"$LAUNCHER_STATE_DIR\" || exit\n%s\n) 2>/dev/null\nexec '%s' \"$@\"\n", script, harness.Launcher(t))
+	return harness.New(t).Write("launcher", wrapper)
 }
 
 // Each wrapper undoes guarantees from outside, before every command.
@@ -41,13 +65,38 @@ func TestTheAuditCatchesABrokenLauncher(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			script := fmt.Sprintf("#!/bin/sh\n(cd \"$LAUNCHER_STATE_DIR\" || exit\n%s\n) 2>/dev/null\nexec '%s' \"$@\"\n", test.sabotage, harness.Launcher(t))
-			result := runCampaign(t, options{seed: 1, runs: 20, parallel: 1, launcher: harness.New(t).Write("launcher", script)})
-			for _, want := range test.want {
-				if result.counts[want] == 0 {
-					t.Errorf("0 %s:%s", want, result)
-				}
-			}
+			assertCounts(t, runCampaign(t, options{seed: 1, runs: 20, parallel: 1, launcher: sabotaged(t, test.sabotage)}), test.want...)
 		})
 	}
+}
+
+func TestTheAuditCatchesABrokenServer(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		sabotage string
+		signal   syscall.Signal
+		want     []measure
+	}{
+		"no results":  {`rm -f results/*`, syscall.SIGTERM, []measure{ranTwice, doubled, conflicting}},
+		"no tasks":    {`rm -f tasks/*`, syscall.SIGTERM, []measure{replayed}},
+		"no recovery": {`rm -f runs/*`, syscall.SIGKILL, []measure{scratchLeft}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := episodePlan{
+				viaServer: true, signal: test.signal, after: toolStarted,
+				tasks: []taskPlan{{provider: "claude-cli", nextProvider: "claude-cli", crashes: true, callers: 1}},
+			}
+			assertCounts(t, playEpisode(options{launcher: sabotaged(t, test.sabotage)}, p), test.want...)
+		})
+	}
+}
+
+func TestTheAuditFindsAJournalThatIsLeft(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Write("state/runs/left.jsonl", "{}\n")
+	result := newReport()
+	result.checkLeftovers(w, "the world", 0)
+	assertCounts(t, result, journalsLeft)
 }

@@ -24,6 +24,20 @@ const (
 	repeatedUnanswered measure = "posted again, with no 2xx recorded"
 )
 
+// What happened in the episodes.
+const (
+	episodes       measure = "episodes"
+	episodeRuns    measure = "run ids"
+	serversKilled  measure = "servers killed"
+	serversDrained measure = "servers drained"
+	disksFilled    measure = "disks filled in mid-task"
+	deletes        measure = "DELETE requests"
+	answeredAgain  measure = "run ids answered more than once"
+	refusedIDs     measure = "run ids refused after a DELETE or a full disk"
+	tasksResumed   measure = "tasks continued in their session"
+	tasksHandedOn  measure = "tasks continued with a note of the earlier work"
+)
+
 // What a disk that is full at a run's start excuses.
 const (
 	conductorOnly     measure = "posted directly, and not in the ledger"
@@ -38,6 +52,10 @@ const (
 	doubled       measure = "doubled in the ledger"
 	repeated      measure = "repeated after a recorded 2xx"
 	processesLeft measure = "processes left"
+	journalsLeft  measure = "journals left"
+	scratchLeft   measure = "scratch directories left"
+	ranTwice      measure = "run ids that started a CLI twice"
+	replayed      measure = "tasks replayed blind"
 	conflicting   measure = "with two different events"
 	miscounted    measure = "with the wrong tokens"
 	broken        measure = "launchers that failed by themselves"
@@ -46,6 +64,15 @@ const (
 type report struct {
 	counts  map[measure]int
 	defects []string
+}
+
+func newReport() report { return report{counts: map[measure]int{}} }
+
+func (rep *report) add(other report) {
+	for what, count := range other.counts {
+		rep.counts[what] += count
+	}
+	rep.defects = append(rep.defects, other.defects...)
 }
 
 func (rep *report) count(what measure, happened bool) {
@@ -69,7 +96,8 @@ func (rep report) String() string {
 	}
 	section("Campaign", planned, started, onRealCLIs, launchersSignalled, clisSignalled, metBadConductor, metFullDisk)
 	section("Events", inLedger, atConductor, completed, recovered, repeatedUnanswered)
+	section("Episodes", episodes, episodeRuns, serversKilled, serversDrained, disksFilled, deletes, answeredAgain, refusedIDs, tasksResumed, tasksHandedOn)
 	section("Counted apart: runs that began on a full disk", conductorOnly, ledgerOnly, logOnly, killedWithoutDisk)
-	section("Defects", lost, doubled, repeated, processesLeft, conflicting, miscounted, broken)
+	section("Defects", lost, doubled, conflicting, ranTwice, replayed, repeated, miscounted, processesLeft, journalsLeft, scratchLeft, broken)
 	return text.String()
 }

@@ -16,6 +16,8 @@ const (
 	pollInterval = time.Millisecond
 )
 
+var otherCLI = map[string]string{"claude-cli": "codex-cli", "codex-cli": "claude-cli"}
+
 // run is a plan being carried out.
 type run struct {
 	plan
@@ -48,27 +50,27 @@ func (r *run) fakeLog() string { return r.campaign.world.Path("runs/" + r.id + "
 func (r *run) gate() string { return r.fakeLog() + ".gate" }
 
 func (r *run) config() string {
-	llm := r.hop(r.provider)
+	llm := hop(r.provider, r.real)
 	if r.fallsBack {
-		second := map[string]string{"claude-cli": "codex-cli", "codex-cli": "claude-cli"}[r.provider]
-		first := r.hop(r.provider)
+		second := otherCLI[r.provider]
+		first := hop(r.provider, r.real)
 		first["env"] = harness.Map{"FAKE_END": "crash"}
-		llm["fallbackProviders"], llm["providers"] = []string{second}, harness.Map{r.provider: first, second: r.hop(second)}
+		llm["fallbackProviders"], llm["providers"] = []string{second}, harness.Map{r.provider: first, second: hop(second, r.real)}
 	}
 	text, _ := json.Marshal(harness.Map{"llm": llm})
 	return r.campaign.world.Write("runs/"+r.id+".json", string(text))
 }
 
-func (r *run) hop(provider string) harness.Map {
-	hop := harness.Map{"provider": provider, "model": "claude-opus-5-5"}
+func hop(provider string, isReal bool) harness.Map {
+	settings := harness.Map{"provider": provider, "model": "claude-opus-5-5"}
 	if provider == "codex-cli" {
-		hop["model"], hop["dangerouslyBypassApprovalsAndSandbox"] = "gpt-6.1-sol", true
+		settings["model"], settings["dangerouslyBypassApprovalsAndSandbox"] = "gpt-6.1-sol", true
 	}
-	if !r.real {
+	if !isReal {
 		cli, _, _ := strings.Cut(provider, "-")
-		hop["command"] = "fake-" + cli
+		settings["command"] = "fake-" + cli
 	}
-	return hop
+	return settings
 }
 
 // see sends the plan's signal, if its time comes, and waits for the run to end.
