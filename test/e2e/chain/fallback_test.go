@@ -183,3 +183,13 @@ func TestStaysOnItsHopWhenTold(t *testing.T) {
 	configure(w, harness.Map{"fallbackOn": []string{"quota"}})
 	harness.AssertAttempts(t, w.Run("The task.").Exits(1).Result().Event, "claude-cli:failed/model_unavailable")
 }
+
+func TestASickFallbackDoesNotHoldUpTheFirstHop(t *testing.T) {
+	w := newWorld(t, nil)
+	// A probe of this Codex would hang until it timed out, and leave its mark.
+	w.Write("bin/codex", "#!/bin/sh\ntouch "+w.Path("probed")+"\nexec sleep 600\n")
+	harness.AssertAttempts(t, w.Run("The task.").Exits(0).Result().Event, "claude-cli:completed")
+	if w.Exists("probed") {
+		t.Error("the fallback's CLI was started, though the first hop served")
+	}
+}

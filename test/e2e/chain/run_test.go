@@ -97,3 +97,14 @@ func TestRunOnATerminalShowsProgressAndCost(t *testing.T) {
 		t.Errorf("JSON, or the model's escape, reached the terminal: %q", drawn)
 	}
 }
+
+func TestABadByteInAPromptCostsOneCharacter(t *testing.T) {
+	w := newWorld(t, nil)
+	const whole = "Übersetze naïve nach 日本"
+	file := w.Write("cut.txt", whole[:len(whole)-1])
+	result := w.Launcher("run", "--output", "json", "--prompt-file", file).Exits(0).Result()
+	if got, want := lastPrompt(w.MainRequests()[0]), "Übersetze naïve nach 日\uFFFD"; got != want {
+		t.Errorf("the model got %q, want %q", got, want)
+	}
+	harness.AssertWarns(t, result, "cut.txt", "UTF-8")
+}

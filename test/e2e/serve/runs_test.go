@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -232,5 +233,37 @@ func TestRefusals(t *testing.T) {
 	s.refuse(400, "POST", "/v1/providers/claude-cli/login", nil, "claude-cli")
 	if len(w.Ledger()) != 0 || len(w.API.Requests()) != 0 || strings.Contains(s.Stderr(), s.Token) {
 		t.Error("a refused request left an event or a model call, or the token is in the log")
+	}
+}
+
+func TestAWaitingRunWakesWhenItsCooldownIsCleared(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.API.Script(standin.Anthropic, standin.Step{Fault: standin.Quota}, standin.Reply("Back.")) // the quota is gone for an hour
+	s := startServer(t, w, "--max-runs", "1")
+	s.run(harness.Map{"prompt": "Use it up."})
+	waiting := s.stream(harness.Map{"prompt": "Wait.", "wait": true})
+	if exhausted := waiting.until("PROVIDER_EXHAUSTED"); exhausted["waiting"] != true {
+		t.Fatalf("the run does not wait: %v", exhausted)
+	}
+
+	w.Launcher("cooldown", "clear").Exits(0)
+	if result := waiting.result(); result.Text != "Back." {
+		t.Errorf("the reply is %q, and the error %q", result.Text, result.Error)
+	}
+}
+
+func TestAnEnvThatNoProcessCouldBeGivenIsRefused(t *testing.T) {
+	t.Parallel()
+	w := harness.NewOnFake(t)
+	s := startServer(t, w)
+	// Each variable is within its own limit; together they are over what the system passes to a program.
+	env := harness.Map{}
+	for i := range 40 {
+		env[fmt.Sprint("V", i)] = strings.Repeat("x", 65000)
+	}
+	s.refuse(http.StatusBadRequest, http.MethodPost, "/v1/runs", harness.Map{"prompt": "Do it.", "env": env}, "env")
+	if events := w.Ledger(); len(events) != 0 {
+		t.Errorf("a refused request has events: %+v", events)
 	}
 }
