@@ -2,6 +2,7 @@ package chain
 
 import (
 	"slices"
+	"strings"
 
 	"rig.internal/launcher/provider"
 )
@@ -59,11 +60,11 @@ func (h Hop) keepsSessions() bool {
 
 // home is equal for hops of a family that keep their sessions in one place.
 func (h Hop) home() string {
-	home := h.Settings.Command // a wrapper may choose a home of its own
+	parts := []string{h.Settings.Command} // a wrapper may choose a home of its own
 	for _, name := range append([]string{"HOME"}, h.traits().HomeVariables...) {
 		if value := h.Settings.Env[name]; value != nil {
-			home += " " + name + "=" + *value
+			parts = append(parts, name+"="+*value)
 		}
 	}
-	return home
+	return strings.Join(parts, " ")
 }

@@ -210,7 +210,8 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 	x.journal.Close()
 	x.locks.release()
 	if slices.ContainsFunc(x.chain.Plan.Hops, hasDailyBudget) {
-		x.countSpend() // now, as the ledger may be rotated before the next run
+		// Now, as the ledger may be rotated before the next run, which reports any failure.
+		_, _ = x.countSpend()
 	}
 	result.Warnings = append(result.Warnings, x.faults.drain()...)
 

@@ -5,6 +5,7 @@ package setup
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -84,5 +85,5 @@ func (m *Machine) Flush(ctx context.Context, force bool) (Flushed, error) {
 	flushed.Unclosed = len(dead)
 	flushed.Backlog = m.Conductor.Deliver(ctx, conductor.DeliverOptions{Force: force, Held: m.State.HasJournal})
 	m.State.Expire()
-	return flushed, err
+	return flushed, errors.Join(err, flushed.Err)
 }

@@ -86,6 +86,7 @@ func examineConductor(ctx context.Context, machine *setup.Machine) Conductor {
 	}
 	warn(warning != "", "%s", warning)
 	warn(address != "" && machine.Getenv("AGENT_ID") == "", "AGENT_ID is not set, so events name no agent")
+	warn(found.Err != nil, "the outbox cannot be read: %v", found.Err)
 	warn(found.Pending > 0, "events not yet delivered: %d; `launcher flush` sends them", found.Pending)
 	warn(found.SetAside > 0, "events that it refused: %d; `launcher flush` lists them", found.SetAside)
 	return found

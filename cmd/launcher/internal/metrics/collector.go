@@ -81,10 +81,11 @@ func (c *Collector) collectState(s scrape) {
 	} else {
 		c.machine.Log.Warn("the metrics lack the runs in flight", zap.Error(err))
 	}
-	backlog := c.machine.Conductor.Backlog()
+	if backlog := c.machine.Conductor.Backlog(); backlog.Err == nil { // it logs its own error
+		s.gauge("outbox_pending", "Events that wait for the conductor.", float64(backlog.Pending), nil)
+		s.gauge("outbox_set_aside", "Events that the conductor refused for good.", float64(backlog.SetAside), nil)
+	}
 	start := cmp.Or(c.follower.start, time.Now())
-	s.gauge("outbox_pending", "Events that wait for the conductor.", float64(backlog.Pending), nil)
-	s.gauge("outbox_set_aside", "Events that the conductor refused for good.", float64(backlog.SetAside), nil)
 	s.gauge("ledger_unreadable_lines", "Ledger lines that no counter includes.", float64(c.follower.damaged), nil)
 	s.gauge("ledger_start_timestamp_seconds", "When the ledger's first run ended; now, while it is empty.", float64(start.Unix()), nil)
 	s.gauge("build_info", "The versions in use.", 1, prometheus.Labels{
