@@ -60,6 +60,8 @@ paths:
                   - $ref: "#/components/schemas/Result"
         "401": { $ref: "#/components/responses/Unauthorized" }
         "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/Conflict" }
+        "503": { $ref: "#/components/responses/Draining" }
     delete:
       operationId: cancelRun
       summary: Cancel a run and wait until it is recorded
@@ -72,6 +74,7 @@ paths:
         "401": { $ref: "#/components/responses/Unauthorized" }
         "404": { $ref: "#/components/responses/NotFound" }
         "409": { $ref: "#/components/responses/Conflict" }
+        "503": { $ref: "#/components/responses/Draining" }
 
   /v1/plan:
     post:
@@ -90,6 +93,7 @@ paths:
         "400": { $ref: "#/components/responses/BadRequest" }
         "401": { $ref: "#/components/responses/Unauthorized" }
         "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Draining" }
 
   /v1/providers:
     get:
@@ -169,7 +173,9 @@ components:
     Unauthorized: { description: The token is missing or wrong., content: *error }
     NotFound: { description: No such run or hop., content: *error }
     Conflict:
-      description: The runId belongs to another prompt, or the run to cancel belongs to another launcher.
+      description: >-
+        The runId belongs to another prompt or to a run whose result is lost, or the run to cancel
+        belongs to another launcher or had not started.
       content: *error
     TooLarge: { description: The body is over 32 MiB., content: *error }
     Busy:
@@ -179,7 +185,9 @@ components:
       content: *error
     LoginFailed: { description: The CLI ended without giving a code., content: *error }
     Draining:
-      description: The launcher is shutting down. Nothing started.
+      description: >-
+        The launcher is shutting down, has no room for the body, or cannot tell whether the runId
+        has run. Nothing started.
       headers:
         Retry-After: { schema: { type: integer } }
       content: *error
