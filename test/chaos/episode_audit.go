@@ -38,6 +38,10 @@ func (e *episode) audit(rep *report) {
 		first := e.recordOf(task.first)
 		rep.checkOneRun(first)
 		rep.checkRefusals(first, canceled || e.fillsDisk)
+		// A DELETE may end one request, but the id's last request follows every DELETE.
+		if len(first.results) == 0 && !e.fillsDisk {
+			rep.defect(lost, "%s never gave a result: %v", first.where, first.refusals)
+		}
 		if task.next != nil {
 			next := e.recordOf(task.next)
 			rep.checkOneRun(next)
