@@ -35,7 +35,7 @@ type DeliverOptions struct {
 // Deliver tries each pending event at most once, until ctx ends or the
 // conductor fails, and returns what remains.
 func (c *Client) Deliver(ctx context.Context, options DeliverOptions) Backlog {
-	if !c.Configured() || c.outbox.dir == "" {
+	if !c.Configured() {
 		return c.Backlog()
 	}
 	pass := delivery{Client: c, DeliverOptions: options}

@@ -50,9 +50,6 @@ type Backlog struct {
 // Keep makes an event pending, durably, even if only another launcher knows the
 // conductor's address. An event that is already pending or set aside is left as it is.
 func (c *Client) Keep(event *usage.Event) error {
-	if c.outbox.dir == "" {
-		return errors.New("there is no outbox")
-	}
 	path := c.outbox.pending(event.EventID)
 	for _, place := range []string{path, c.outbox.aside(event.EventID)} {
 		if _, err := os.Stat(place); !errors.Is(err, fs.ErrNotExist) {
@@ -68,9 +65,6 @@ func (c *Client) Keep(event *usage.Event) error {
 
 // Backlog counts what is in the outbox.
 func (c *Client) Backlog() Backlog {
-	if c.outbox.dir == "" {
-		return Backlog{}
-	}
 	pending, pendingErr := eventsIn(c.outbox.dir)
 	aside, asideErr := eventsIn(c.outbox.asideDir())
 	err := cmp.Or(pendingErr, asideErr)

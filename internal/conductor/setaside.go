@@ -43,9 +43,6 @@ func (c *Client) setAside(id string, cause error) error {
 
 // SetAside lists the events that were refused for good.
 func (c *Client) SetAside() ([]Refused, error) {
-	if c.outbox.dir == "" {
-		return nil, nil
-	}
 	ids, err := eventsIn(c.outbox.asideDir())
 	refused := make([]Refused, len(ids))
 	for i, id := range ids {
