@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.uber.org/zap"
 
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/internal/text/retryafter"
 	"rig.internal/launcher/usage"
 )
@@ -52,7 +53,10 @@ func New(config Config, outboxDir string, log *zap.Logger) *Client {
 }
 
 // Configured says whether there is a conductor.
-func (c *Client) Configured() bool { return c.config.URL != "" }
+func (c *Client) Configured() bool { return c.config.URL != nil }
+
+// URL is the conductor's base address, or nil. It may hold a credential.
+func (c *Client) URL() *url.URL { return c.config.URL }
 
 // keepPosting refuses a redirect to a GET, whose 200 would pass for delivery.
 func keepPosting(next *http.Request, earlier []*http.Request) error {
@@ -94,11 +98,7 @@ func withoutCacheCounts(event jsontext.Value) (jsontext.Value, error) {
 }
 
 func (c *Client) post(ctx context.Context, key string, body []byte) error {
-	address, err := url.JoinPath(c.config.URL, "api", "events")
-	if err != nil {
-		return errors.New("the conductor's address is malformed")
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.URL.JoinPath("api", "events").String(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -121,11 +121,7 @@ func (c *Client) post(ctx context.Context, key string, body []byte) error {
 	}
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	wait, _ := retryafter.Parse(response.Header, c.now(), maxRetryAfter)
-	return &statusError{
-		status:     response.StatusCode,
-		answer:     strings.Join(strings.Fields(strings.ToValidUTF8(string(answer), "")), " "),
-		retryAfter: wait,
-	}
+	return &statusError{status: response.StatusCode, answer: plaintext.OneLine(string(answer)), retryAfter: wait}
 }
 
 // statusError is an answer other than 2xx.

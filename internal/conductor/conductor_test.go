@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,9 +36,17 @@ type fixture struct {
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	f := &fixture{Conductor: standin.NewConductor(), t: t, dir: filepath.Join(t.TempDir(), "outbox"), now: time.Now().Add(time.Minute)}
-	f.config.URL = f.URL
+	f.pointAt(f.URL)
 	t.Cleanup(f.Close)
 	return f
+}
+
+func (f *fixture) pointAt(address string) {
+	f.t.Helper()
+	var err error
+	if f.config.URL, err = url.Parse(address); err != nil {
+		f.t.Fatal(err)
+	}
 }
 
 // client is new each time, as a later launcher's would be.
@@ -172,7 +181,7 @@ func TestARedirectToALoginPageIsNoDelivery(t *testing.T) {
 		}
 	}))
 	defer gateway.Close()
-	f.config.URL = gateway.URL
+	f.pointAt(gateway.URL)
 	f.enqueue("a")
 	f.deliver(forced, "", Backlog{Pending: 1})
 }
@@ -327,10 +336,10 @@ func TestOnlyListedLiveEventsAreSentAndNoneBlocks(t *testing.T) {
 
 func TestWithNoURLEventsWaitForALauncherThatHasOne(t *testing.T) {
 	f := newFixture(t)
-	f.config.URL = ""
+	f.config.URL = nil
 	f.enqueue("a")
 	f.deliver(forced, "", Backlog{Pending: 1})
-	f.config.URL = f.URL
+	f.pointAt(f.URL)
 	f.deliver(plain, "a", Backlog{})
 }
 
@@ -340,7 +349,7 @@ func TestConfigFrom(t *testing.T) {
 		env  env
 		want string
 	}{
-		{env{}, "{ false []} <nil>"},
+		{env{}, "{<nil> false []} <nil>"},
 		{env{"CONDUCTOR_BASE_URL": "", "CONDUCTOR_URL": "http://b"}, "{http://b false []} <nil>"},
 		{env{"CONDUCTOR_BASE_URL": " http://a/\r\n", "CONDUCTOR_URL": "http://b", "LAUNCHER_CONDUCTOR_FORMAT": "Basic"}, "{http://a true []} <nil>"},
 		{env{"LAUNCHER_CONDUCTOR_EVENTS": "cli_started, TOKEN_USAGE CLI_PROGRESS,"}, "[CLI_STARTED CLI_PROGRESS]} <nil>"},

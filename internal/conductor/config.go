@@ -15,7 +15,7 @@ var liveTypes = []string{
 
 // Config says where events go, and which.
 type Config struct {
-	URL string // the base address; empty if there is no conductor
+	URL *url.URL // the base address; nil if there is no conductor
 	// Basic leaves out the two top-level cache counts, which make some
 	// conductors price the event again from a table of their own.
 	Basic      bool
@@ -26,14 +26,16 @@ type Config struct {
 func ConfigFrom(getenv func(string) string) (Config, error) {
 	var config Config
 	for _, name := range []string{"CONDUCTOR_BASE_URL", "CONDUCTOR_URL"} {
-		if config.URL = strings.TrimRight(strings.TrimSpace(getenv(name)), "/"); config.URL == "" {
+		text := strings.TrimRight(strings.TrimSpace(getenv(name)), "/")
+		if text == "" {
 			continue
 		}
 		// The value is not quoted back: it may hold a password.
-		address, err := url.Parse(config.URL)
+		address, err := url.Parse(text)
 		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 			return Config{}, fmt.Errorf("%s is not an http or https address; write it like http://conductor:8080", name)
 		}
+		config.URL = address
 		break
 	}
 

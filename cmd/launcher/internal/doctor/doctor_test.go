@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -62,8 +63,8 @@ func TestProbeReadsTheConductorsAnswer(t *testing.T) {
 			}
 			w.WriteHeader(status)
 		}))
-		env := map[string]string{"CONDUCTOR_BASE_URL": strings.Replace(server.URL, "//", "//me:hunter@", 1) + "/base"}
-		address, warning, err := probe(t.Context(), func(name string) string { return env[name] })
+		base := &url.URL{Scheme: "http", User: url.UserPassword("me", "hunter"), Host: server.Listener.Addr().String(), Path: "/base"}
+		address, warning, err := probe(t.Context(), base)
 		server.Close()
 		got := "ok"
 		if err != nil {

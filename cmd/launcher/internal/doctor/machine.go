@@ -74,7 +74,7 @@ type Conductor struct {
 func examineConductor(ctx context.Context, machine *setup.Machine) Conductor {
 	ctx, cancel := context.WithTimeout(ctx, conductorTimeout)
 	defer cancel()
-	address, warning, err := probe(ctx, machine.Getenv)
+	address, warning, err := probe(ctx, machine.Conductor.URL())
 	found := Conductor{URL: address, OK: err == nil, Backlog: machine.Conductor.Backlog(), Warnings: []string{}}
 	if err != nil {
 		found.Problem = err.Error() + "; events wait in the outbox until it does, so check CONDUCTOR_BASE_URL"

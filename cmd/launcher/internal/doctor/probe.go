@@ -6,21 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-
-	"rig.internal/launcher/internal/conductor"
 )
 
 // probe sends HEAD to where events are posted. That shows whether the conductor
 // is there, but not that it would take an event. The address that it returns
 // has no password or query, and is empty if there is no conductor.
-func probe(ctx context.Context, getenv func(string) string) (address, warning string, err error) {
-	config, err := conductor.ConfigFrom(getenv)
-	if err != nil || config.URL == "" {
-		return "", "", err
-	}
-	base, err := url.Parse(config.URL)
-	if err != nil {
-		return "", "", errors.New("its address is malformed")
+func probe(ctx context.Context, base *url.URL) (address, warning string, err error) {
+	if base == nil {
+		return "", "", nil
 	}
 	address = (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}).String()
 	status, err := head(ctx, base.JoinPath("api", "events").String())
