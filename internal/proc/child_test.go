@@ -43,11 +43,10 @@ func TestChildGetsOnlyItsOwnEnvironmentAndDirectory(t *testing.T) {
 func TestStreamCarriesALargeStdinAndCutsAnOverlongLine(t *testing.T) {
 	t.Parallel()
 	spec := shell(`cat`)
-	spec.Stdin = strings.NewReader("first\n" + strings.Repeat("x", 3<<20) + "\nlast")
-	spec.MaxLine = 1 << 20
+	spec.Stdin = strings.NewReader("first\n" + strings.Repeat("x", DefaultMaxLine+1<<20) + "\nlast")
 	var got []string
 	_, err := Stream(t.Context(), spec, func(line lines.Line) { got = append(got, fmt.Sprint(len(line.Text), line.TooLong)) })
-	if want := []string{"5 false", "1048576 true", "4 false"}; err != nil || !slices.Equal(got, want) {
+	if want := []string{"5 false", "16777216 true", "4 false"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

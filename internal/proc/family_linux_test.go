@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -162,8 +161,8 @@ func TestAProcessIsNotTakenForAnEarlierOneWithItsPid(t *testing.T) {
 	t.Parallel()
 	child := start(t, shell(sleeper+`; echo $?`))
 	inner := child.process()
-	if found := ChildrenOf(child.Pid()); !slices.ContainsFunc(found, func(p Process) bool { return p.Pid == inner.Pid }) {
-		t.Errorf("children %v lack %d", found, inner.Pid)
+	if inner.parent != child.Pid() {
+		t.Errorf("its parent is %d, want %d", inner.parent, child.Pid())
 	}
 	earlier := inner
 	earlier.started--

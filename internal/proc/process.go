@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"slices"
 	"syscall"
 	"time"
 )
@@ -21,12 +20,6 @@ type Process struct {
 func Find(pid int) (Process, bool) {
 	p, err := readProcess(pid)
 	return p, err == nil && !p.ended
-}
-
-// ChildrenOf returns the running children of a process.
-func ChildrenOf(pid int) []Process {
-	all, _ := listProcesses()
-	return slices.DeleteFunc(all, func(p Process) bool { return p.parent != pid || p.ended })
 }
 
 // Running says whether the process has not ended yet.

@@ -57,13 +57,11 @@ type Spec struct {
 	// Zero is SIGTERM.
 	StopSignal syscall.Signal
 	Grace      time.Duration // zero is DefaultGrace
-	MaxLine    int           // for Stream; zero is DefaultMaxLine
 }
 
 func (s Spec) withDefaults() Spec {
 	s.StopSignal = cmp.Or(s.StopSignal, syscall.SIGTERM)
 	s.Grace = cmp.Or(s.Grace, DefaultGrace)
-	s.MaxLine = cmp.Or(s.MaxLine, DefaultMaxLine)
 	return s
 }
 

@@ -15,7 +15,7 @@ const maxOutput = 1 << 20
 // it writes on its way out is still read. An error means that it never started.
 func Stream(ctx context.Context, spec Spec, each func(lines.Line)) (Exit, error) {
 	return consume(ctx, spec, func(stdout io.Reader) {
-		reader := lines.NewReader(stdout, spec.withDefaults().MaxLine)
+		reader := lines.NewReader(stdout, DefaultMaxLine)
 		for {
 			line, err := reader.Next()
 			if err != nil {

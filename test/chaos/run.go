@@ -119,8 +119,10 @@ func (r *run) strike() bool {
 
 func descendants(pid int) []proc.Process {
 	var all []proc.Process
-	for _, child := range proc.ChildrenOf(pid) {
-		all = append(append(all, child), descendants(child.Pid)...)
+	for _, child := range harness.ChildrenOf(pid) {
+		if process, runs := proc.Find(child); runs {
+			all = append(append(all, process), descendants(child)...)
+		}
 	}
 	return all
 }

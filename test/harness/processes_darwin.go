@@ -22,3 +22,15 @@ func processesWith(entries ...string) (map[int]string, error) {
 	}
 	return found, err
 }
+
+// ChildrenOf returns the pids of a process's children.
+func ChildrenOf(pid int) []int {
+	listing, _ := exec.Command("/usr/bin/pgrep", "-P", strconv.Itoa(pid)).Output() // it fails if there is none
+	var children []int
+	for word := range strings.FieldsSeq(string(listing)) {
+		if child, err := strconv.Atoi(word); err == nil {
+			children = append(children, child)
+		}
+	}
+	return children
+}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
 // processesWith finds the processes whose environment has one of entries.
@@ -24,4 +26,16 @@ func processesWith(entries ...string) (map[int]string, error) {
 		}
 	}
 	return found, err
+}
+
+// ChildrenOf returns the pids of a process's children.
+func ChildrenOf(pid int) []int {
+	all, _ := procfs.AllProcs()
+	var children []int
+	for _, process := range all {
+		if stat, gone := process.Stat(); gone == nil && stat.PPID == pid {
+			children = append(children, stat.PID)
+		}
+	}
+	return children
 }
