@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"os"
 	"time"
 
@@ -40,24 +39,17 @@ To accept a finding, put "# launcher-check: ignore CODE" on its line or above it
 		if err != nil {
 			return err
 		}
-		if err = writeCheck(app.stdout, report, output.format); err == nil && report.Failed(strict) {
-			return exitError{code: exitFailed}
+		render := report.Text
+		switch output.format {
+		case "markdown":
+			render = report.Markdown
+		case "github":
+			render = report.Annotations
 		}
-		return failed(err)
+		if err := app.show(output.format, report, render()); err != nil || !report.Failed(strict) {
+			return err
+		}
+		return exitError{code: exitFailed}
 	}
 	return cmd
-}
-
-func writeCheck(out io.Writer, report *check.Report, format string) error {
-	render := report.Text
-	switch format {
-	case "json":
-		return writeJSON(out, report)
-	case "markdown":
-		render = report.Markdown
-	case "github":
-		render = report.Annotations
-	}
-	_, err := io.WriteString(out, render())
-	return err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -33,10 +32,7 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 		if err != nil {
 			return failed(fmt.Errorf("%w; the next run replaces a damaged file", err))
 		}
-		if output.format == "json" {
-			return failed(writeJSON(app.stdout, map[string]any{"cooldowns": cooldowns}))
-		}
-		return failed(writeCooldowns(app.stdout, cooldowns))
+		return app.show(output.format, map[string]any{"cooldowns": cooldowns}, cooldownsText(cooldowns))
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:     "clear [HOP]",
@@ -59,10 +55,9 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 	return cmd
 }
 
-func writeCooldowns(out io.Writer, cooldowns []quota.ActiveCooldown) error {
+func cooldownsText(cooldowns []quota.ActiveCooldown) string {
 	if len(cooldowns) == 0 {
-		_, err := io.WriteString(out, "No hop is cooling down.\n")
-		return err
+		return "No hop is cooling down.\n"
 	}
 	list := table.Table{Header: []string{"HOPS", "MODEL", "UNTIL", "NEXT PROBE"}}
 	for _, c := range cooldowns {
@@ -75,6 +70,5 @@ func writeCooldowns(out io.Writer, cooldowns []quota.ActiveCooldown) error {
 	}
 	var text strings.Builder
 	list.WriteText(&text)
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/cmd/launcher/internal/doctor"
@@ -41,15 +39,10 @@ every provider. It spends no tokens and posts no event. Exit 1 if no hop can run
 		if err != nil {
 			return err
 		}
-		if output.format == "json" {
-			err = writeJSON(app.stdout, report)
-		} else {
-			_, err = io.WriteString(app.stdout, report.Text())
+		if err := app.show(output.format, report, report.Text()); err != nil || report.OK {
+			return err
 		}
-		if err == nil && !report.OK {
-			return exitError{code: exitFailed}
-		}
-		return failed(err)
+		return exitError{code: exitFailed}
 	}
 	return cmd
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -14,15 +13,11 @@ import (
 
 func (a *app) showDryRun(dry run.DryRun, format string) error {
 	a.warn(dry.Warnings)
-	if format != "text" {
-		return failed(writeJSON(a.stdout, dry))
-	}
 	blocks := make([]string, len(dry.Hops))
 	for i, hop := range dry.Hops {
 		blocks[i] = dryRunText(i+1, hop)
 	}
-	_, err := io.WriteString(a.stdout, strings.Join(blocks, "\n"))
-	return failed(err)
+	return a.show(format, dry, strings.Join(blocks, "\n"))
 }
 
 // dryRunText is a hop as a shell would read it: comments, then its command.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,8 +46,8 @@ An event that the conductor refuses for good is set aside, and listed with the c
 		if report.Refused, err = machine.Conductor.SetAside(); err != nil {
 			return failed(err)
 		}
-		if err := report.write(app.stdout, output.format); err != nil {
-			return failed(err)
+		if err := app.show(output.format, report, report.text()); err != nil {
+			return err
 		}
 		if report.Pending+report.Unclosed > 0 {
 			return exitError{code: exitRetryable}
@@ -58,10 +57,7 @@ An event that the conductor refuses for good is set aside, and listed with the c
 	return cmd
 }
 
-func (f flushReport) write(out io.Writer, format string) error {
-	if format == "json" {
-		return writeJSON(out, f)
-	}
+func (f flushReport) text() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "runs closed: %d, events pending: %d, set aside: %d\n", f.Closed, f.Pending, f.SetAside)
 	if f.Unclosed > 0 {
@@ -73,6 +69,5 @@ func (f flushReport) write(out io.Writer, format string) error {
 	if f.SetAside > 0 {
 		text.WriteString("`launcher flush --requeue` sends those again.\n")
 	}
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }

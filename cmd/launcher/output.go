@@ -37,6 +37,15 @@ func (f *outputFlag) Set(format string) error {
 	return nil
 }
 
+// show prints a command's result: value in a JSON format, and text in any other.
+func (a *app) show(format string, value any, text string) error {
+	if format == "json" || format == "jsonl" {
+		return failed(writeJSON(a.stdout, value))
+	}
+	_, err := io.WriteString(a.stdout, text)
+	return failed(err)
+}
+
 // writeJSON writes a value as one line.
 func writeJSON(out io.Writer, value any) error {
 	line, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))

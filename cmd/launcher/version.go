@@ -35,20 +35,14 @@ func newVersionCommand(app *app) *cobra.Command {
 	}
 	output := addOutputFlag(cmd, "text", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		prices, err := pricing.Load("")
-		if err != nil {
-			return failed(err)
-		}
+		var prices pricing.Table // the built-in one
 		platform := runtime.GOOS + "/" + runtime.GOARCH
-		if output.format == "json" {
-			return failed(writeJSON(app.stdout, map[string]any{
-				"version": releaseName(), "pricingVersion": prices.Version(), "schemaVersion": usage.SchemaVersion,
-				"stateFormat": state.Format, "go": runtime.Version(), "platform": platform,
-			}))
+		versions := map[string]any{
+			"version": releaseName(), "pricingVersion": prices.Version(), "schemaVersion": usage.SchemaVersion,
+			"stateFormat": state.Format, "go": runtime.Version(), "platform": platform,
 		}
-		_, err = fmt.Fprintf(app.stdout, "launcher %s (prices %s, event schema %d, state format %d, %s, %s)\n",
-			releaseName(), prices.Version(), usage.SchemaVersion, state.Format, runtime.Version(), platform)
-		return failed(err)
+		return app.show(output.format, versions, fmt.Sprintf("launcher %s (prices %s, event schema %d, state format %d, %s, %s)\n",
+			releaseName(), prices.Version(), usage.SchemaVersion, state.Format, runtime.Version(), platform))
 	}
 	return cmd
 }
