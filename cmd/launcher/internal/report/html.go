@@ -107,16 +107,12 @@ func (r *Report) pageTiles(p page) {
 	tile("Failed attempts", dollars(t.failedTries), percent(t.failedTries.Float()/max(t.cost, 1).Float())+" of spend")
 	tile("Runs", grouped(t.runs), percent(float64(t.completed)/float64(t.runs))+" completed")
 	p.raw("</dl>\n")
-	if leftOut := r.input.leftOut(); t.unpriced || t.inexactRuns > 0 || leftOut > 0 {
-		var caveats []string
-		add := func(n int64, noun, what string) {
-			if n > 0 {
-				caveats = append(caveats, plural(n, noun)+what)
-			}
-		}
-		add(t.runs-t.pricedRuns, "unpriced run", "")
-		add(t.inexactRuns, "inexact run", "")
-		add(leftOut, "line", " of input left out")
+	var caveats noteList
+	unpriced, leftOut := t.runs-t.pricedRuns, r.input.leftOut()
+	caveats.addIf(unpriced > 0, "%s", plural(unpriced, "unpriced run"))
+	caveats.addIf(t.inexactRuns > 0, "%s", plural(t.inexactRuns, "inexact run"))
+	caveats.addIf(leftOut > 0, "%s of input left out", plural(leftOut, "line"))
+	if len(caveats) > 0 {
 		p.tag(`<p class="caveat">Spend may be higher than shown: %s. See the <a href="#notes">notes</a>.</p>`, strings.Join(caveats, ", "))
 	}
 }

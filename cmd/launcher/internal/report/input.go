@@ -24,22 +24,13 @@ type inputTally struct {
 
 func (t inputTally) leftOut() int64 { return t.damaged.count + t.newer.count + t.unmarked.count }
 
-func (t inputTally) notes() []string {
-	var notes []string
-	for _, kind := range []struct {
-		mentions
-		noun, format string
-	}{
-		{t.damaged, "line", "Left out as damaged or over 16 MiB: %s (%s)."},
-		{t.newer, "event", "Left out as of a newer schema: %s (%s). Upgrade launcher."},
-		{t.unmarked, "event", "Left out for want of an eventId, without which repeats cannot be told: %s (%s)."},
-		{t.differing, "event", "Repeated with other figures: %s (%s). The first copy counts."},
-		{t.empty, "file", "No event was found in %s (%s)."},
-	} {
-		if kind.count > 0 {
-			notes = append(notes, fmt.Sprintf(kind.format, plural(kind.count, kind.noun), kind.mentions))
-		}
-	}
+func (t inputTally) notes() (notes noteList) {
+	note := func(m mentions, noun, format string) { notes.addIf(m.count > 0, format, plural(m.count, noun), m) }
+	note(t.damaged, "line", "Left out as damaged or over 16 MiB: %s (%s).")
+	note(t.newer, "event", "Left out as of a newer schema: %s (%s). Upgrade launcher.")
+	note(t.unmarked, "event", "Left out for want of an eventId, without which repeats cannot be told: %s (%s).")
+	note(t.differing, "event", "Repeated with other figures: %s (%s). The first copy counts.")
+	note(t.empty, "file", "No event was found in %s (%s).")
 	return notes
 }
 

@@ -212,13 +212,7 @@ func (c *cell) mean(measure int) *float64 {
 
 func rounded(value float64) float64 { return math.Round(value*1e6) / 1e6 }
 
-func (j *join) notes() []string {
-	var notes []string
-	note := func(applies bool, format string, args ...any) {
-		if applies {
-			notes = append(notes, fmt.Sprintf(format, args...))
-		}
-	}
+func (j *join) notes() (notes noteList) {
 	if j.notUTF8 != nil {
 		notes = append(notes, j.notUTF8.In(j.path)+".")
 	}
@@ -226,12 +220,12 @@ func (j *join) notes() []string {
 	for _, row := range j.unmatched {
 		unmatched.add(fmt.Sprintf("line %d: %s", row.line, row.id))
 	}
-	note(j.success == "", "No column of the outcomes says yes or no, so there are no success rates. Name one with --success.")
-	note(unmatched.count > 0, "No run matches %s of the outcomes (%s).", plural(unmatched.count, "row"), unmatched)
-	note(j.unnamed.count > 0, "No work is named in %s of the outcomes (line %s).", plural(j.unnamed.count, "row"), j.unnamed)
-	note(j.repeats > 0, "Repeated, and counted once: %s of the outcomes.", plural(j.repeats, "row"))
-	note(j.outside > 0, "Left out as its last run ended outside the dates: the work in %s of the outcomes.", plural(j.outside, "row"))
-	note(j.unclaimedRuns > 0, "No outcome is given for %s, costing %s.", plural(j.unclaimedRuns, "run"), dollars(j.unclaimedCost))
-	note(j.ignored.count > 0, "Left out of the outcomes as text: %s.", j.ignored)
+	notes.addIf(j.success == "", "No column of the outcomes says yes or no, so there are no success rates. Name one with --success.")
+	notes.addIf(unmatched.count > 0, "No run matches %s of the outcomes (%s).", plural(unmatched.count, "row"), unmatched)
+	notes.addIf(j.unnamed.count > 0, "No work is named in %s of the outcomes (line %s).", plural(j.unnamed.count, "row"), j.unnamed)
+	notes.addIf(j.repeats > 0, "Repeated, and counted once: %s of the outcomes.", plural(j.repeats, "row"))
+	notes.addIf(j.outside > 0, "Left out as its last run ended outside the dates: the work in %s of the outcomes.", plural(j.outside, "row"))
+	notes.addIf(j.unclaimedRuns > 0, "No outcome is given for %s, costing %s.", plural(j.unclaimedRuns, "run"), dollars(j.unclaimedCost))
+	notes.addIf(j.ignored.count > 0, "Left out of the outcomes as text: %s.", j.ignored)
 	return notes
 }

@@ -91,10 +91,8 @@ func Build(options Options) (*Report, error) {
 		return nil, errors.New("the totals are too large to add up; check the events for absurd counts")
 	}
 	r.rows.sort()
-	if r.format.charts {
-		r.byDay.sort()
-		r.byReason.sort()
-	}
+	r.byDay.sort()
+	r.byReason.sort()
 	if r.outcomes != nil {
 		r.outcomes.finish(r.window)
 	}
@@ -182,14 +180,11 @@ func (r *Report) Write(out io.Writer, aside func(note string)) error {
 
 // notes says everything that qualifies the figures.
 func (r *Report) notes() []string {
-	notes := []string{}
-	if n := r.total.runs - r.total.pricedRuns; n > 0 {
-		notes = append(notes, fmt.Sprintf("Unpriced: %s, left out of averages. Costs are short by the tokens of %s; "+
-			"add rates in LAUNCHER_PRICING_FILE and use --reprice.", plural(n, "run"), someOf(slices.Sorted(maps.Keys(r.unpriced)))))
-	}
-	if n := r.total.inexactRuns; n > 0 {
-		notes = append(notes, fmt.Sprintf("Inexact: %s, whose records may be short of what was served.", plural(n, "run")))
-	}
+	notes := noteList{}
+	unpriced, inexact := r.total.runs-r.total.pricedRuns, r.total.inexactRuns
+	notes.addIf(unpriced > 0, "Unpriced: %s, left out of averages. Costs are short by the tokens of %s; "+
+		"add rates in LAUNCHER_PRICING_FILE and use --reprice.", plural(unpriced, "run"), someOf(slices.Sorted(maps.Keys(r.unpriced))))
+	notes.addIf(inexact > 0, "Inexact: %s, whose records may be short of what was served.", plural(inexact, "run"))
 	if r.options.Reprice != nil {
 		notes = append(notes, fmt.Sprintf("Priced again with table %s: %s, recorded as %s.",
 			r.options.Reprice.Version(), dollars(r.total.cost), dollars(r.recorded)))

@@ -35,6 +35,15 @@ func (m mentions) String() string {
 	return list
 }
 
+// noteList is the remarks that qualify a report's figures.
+type noteList []string
+
+func (n *noteList) addIf(applies bool, format string, args ...any) {
+	if applies {
+		*n = append(*n, fmt.Sprintf(format, args...))
+	}
+}
+
 func someOf(names []string) string {
 	return mentions{count: int64(len(names)), first: names[:min(len(names), mostSaid)]}.String()
 }
