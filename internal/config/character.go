@@ -37,7 +37,7 @@ func (s Site) Read(catalog chain.Catalog) (*Character, []*chain.ConfigError) {
 		},
 	}
 	hasTools := len(character.Agent.Tools)+len(character.Agent.MCPServers) > 0
-	character.Agent.SystemPrompt = readPersona(root).systemPrompt(hasTools)
+	character.Agent.SystemPrompt = readSystemPrompt(root, hasTools)
 	root.warnBesideLLM()
 	value{Node: s.Values, reader: r}.warnBesideCharacter()
 	slices.SortStableFunc(r.warnings, func(a, b Warning) int { return cmp.Compare(a.Line, b.Line) })

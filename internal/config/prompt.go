@@ -6,45 +6,21 @@ import (
 	"rig.internal/launcher/internal/config/document"
 )
 
-// persona is the part of a character that becomes its system prompt.
-type persona struct {
-	personality string
-	lore        []string
-	style       *style // nil if the character has none
-}
-
-type style struct{ language, tone, format string }
-
-func readPersona(root value) persona {
-	p := persona{personality: strings.TrimSpace(root.field("personality").prose())}
-	if lore := root.field("lore"); !lore.unset() && lore.Kind == document.String {
-		p.lore = []string{lore.prose()}
-	} else {
-		for _, fact := range lore.items() {
-			p.lore = append(p.lore, fact.prose())
-		}
-	}
-	if v := root.field("style"); v.holds(document.Object) {
-		read := func(key string) string { return strings.TrimSpace(v.field(key).prose()) }
-		p.style = &style{read("language"), read("tone"), read("format")}
-	}
-	return p
-}
-
-// systemPrompt is empty for a config that describes no character, so that bare
-// headings never replace a CLI's own prompt.
-func (p persona) systemPrompt(hasTools bool) string {
-	if p.personality == "" && len(p.lore) == 0 && p.style == nil {
+// readSystemPrompt is empty for a config that describes no character, so that
+// bare headings never replace a CLI's own prompt.
+func readSystemPrompt(root value, hasTools bool) string {
+	prose := func(parent value, key string) string { return strings.TrimSpace(parent.field(key).prose()) }
+	personality, lore := prose(root, "personality"), readLore(root.field("lore"))
+	language, tone, format := "English", "helpful", "concise"
+	if style := root.field("style"); style.holds(document.Object) {
+		language, tone, format = prose(style, "language"), prose(style, "tone"), prose(style, "format")
+	} else if personality == "" && len(lore) == 0 {
 		return ""
 	}
-	s := style{language: "English", tone: "helpful", format: "concise"}
-	if p.style != nil {
-		s = *p.style
-	}
 	parts := []string{
-		p.personality,
-		section("Background knowledge", p.lore...),
-		section("Style", labelled("Language: ", s.language), labelled("Tone: ", s.tone), labelled("Format: ", s.format)),
+		personality,
+		section("Background knowledge", lore...),
+		section("Style", labelled("Language: ", language), labelled("Tone: ", tone), labelled("Format: ", format)),
 	}
 	if hasTools {
 		parts = append(parts,
@@ -54,10 +30,21 @@ func (p persona) systemPrompt(hasTools bool) string {
 				"Ask when you are unsure.",
 				"Confirm the actions that you take."))
 	}
-	if s.language != "" {
-		parts = append(parts, "- Always reply in "+s.language+".")
+	if language != "" {
+		parts = append(parts, "- Always reply in "+language+".")
 	}
 	return strings.TrimSpace(strings.Join(parts, "\n\n"))
+}
+
+func readLore(lore value) []string {
+	if !lore.unset() && lore.Kind == document.String {
+		return []string{lore.prose()}
+	}
+	var facts []string
+	for _, fact := range lore.items() {
+		facts = append(facts, fact.prose())
+	}
+	return facts
 }
 
 func section(heading string, bullets ...string) string {
