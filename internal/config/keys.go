@@ -57,7 +57,7 @@ func keysOf(catalog chain.Catalog) keyTable {
 		{"env", inHop, func(c *chain.Config, v value) { c.Settings.Env = v.variables() }},
 		{"settings", inHop, func(c *chain.Config, v value) { c.Settings.CLISettings = v.object() }},
 
-		{"fallbackProviders", inProfile, func(c *chain.Config, v value) { c.FallbackProviders = readNames(v) }},
+		{"fallbackProviders", inProfile, func(c *chain.Config, v value) { c.FallbackProviders = readEach(v.words(), value.name) }},
 		{"providers", inProfile, func(c *chain.Config, v value) { c.Providers = readHops(v) }},
 		{"fallbackOn", inProfile, func(c *chain.Config, v value) { c.FallbackOn = readReasons(v) }},
 		{"onPartialWork", inProfile, func(c *chain.Config, v value) { c.OnPartialWork = oneOf(v, partialWorkRules) }},

@@ -64,14 +64,6 @@ func readBlock(block value, at level) *chain.Config {
 	return config
 }
 
-func readNames(v value) []string {
-	var names []string
-	for _, word := range v.words() {
-		names = append(names, word.name())
-	}
-	return names
-}
-
 func readReasons(v value) []provider.Reason {
 	reasons := []provider.Reason{}
 	for _, word := range v.words() {
@@ -102,11 +94,9 @@ func readHops(providers value) []chain.NamedLayer {
 		// The chart renders the character with toJson, which sorts keys.
 		slices.SortFunc(members, func(a, b value) int { return strings.Compare(a.Key, b.Key) })
 	}
-	var hops []chain.NamedLayer
-	for _, member := range members {
-		hops = append(hops, chain.NamedLayer{Name: member.Key, Line: member.Line, Layer: readBlock(member, inHop).Layer})
-	}
-	return hops
+	return readEach(members, func(hop value) chain.NamedLayer {
+		return chain.NamedLayer{Name: hop.Key, Line: hop.Line, Layer: readBlock(hop, inHop).Layer}
+	})
 }
 
 func readProfiles(v value) map[string]*chain.Config {

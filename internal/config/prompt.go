@@ -40,11 +40,7 @@ func readLore(lore value) []string {
 	if !lore.unset() && lore.Kind == document.String {
 		return []string{lore.prose()}
 	}
-	var facts []string
-	for _, fact := range lore.items() {
-		facts = append(facts, fact.prose())
-	}
-	return facts
+	return readEach(lore.items(), value.prose)
 }
 
 func section(heading string, bullets ...string) string {

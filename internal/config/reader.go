@@ -135,6 +135,15 @@ func (v value) words() []value {
 	return value{list, v.path, v.reader}.words()
 }
 
+// readEach reads each of a list's values. It returns nil for none.
+func readEach[T any](values []value, read func(value) T) []T {
+	var list []T
+	for _, v := range values {
+		list = append(list, read(v))
+	}
+	return list
+}
+
 // join extends a path. It cuts a key at "=" or ":", as what follows is a value
 // that was typed in the wrong place.
 func join(path, key string) string {

@@ -56,13 +56,7 @@ func (v value) prose() string {
 	return v.text()
 }
 
-func (v value) texts() []string {
-	var texts []string
-	for _, item := range v.items() {
-		texts = append(texts, item.text())
-	}
-	return texts
-}
+func (v value) texts() []string { return readEach(v.items(), value.text) }
 
 // name returns text that is safe as one argument, header or label.
 func (v value) name() string {
