@@ -17,8 +17,11 @@ type File struct {
 // ReadFile reads a file. If it is too large, its beginning comes with the error.
 func ReadFile(path string) (File, *Error) {
 	data, err := savedtext.ReadFile(path, MaxBytes)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
 	if err != nil {
-		return File{Path: path}, unreadable(err)
+		return File{Path: path}, &Error{0, fmt.Sprintf("cannot be read (%v); give the path of a readable JSON, TOML or YAML file", err)}
 	}
 	text, notUTF8 := savedtext.DecodeWithWindows1252(data)
 	file := File{Path: path, Text: savedtext.WithLF(text), NotUTF8: notUTF8}
@@ -26,11 +29,4 @@ func ReadFile(path string) (File, *Error) {
 		return file, &Error{0, fmt.Sprintf("larger than the limit of %d MiB; give the agent a file of its own", MaxBytes>>20)}
 	}
 	return file, nil
-}
-
-func unreadable(err error) *Error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return &Error{0, fmt.Sprintf("cannot be read (%v); give the path of a readable JSON, TOML or YAML file", err)}
 }

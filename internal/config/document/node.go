@@ -93,13 +93,11 @@ func SameKey(written, known string) bool {
 	return strings.EqualFold(strings.TrimSpace(written), known)
 }
 
-// Error is a file that cannot be read as a tree.
+// Error is a file that cannot be read as a tree. The caller words it, with the file's name.
 type Error struct {
 	Line    int    // or 0
 	Problem string // what is wrong, and the fix
 }
-
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
 
 func tooDeep(line int) *Error {
 	return &Error{line, fmt.Sprintf("nested more than %d levels deep; flatten it", MaxDepth)}
