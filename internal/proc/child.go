@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -43,10 +44,12 @@ func Start(spec Spec) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
+	spec.StopSignal = cmp.Or(spec.StopSignal, syscall.SIGTERM)
+	spec.Grace = cmp.Or(spec.Grace, DefaultGrace)
 	attempt := attemptMark(spec.Marker)
 	own := attempt.child(rand.Text())
 	c := &Child{
-		spec:   spec.withDefaults(),
+		spec:   spec,
 		family: newFamily(own),
 		stop:   make(chan struct{}),
 		done:   make(chan struct{}),

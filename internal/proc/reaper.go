@@ -9,7 +9,7 @@ import (
 
 // children records every child that has not been waited for. There is one per
 // program, as there is one SIGCHLD.
-var children registry
+var children = registry{running: map[int]*Child{}}
 
 type registry struct {
 	// mu is held across each start, so that the reaper cannot meet a child
@@ -67,9 +67,6 @@ func (r *registry) start(c *Child) error {
 	defer r.mu.Unlock()
 	if err := c.cmd.Start(); err != nil {
 		return err
-	}
-	if r.running == nil {
-		r.running = map[int]*Child{}
 	}
 	r.running[c.Pid()] = c
 	return nil

@@ -4,7 +4,6 @@
 package proc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -57,12 +56,6 @@ type Spec struct {
 	// Zero is SIGTERM.
 	StopSignal syscall.Signal
 	Grace      time.Duration // zero is DefaultGrace
-}
-
-func (s Spec) withDefaults() Spec {
-	s.StopSignal = cmp.Or(s.StopSignal, syscall.SIGTERM)
-	s.Grace = cmp.Or(s.Grace, DefaultGrace)
-	return s
 }
 
 // Exit is how a child ended.
