@@ -102,7 +102,7 @@ func (r *registry) noStrangers() bool {
 	if !r.adopting {
 		return false
 	}
-	pids, ok := ownChildren()
+	pids, ok := childPids(os.Getpid())
 	for _, pid := range pids {
 		ok = ok && r.running[pid] != nil
 	}

@@ -53,9 +53,11 @@ func writeStamp(int, uint64) {}
 func readStamp(int) uint64   { return 0 }
 
 // macOS has no subreaper, so there are no orphans to list or reap.
-func setSubreaper(bool) bool     { return false }
-func ownChildren() ([]int, bool) { return nil, false }
-func peekExited() int            { return 0 }
+func setSubreaper(bool) bool      { return false }
+func childPids(int) ([]int, bool) { return nil, false }
+func peekExited() int             { return 0 }
 
 // widePipe is an ordinary one: macOS sizes its pipes itself.
 func widePipe() (ours, theirs *os.File, err error) { return os.Pipe() }
+
+func readArgv(int) []string { return nil }

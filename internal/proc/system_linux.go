@@ -83,26 +83,28 @@ func readStamp(pid int) uint64 {
 	return limit.Cur
 }
 
-// ownChildren lists the launcher's children, if the kernel offers that.
-func ownChildren() (pids []int, ok bool) {
+// childPids lists a process's children, if the kernel offers that.
+func childPids(parent int) (pids []int, ok bool) {
 	if _, err := procMount(); err != nil {
 		return nil, false
 	}
-	threads, err := os.ReadDir("/proc/self/task")
-	if err != nil {
-		return nil, false
-	}
+	tasks := "/proc/" + strconv.Itoa(parent) + "/task/"
+	threads, err := os.ReadDir(tasks)
+	ok = err == nil
 	for _, thread := range threads {
-		list, err := os.ReadFile("/proc/self/task/" + thread.Name() + "/children")
-		if err != nil {
-			return nil, false
-		}
+		list, err := os.ReadFile(tasks + thread.Name() + "/children")
+		ok = ok && err == nil
 		for field := range strings.FieldsSeq(string(list)) {
 			pid, _ := strconv.Atoi(field)
 			pids = append(pids, pid)
 		}
 	}
-	return pids, true
+	return pids, ok
+}
+
+func readArgv(pid int) []string {
+	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
 }
 
 func setSubreaper(on bool) bool {

@@ -1,0 +1,30 @@
+package agentcli
+
+import (
+	"path"
+
+	"rig.internal/launcher/internal/proc"
+)
+
+// InTree returns the name of a CLI that runs below a shell of the attempt's own
+// CLI, or "". That finds one that a script or a makefile starts.
+func InTree(processes []proc.Tree) string { return search(processes, false, false) }
+
+func search(processes []proc.Tree, belowCLI, belowTool bool) string {
+	for _, process := range processes {
+		if len(process.Argv) == 0 || path.Base(process.Argv[0]) == "launcher" { // it counts its own CLIs
+			continue
+		}
+		isShell, name := IsShell(process.Argv[0]), ""
+		if !isShell { // a shell's line may name a CLI that it never gets to
+			name = InArgv(process.Argv)
+		}
+		if name != "" && belowTool {
+			return name
+		}
+		if name := search(process.Children, belowCLI || name != "", belowTool || belowCLI && isShell); name != "" {
+			return name
+		}
+	}
+	return ""
+}
