@@ -8,7 +8,6 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/usage"
 )
 
 // admit prepares a hop's launch, or says why it surely cannot work now. It
@@ -35,8 +34,7 @@ func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, H
 		return launch, obstacle
 	}
 	launch.Thread = Thread{Prompt: w.promptHash, Account: launch.Hop.Account, Home: hop.home()}
-	launch.Record.CLIVersion = launch.Readiness.CLIVersion
-	launch.Record.Billing = cmp.Or(hop.Settings.Billing, launch.Readiness.Billing, usage.UnknownBilling)
+	launch.Record.CLIVersion, launch.Record.Route = launch.Readiness.CLIVersion, launch.Readiness.Route
 	if launch.Readiness.Obstacle != nil {
 		return launch, launch.Readiness.Obstacle
 	}

@@ -17,9 +17,10 @@ func newRecord(hop Hop) usage.Attempt {
 		Provider: hop.Settings.Provider,
 		Model:    usage.ModelID(hop.Settings.Model),
 		Effort:   hop.Settings.Effort,
-		Billing:  usage.UnknownBilling,
+		Billing:  cmp.Or(hop.Settings.Billing, usage.UnknownBilling),
 		Usage:    []usage.ModelUsage{},
 	}
+	record.LongContext = record.Model != hop.Settings.Model
 	if hop.RequestedEffort != record.Effort {
 		record.RequestedEffort = hop.RequestedEffort
 	}
@@ -38,13 +39,19 @@ func Settle(record usage.Attempt, result provider.Result, prices *pricing.Table,
 	if requested != record.Effort {
 		record.RequestedEffort = requested
 	}
+	// The record has only what the config states. Evidence overrules that, but
+	// no answer can show who owns a server.
 	if record.Billing != usage.SelfHosted && result.Billing != usage.UnknownBilling {
 		record.Billing = cmp.Or(result.Billing, record.Billing)
 	}
 	record.Model = cmp.Or(usage.ModelID(result.Model), record.Model)
 	record.CLIVersion = cmp.Or(result.CLIVersion, record.CLIVersion)
 	record.Outcome, record.Reason = outcomeOf(result.Failure)
-	record.Turns, record.Inexact = result.Turns, result.Inexact
+	record.Turns = result.Turns
+	record.MarkInexact(result.InexactCauses...)
+	if result.Inexact && !record.Inexact {
+		record.MarkInexact(usage.RecordsMissing)
+	}
 	record.Usage = usage.Price(prices, on, record.Billing, result.Calls)
 	return record
 }
@@ -85,6 +92,7 @@ func (r Requested) Event(attempts []usage.Attempt) usage.Event {
 		return event
 	}
 	event.Hop, event.Provider, event.Model, event.Effort, event.Billing = last.Name, last.Provider, last.Model, last.Effort, last.Billing
+	event.LongContext = last.LongContext
 	event.Fallback = last.Name != r.Hop
 	event.Substituted = !r.isModelOf(last)
 	if event.Fallback {

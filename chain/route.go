@@ -55,7 +55,8 @@ func (p *Plan) fallsBackOn(reason provider.Reason) bool {
 	if endsRun(reason) {
 		return false
 	}
-	// A cooldown is a quota that is remembered.
-	return p.fallbackOn == nil || slices.Contains(p.fallbackOn, reason) ||
-		reason == provider.Cooldown && slices.Contains(p.fallbackOn, provider.Quota)
+	return p.fallbackOn == nil || slices.Contains(p.fallbackOn, reason) || slices.Contains(p.fallbackOn, coveredBy[reason])
 }
+
+// coveredBy maps a reason to the wider one that stands for it in fallbackOn.
+var coveredBy = map[provider.Reason]provider.Reason{provider.Cooldown: provider.Quota, provider.BadReply: provider.Crashed}

@@ -141,6 +141,7 @@ func (w *walk) attemptOrStartAnew(ctx context.Context, launch Launch) *provider.
 
 func (w *walk) skip(launch Launch, obstacle *provider.Failure) {
 	record := launch.Record
+	record.Billing = cmp.Or(launch.Hop.Settings.Billing, launch.Readiness.Billing, usage.UnknownBilling)
 	record.Outcome, record.Reason = usage.Skipped, string(obstacle.Reason)
 	w.attempts = append(w.attempts, record)
 	w.host.Ended(record, obstacle, w.job.Work)
@@ -158,13 +159,14 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	if result.Failure != nil && result.Failure.Reason == provider.SessionLost {
 		result.Session = ""
 	}
+	result.Billing = cmp.Or(result.Billing, hop.Settings.Billing, launch.Readiness.Billing)
 	record := Settle(launch.Record, result, w.plan.prices, w.started)
 	record.DurationMs = time.Since(began).Milliseconds()
 	family := hop.Family()
 	w.attempts = append(w.attempts, record)
 	w.spentOn[dayOf(hop, time.Now())] += record.Cost()
 	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
-	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
+	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings, modelChange(hop, record))
 	launch.Thread.Session = result.Session
 	w.job.Work = w.job.Work.After(family, launch.Thread, tools)
 

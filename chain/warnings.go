@@ -44,3 +44,12 @@ func (p *Plan) HopWarnings(hop Hop, billing usage.Billing, on time.Time) []strin
 	}
 	return warnings
 }
+
+// modelChange warns of an attempt that another model answered than its hop asked for.
+func modelChange(hop Hop, record usage.Attempt) []string {
+	asked := usage.ModelID(hop.Settings.Model)
+	if pricing.IsMovingAlias(asked) || pricing.Normalize(asked) == pricing.Normalize(record.Model) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: it asked for %s, but %s answered; check any gateway or setting between them", hop.Name, asked, record.Model)}
+}

@@ -27,6 +27,7 @@ const (
 	Timeout          Reason = "timeout"
 	Stalled          Reason = "stalled"
 	Crashed          Reason = "crashed"
+	BadReply         Reason = "bad_reply"
 )
 
 // Reasons that end a run.

@@ -10,20 +10,23 @@ import (
 // Result is what one attempt did.
 type Result struct {
 	Failure *Failure // nil when it completed
-	Text    string   // the agent's last reply; never an API's error
+	Text    string   // the agent's final reply; never words before a tool call, or an API's error
 
 	// Session is the id to resume, or empty if there is none that works.
 	Session    string
 	CLIVersion string
 	Model      string // as applied; empty if the CLI never said
 	Effort     string // as applied; empty if none was sent, or it is unknown
-	Billing    usage.Billing
+	// Billing is what the attempt has shown; if empty, its Readiness stands.
+	Billing usage.Billing
 
 	Turns int // model calls of the main loop
 	// Calls is all of this attempt's usage and none of an earlier one's.
 	Calls []usage.Call
-	// Inexact says that Calls may be short of what was served.
-	Inexact bool
+	// Inexact says that Calls may be short of what was served, and
+	// InexactCauses says why. Setting either is enough.
+	Inexact       bool
+	InexactCauses []usage.InexactCause
 
 	Warnings []string
 }
@@ -52,6 +55,8 @@ type Readiness struct {
 	// Account is the same for hops that share a quota, and survives a token
 	// refresh; see AccountID.
 	Account string
+	// Route is the host and port that requests go to, unless that is the vendor's own.
+	Route string
 
 	// Warnings matter to every run. Cautions and Notes matter only to someone
 	// checking the set-up: a caution is a default that may surprise them.

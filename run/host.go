@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/agentcli"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/quota"
@@ -78,11 +79,16 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	}
 	launch.Alive(false)
 
+	nested := watchForNestedCLI(request.Marker, func() { h.faults.write(h.journal.Add(journal.Entry{Doubt: usage.NestedCLI})) })
 	watcher := h.newObserver(ctx, launch)
+	watcher.onTool = nested.noteTool
 	defer watcher.syncing.Wait()
 	request.Observer = watcher
 	h.announce(launch)
 	result := h.runProvider(ctx, hop.Provider, request)
+	if name := nested.end(); name != "" {
+		result.InexactCauses, result.Warnings = append(result.InexactCauses, usage.NestedCLI), append(result.Warnings, agentcli.Warning(name))
+	}
 	if resume != "" {
 		h.noteResume(hop, resume, result.Failure)
 	}

@@ -35,6 +35,7 @@ type observer struct {
 	faults        *faults
 	secrets       *redact.Redactor
 	log           *zap.Logger
+	onTool        func()
 	onNewSession  func(id string)
 	onReadings    func([]provider.QuotaWindow)
 
@@ -89,9 +90,17 @@ func (o *observer) Progress(turns int, words func() string) {
 	o.report(text, "")
 }
 
+// Step implements provider.StepObserver.
+func (o *observer) Step(step provider.Step) {
+	if step.Kind == provider.ToolStep && step.End.IsZero() {
+		o.ToolCalled(step.Tool)
+	}
+}
+
 func (o *observer) ToolCalled(call provider.ToolCall) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.onTool()
 	o.latest[o.calls%rememberedCalls] = call
 	o.calls++
 	if o.journalsTools {

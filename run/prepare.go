@@ -97,7 +97,7 @@ func (p *Prepared) identify() error {
 	id := journal.Identity{
 		EventID: eventID.String(), RunID: cmp.Or(q.RunID, eventID.String()), Task: q.Task, AgentID: p.machine.AgentID(),
 		Repo: cmp.Or(q.Repo, strings.ToValidUTF8(setup.Lookup(environ, "CONDUCTOR_REPO"), "?")), IssueNumber: q.IssueNumber,
-		Profile: plan.Profile, RunLabels: map[string]string{}, ConfigHash: plan.Hash(),
+		Profile: plan.Profile, Round: q.Round, RunLabels: map[string]string{}, ConfigHash: plan.Hash(),
 	}
 	if text := setup.Lookup(environ, "CONDUCTOR_ISSUE_NUMBER"); text != "" && id.IssueNumber == 0 {
 		if id.IssueNumber, err = strconv.Atoi(strings.TrimPrefix(text, "#")); err != nil || id.IssueNumber < 0 {

@@ -53,12 +53,15 @@ type Event struct {
 	Profile     string            `json:"profile"`
 	RunLabels   map[string]string `json:"runLabels"`
 	ConfigHash  string            `json:"configHash"`
+	Round       int               `json:"round,omitzero"`
 
 	// The last hop that ran, as its provider applied it; empty if none ran.
 	Hop      string `json:"hop"`
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	Effort   string `json:"effort"`
+	// LongContext says that its model was given with "[1m]".
+	LongContext bool `json:"longContext,omitzero"`
 
 	RequestedProvider string `json:"requestedProvider"`
 	RequestedModel    string `json:"requestedModel"`
@@ -89,20 +92,24 @@ type Event struct {
 
 // Attempt is one try of one hop, or the record of skipping it.
 type Attempt struct {
-	Name       string `json:"name"`
-	Provider   string `json:"provider"`
-	CLIVersion string `json:"cliVersion"`
-	Model      string `json:"model"`
-	Effort     string `json:"effort"`
+	Name        string `json:"name"`
+	Provider    string `json:"provider"`
+	CLIVersion  string `json:"cliVersion"`
+	Model       string `json:"model"`
+	Effort      string `json:"effort"`
+	LongContext bool   `json:"longContext,omitzero"`
+	// Route is the host and port that its requests went to, unless that is the vendor's own.
+	Route string `json:"route,omitempty"`
 	// RequestedEffort is set when the applied effort differs from it.
-	RequestedEffort string       `json:"requestedEffort,omitempty"`
-	Outcome         Outcome      `json:"outcome"`
-	Reason          string       `json:"reason"`
-	Billing         Billing      `json:"billing"`
-	Inexact         bool         `json:"inexact,omitzero"`
-	Turns           int          `json:"turns"`
-	DurationMs      int64        `json:"durationMs"`
-	Usage           []ModelUsage `json:"usage"`
+	RequestedEffort string         `json:"requestedEffort,omitempty"`
+	Outcome         Outcome        `json:"outcome"`
+	Reason          string         `json:"reason"`
+	Billing         Billing        `json:"billing"`
+	Inexact         bool           `json:"inexact,omitzero"`
+	InexactCauses   []InexactCause `json:"inexactCauses,omitempty"`
+	Turns           int            `json:"turns"`
+	DurationMs      int64          `json:"durationMs"`
+	Usage           []ModelUsage   `json:"usage"`
 }
 
 // Cost is what the attempt spent on all its models.

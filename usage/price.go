@@ -15,7 +15,15 @@ type Call struct {
 	Fast   bool // served at the fast or priority tier
 	// Summed marks the total of several requests, whose size picks no tier.
 	Summed bool
+	// WebSearches counts the searches that the vendor ran for it, each at a fee.
+	WebSearches int64
+	// Terms names anything else that changes its price, such as "inference_geo=us"
+	// or "service_tier=flex". Several are joined by commas.
+	Terms string
 }
+
+// IsFree says that the call used nothing that has a price.
+func (c Call) IsFree() bool { return c.Tokens == (pricing.Tokens{}) && c.WebSearches == 0 }
 
 // Counts is pricing.Tokens in the event's terms.
 type Counts struct {

@@ -19,7 +19,7 @@ func (e *Event) Reprice(table *pricing.Table) {
 			// With no threshold known at the time, a long request left no trace.
 			untiered := row.Unpriced && !slices.ContainsFunc(row.Tiers, func(t TierUsage) bool { return t.Long })
 			if untiered && row.CostUSD == 0 && table.IsLong(row.Model, row.Tokens(), started) {
-				attempt.Inexact = true
+				attempt.MarkInexact(UnknownRateTier)
 			}
 			row.price(table, started, attempt.Billing)
 		}

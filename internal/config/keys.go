@@ -127,6 +127,6 @@ var (
 	fallbackReasons   = []provider.Reason{
 		provider.Unavailable, provider.NoCredential, provider.Cooldown, provider.DailyBudget, provider.Auth,
 		provider.Quota, provider.RateLimit, provider.Overloaded, provider.Network, provider.ModelUnavailable,
-		provider.ContextOverflow, provider.SessionLost, provider.Timeout, provider.Stalled, provider.Crashed,
+		provider.ContextOverflow, provider.SessionLost, provider.Timeout, provider.Stalled, provider.Crashed, provider.BadReply,
 	}
 )

@@ -19,6 +19,8 @@ type Entry struct {
 	Checkpoint *Checkpoint        `json:"checkpoint,omitzero"`
 	Tool       *provider.ToolCall `json:"tool,omitzero"`
 	Settled    *Settled           `json:"settled,omitzero"`
+	// Doubt is a cause of inexactness in the open attempt that its provider cannot know of.
+	Doubt usage.InexactCause `json:"doubt,omitzero"`
 	// Behind says whether the run has made entries that the disk had no room for.
 	Behind *bool `json:"behind,omitzero"`
 	// Ended is the result of a run that has only its commit left.
@@ -58,6 +60,7 @@ type Identity struct {
 	Profile     string            `json:"profile,omitempty"`
 	RunLabels   map[string]string `json:"runLabels,omitempty"`
 	ConfigHash  string            `json:"configHash"`
+	Round       int               `json:"round,omitzero"`
 }
 
 // Launched is an attempt that is about to start.

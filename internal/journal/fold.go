@@ -45,6 +45,8 @@ func (s *State) apply(e Entry) {
 		s.tools.Add(*e.Tool)
 	case e.Settled != nil:
 		s.settle(*e.Settled)
+	case e.Doubt != "":
+		s.launched.Record.MarkInexact(e.Doubt)
 	case e.Behind != nil:
 		s.behind = *e.Behind
 	case e.Done != "":
@@ -105,14 +107,19 @@ type Ending struct {
 func (s *State) result(end Ending, pricingVersion string) Result {
 	id := s.begun.Identity
 	event := s.begun.Requested.Event(s.attempts)
-	event.EventID, event.RunID, event.Task = id.EventID, id.RunID, id.Task
+	if s.behind {
+		event.Exact = false
+		if last := len(event.Hops) - 1; last >= 0 {
+			event.Hops[last].MarkInexact(usage.RecordsMissing)
+		}
+	}
+	event.EventID, event.RunID, event.Task, event.Round = id.EventID, id.RunID, id.Task, id.Round
 	event.AgentID, event.Repo, event.IssueNumber, event.Category = id.AgentID, id.Repo, id.IssueNumber, id.Category
 	event.Profile, event.ConfigHash, event.PricingVersion = id.Profile, id.ConfigHash, pricingVersion
 	event.RunLabels = map[string]string{}
 	maps.Copy(event.RunLabels, id.RunLabels)
 
 	event.Outcome, event.Reason = end.Outcome, end.Reason
-	event.Exact = event.Exact && !s.behind
 	event.SessionID = s.checkpoint.Session
 	event.Resumed = s.launched.Resume != "" && event.SessionID != ""
 	event.Timestamp = end.At.UTC().Truncate(time.Millisecond)

@@ -1,0 +1,46 @@
+package steps
+
+import (
+	"slices"
+
+	"rig.internal/launcher/provider"
+)
+
+// Limit says why a loop may make no further model call, or returns nil.
+// maxTurns binds only the main loop, and the budget all of them.
+func (l *Log) Limit(loop ID) *provider.Failure {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if limit := l.request.Settings.MaxTurns; limit > 0 && loop == Main && l.turns >= limit {
+		return provider.Failf(provider.MaxTurns, "stopped at maxTurns, after %d model calls", limit)
+	}
+	overBudget := l.request.OverBudget
+	if overBudget == nil {
+		return nil
+	}
+	known := l.totals()
+	switch {
+	case overBudget(known):
+		return provider.Failf(provider.Budget, "stopped at the run's budget (maxBudgetUsd)")
+	case len(l.spent.uncounted) > 0 && overBudget(slices.Concat(known, l.spent.uncounted)):
+		return provider.Failf(provider.Budget, "stopped at the run's budget (maxBudgetUsd), which calls that came with no token counts may have used up")
+	}
+	return nil
+}
+
+// Alive reports a sign of life. While a tool, a sub-agent or a compaction is
+// open, the silence that follows is not idleness.
+func (l *Log) Alive() {
+	l.mu.Lock()
+	busy := l.working > 0 || l.waiting
+	l.mu.Unlock()
+	l.request.Observer.Alive(busy)
+}
+
+// SetWaiting says whether the attempt is in a wait that has a time limit of its
+// own, such as for a CLI to exit, and so is not idle. It takes effect at the next Alive.
+func (l *Log) SetWaiting(waiting bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting = waiting
+}

@@ -1,0 +1,69 @@
+package run
+
+import (
+	"time"
+
+	"rig.internal/launcher/internal/agentcli"
+	"rig.internal/launcher/internal/proc"
+)
+
+// The pause between two looks at an attempt's processes starts at the first of
+// these when a tool starts, and doubles up to the second.
+const (
+	firstLookPause = 250 * time.Millisecond
+	maxLookPause   = 2 * time.Second
+)
+
+// nestedWatch looks among an attempt's processes for another agent's CLI, which
+// a tool's command line does not show if a script starts it.
+type nestedWatch struct {
+	toolStarted chan struct{}
+	stop        chan struct{}
+	found       chan string
+}
+
+// watchForNestedCLI calls onFound at most once, and before end returns.
+func watchForNestedCLI(marker string, onFound func()) *nestedWatch {
+	w := &nestedWatch{toolStarted: make(chan struct{}, 1), stop: make(chan struct{}), found: make(chan string, 1)}
+	go func() {
+		defer close(w.found)
+		if name := w.watch(marker); name != "" {
+			onFound()
+			w.found <- name
+		}
+	}()
+	return w
+}
+
+func (w *nestedWatch) watch(marker string) string {
+	var look <-chan time.Time // nil until a tool has started
+	toolStarted := w.toolStarted
+	for pause := firstLookPause; ; {
+		select {
+		case <-w.stop:
+			return ""
+		case <-toolStarted:
+			// Until that look, further tools neither put it off nor wake this loop.
+			pause, look, toolStarted = firstLookPause, time.After(firstLookPause), nil
+		case <-look:
+			if name := agentcli.InTree(proc.Trees(marker)); name != "" {
+				return name
+			}
+			pause = min(2*pause, maxLookPause)
+			look, toolStarted = time.After(pause), w.toolStarted
+		}
+	}
+}
+
+func (w *nestedWatch) noteTool() {
+	select {
+	case w.toolStarted <- struct{}{}:
+	default:
+	}
+}
+
+// end returns the name of the CLI that was seen, or "".
+func (w *nestedWatch) end() string {
+	close(w.stop)
+	return <-w.found
+}
