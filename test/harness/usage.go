@@ -77,8 +77,8 @@ func (w *World) ListPrice(event usage.Event, requests []standin.Request) pricing
 	check(w.T, err)
 	var total pricing.USD
 	for _, request := range requests {
-		tier := pricing.Tier{Long: table.IsLong(request.Model, request.Served, event.Timestamp), Fast: request.Fast}
-		cost, _ := table.Cost(request.Model, request.Served, tier, event.Timestamp)
+		tier := pricing.Tier{Long: table.IsLong(request.Answered, request.Served, event.Timestamp), Fast: request.Fast}
+		cost, _ := table.Cost(request.Answered, request.Served, tier, event.Timestamp)
 		total += cost
 	}
 	return total

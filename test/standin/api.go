@@ -26,7 +26,7 @@ const (
 // Role says which part of a client made a request.
 type Role string
 
-// The roles. Only Main and Sub requests use up a script's steps.
+// The roles. Each has a script of its own.
 const (
 	Main       Role = "main"
 	Sub        Role = "sub-agent"
@@ -48,7 +48,12 @@ type Request struct {
 	Header     http.Header
 	Body       []byte
 
-	Served pricing.Tokens // zero if it failed or is unanswered
+	// Served is set in full at the response's first byte, however it ends. It
+	// stays zero if the request was refused or its client left before then.
+	Served   pricing.Tokens
+	Answered string // the model that served it
+	Midway   bool   // the first part of the response has been sent
+	Over     bool   // the API has finished with it
 }
 
 // API serves Anthropic's Messages, and OpenAI's Responses and Chat Completions.
@@ -63,7 +68,7 @@ type API struct {
 	scripts  map[scriptKey][]Step
 	decide   func(Request) (Step, bool)
 	requests []Request
-	arrived  chan struct{} // closed and replaced at each request
+	changed  chan struct{} // closed and replaced whenever requests changes
 }
 
 type scriptKey struct {
@@ -73,7 +78,7 @@ type scriptKey struct {
 
 // NewAPI starts an API. With no script, or at its end, it replies "Done.".
 func NewAPI() *API {
-	api := &API{closing: make(chan struct{}), scripts: map[scriptKey][]Step{}, arrived: make(chan struct{})}
+	api := &API{closing: make(chan struct{}), scripts: map[scriptKey][]Step{}, changed: make(chan struct{})}
 	mux := http.NewServeMux()
 	api.routeMessages(mux)
 	api.routeResponses(mux)
@@ -91,17 +96,16 @@ func (a *API) Close() {
 }
 
 // Script replaces the steps that answer a vendor's main loop.
-func (a *API) Script(vendor Vendor, steps ...Step) { a.setScript(scriptKey{vendor, Main}, steps) }
+func (a *API) Script(vendor Vendor, steps ...Step) { a.ScriptRole(vendor, Main, steps...) }
 
 // ScriptSubagents replaces the steps that answer a vendor's sub-agents.
-func (a *API) ScriptSubagents(vendor Vendor, steps ...Step) {
-	a.setScript(scriptKey{vendor, Sub}, steps)
-}
+func (a *API) ScriptSubagents(vendor Vendor, steps ...Step) { a.ScriptRole(vendor, Sub, steps...) }
 
-func (a *API) setScript(key scriptKey, steps []Step) {
+// ScriptRole replaces the steps that answer a vendor's requests of one role.
+func (a *API) ScriptRole(vendor Vendor, role Role, steps ...Step) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.scripts[key] = steps
+	a.scripts[scriptKey{vendor, role}] = steps
 }
 
 // Decide sets a function that may answer a request ahead of the scripts, for
@@ -121,75 +125,77 @@ func (a *API) Requests() []Request {
 
 // Await waits until count requests have arrived, and says whether they did.
 func (a *API) Await(ctx context.Context, count int) bool {
-	return awaitCount(ctx, count, func() (int, <-chan struct{}) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		return len(a.requests), a.arrived
+	return a.await(ctx, func(requests []Request) bool { return len(requests) >= count })
+}
+
+// AwaitRequest waits until some request matches, and says whether one did.
+func (a *API) AwaitRequest(ctx context.Context, matches func(Request) bool) bool {
+	return a.await(ctx, func(requests []Request) bool { return slices.ContainsFunc(requests, matches) })
+}
+
+// AwaitQuiet waits until every request is over, and says whether they were.
+func (a *API) AwaitQuiet(ctx context.Context) bool {
+	return a.await(ctx, func(requests []Request) bool {
+		return !slices.ContainsFunc(requests, func(request Request) bool { return !request.Over })
 	})
 }
 
-// Tally sums the tokens served, by normalised model id.
+func (a *API) await(ctx context.Context, holds func([]Request) bool) bool {
+	return awaitCount(ctx, 1, func() (int, <-chan struct{}) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if holds(a.requests) {
+			return 1, nil
+		}
+		return 0, a.changed
+	})
+}
+
+// Tally sums the tokens served, by the normalised id of the model that answered.
 func Tally(requests []Request) map[string]pricing.Tokens {
 	tally := map[string]pricing.Tokens{}
 	for _, request := range requests {
 		if request.Served != (pricing.Tokens{}) {
-			model := pricing.Normalize(request.Model)
+			model := pricing.Normalize(request.Answered)
 			tally[model] = tally[model].Add(request.Served)
 		}
 	}
 	return tally
 }
 
-// exchange is a request that a protocol is about to answer.
-type exchange struct {
-	api   *API
-	index int
-	step  Step
-	// tokens is what to report. A protocol drops the kinds that it cannot say.
-	tokens pricing.Tokens
-}
-
-// served enters tokens in the tally. Call it before writing the answer's end,
-// so that the tally is never behind the client.
-func (e exchange) served(tokens pricing.Tokens) {
-	e.api.mu.Lock()
-	defer e.api.mu.Unlock()
-	e.api.requests[e.index].Served = tokens
-}
-
-// begin records a request, parsed by its protocol, and picks its step. It plays
-// holds, stalls and drops itself, and says whether there is an answer to write.
-func (a *API) begin(r *http.Request, parse func(body []byte) Request) (exchange, bool) {
+// serve records a request, parsed by its protocol, and picks its step. It plays
+// what comes before the first byte, and calls answer if the client is still there.
+func (a *API) serve(w http.ResponseWriter, r *http.Request, parse func(body []byte) Request, answer func(exchange)) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		return exchange{}, false
+		return
 	}
 	request := parse(body)
 	request.Header, request.Body = r.Header, body
 	e := a.record(request)
+	e.w, e.gone = w, r.Context().Done()
+	defer e.update(func(request *Request) { request.Over = true })
 
 	if e.step.Fault == Drop {
-		panic(http.ErrAbortHandler) // net/http's way to close a connection unanswered
+		hangUp()
 	}
-	if e.step.Hold != nil || e.step.Fault == Stall {
-		select {
-		case <-e.step.Hold:
-		case <-r.Context().Done():
-			return e, false
-		case <-a.closing:
-			return e, false
-		}
+	hold := e.step.Hold
+	if hold == nil && e.step.Fault == Stall {
+		hold = make(chan struct{})
 	}
-	return e, true
+	e.wait(e.step.Delay, hold)
+	for name, value := range e.step.Header {
+		w.Header().Set(name, value)
+	}
+	answer(e)
 }
 
 func (a *API) record(request Request) exchange {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	e := exchange{api: a, index: len(a.requests), step: a.nextStep(request)}
+	e := exchange{api: a, index: len(a.requests), request: request, step: a.nextStep(request)}
 	a.requests = append(a.requests, request)
-	close(a.arrived)
-	a.arrived = make(chan struct{})
+	a.announce()
 
 	n := int64(e.index % 100)
 	e.tokens = pricing.Tokens{Input: 100 + 7*n, Output: 20 + 3*n, CacheRead: 3000 + 11*n, CacheWriteShort: 400 + 5*n, CacheWriteLong: 50 + n}
@@ -197,6 +203,12 @@ func (a *API) record(request Request) exchange {
 		e.tokens = *e.step.Tokens
 	}
 	return e
+}
+
+// announce wakes those who wait on the requests. The caller holds the lock.
+func (a *API) announce() {
+	close(a.changed)
+	a.changed = make(chan struct{})
 }
 
 func (a *API) nextStep(request Request) Step {

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -12,8 +13,6 @@ import (
 	"rig.internal/launcher/pricing"
 )
 
-type chatObject = map[string]any
-
 func (a *API) routeChat(mux *http.ServeMux) {
 	mux.HandleFunc("POST /v1/chat/completions", a.serveChat)
 }
@@ -22,18 +21,17 @@ func (a *API) routeChat(mux *http.ServeMux) {
 // like "owner/model", else as OpenAI does.
 func (a *API) serveChat(w http.ResponseWriter, r *http.Request) {
 	var body chatBody
-	var request Request
 	var malformed error
-	e, answer := a.begin(r, func(raw []byte) Request {
+	parse := func(raw []byte) Request {
 		malformed = json.Unmarshal(raw, &body)
-		request = body.request(r.Header)
-		return request
-	})
-	if !answer {
-		return
+		return body.request(r.Header)
 	}
+	a.serve(w, r, parse, func(e exchange) { answerChat(e, body, malformed) })
+}
+
+func answerChat(e exchange, body chatBody, malformed error) {
 	if e.step.RetryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.step.RetryAfter.Seconds()))))
+		e.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(e.step.RetryAfter.Seconds()))))
 	}
 	failure, fails := body.fault(e.step.Fault)
 	if malformed != nil {
@@ -42,23 +40,20 @@ func (a *API) serveChat(w http.ResponseWriter, r *http.Request) {
 		failure, fails = body.invalid()
 	}
 	if fails {
-		writeResponsesJSON(w, failure.status, failure.object(body.onVLLM()))
+		writeResponsesJSON(e.w, failure.status, failure.object(body.onVLLM()))
 		return
 	}
 
-	tokens := e.tokens
-	tokens.CacheWriteLong = 0
+	e.tokens.CacheWriteLong = 0
 	if body.onVLLM() {
-		tokens = pricing.Tokens{Input: tokens.Input, Output: tokens.Output}
+		e.tokens = pricing.Tokens{Input: e.tokens.Input, Output: e.tokens.Output}
 	}
-	e.served(tokens)
-	writeResponsesJSON(w, http.StatusOK, chatObject{
+	e.write(e.finish(Object{
 		"id":      fmt.Sprintf("chatcmpl-%d", e.index),
 		"object":  "chat.completion",
-		"model":   body.Model,
-		"choices": []chatObject{chatChoice(e, request)},
-		"usage":   chatUsage(tokens, body.onVLLM()),
-	})
+		"choices": []any{chatChoice(e)},
+		"usage":   chatUsage(e.tokens, body.onVLLM()),
+	}))
 }
 
 // chatBody is what the stand-in reads of a request.
@@ -103,16 +98,23 @@ func (b chatBody) request(header http.Header) Request {
 	return request
 }
 
-func chatChoice(e exchange, request Request) chatObject {
-	message, finish := chatObject{"role": "assistant", "content": nil}, "stop"
+func chatChoice(e exchange) Object {
+	message, finish := Object{"role": "assistant", "content": nil}, "stop"
 	if e.step.Text != "" {
 		message["content"] = e.step.Text
 	}
-	var calls []chatObject
-	for _, call := range []*ToolCall{mcpShellCall(e.step, request.Tools), e.step.Tool} {
+	if len(e.step.Parts) > 0 {
+		var parts []any
+		for _, text := range e.step.texts() {
+			parts = append(parts, Object{"type": "text", "text": text})
+		}
+		message["content"] = parts
+	}
+	var calls []any
+	for _, call := range []*ToolCall{mcpShellCall(e.step, e.request.Tools), e.step.Tool} {
 		if call != nil {
 			id := fmt.Sprintf("call_%d_%d", e.index, len(calls))
-			calls = append(calls, chatObject{"id": id, "type": "function", "function": chatObject{"name": call.Name, "arguments": call.Input}})
+			calls = append(calls, Object{"id": id, "type": "function", "function": Object{"name": call.Name, "arguments": call.Input}})
 			message["tool_calls"], finish = calls, "tool_calls"
 		}
 	}
@@ -122,7 +124,7 @@ func chatChoice(e exchange, request Request) chatObject {
 	if e.step.Fault == Refusal {
 		message["content"], message["refusal"] = nil, "I cannot help with that."
 	}
-	return chatObject{"index": 0, "message": message, "finish_reason": finish}
+	return Object{"index": 0, "message": message, "finish_reason": cmp.Or(e.step.StopReason, finish)}
 }
 
 // mcpShellCall renders a step's command for a client whose only shell is that
@@ -131,18 +133,18 @@ func mcpShellCall(step Step, offered []string) *ToolCall {
 	if step.Shell == "" {
 		return nil
 	}
-	call := &ToolCall{Name: "shell", Input: responsesJSON(chatObject{"command": step.Shell})}
+	call := &ToolCall{Name: "shell", Input: encode(Object{"command": step.Shell})}
 	if i := slices.IndexFunc(offered, func(name string) bool { return strings.HasSuffix(name, "_shell") }); i >= 0 {
 		call.Name = offered[i]
 	}
 	return call
 }
 
-func chatUsage(tokens pricing.Tokens, onVLLM bool) chatObject {
-	used := chatObject{"prompt_tokens": tokens.Prompt(), "completion_tokens": tokens.Output, "total_tokens": tokens.Total(), "prompt_tokens_details": nil}
+func chatUsage(tokens pricing.Tokens, onVLLM bool) Object {
+	used := Object{"prompt_tokens": tokens.Prompt(), "completion_tokens": tokens.Output, "total_tokens": tokens.Total(), "prompt_tokens_details": nil}
 	if !onVLLM {
-		used["prompt_tokens_details"] = chatObject{"cached_tokens": tokens.CacheRead, "cache_write_tokens": tokens.CacheWriteShort}
-		used["completion_tokens_details"] = chatObject{"reasoning_tokens": tokens.Output / 2}
+		used["prompt_tokens_details"] = Object{"cached_tokens": tokens.CacheRead, "cache_write_tokens": tokens.CacheWriteShort}
+		used["completion_tokens_details"] = Object{"reasoning_tokens": tokens.Output / 2}
 	}
 	return used
 }

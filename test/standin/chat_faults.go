@@ -63,13 +63,13 @@ func (b chatBody) invalid() (chatError, bool) {
 }
 
 // object is the answer's body. vLLM has no error codes: it repeats the status.
-func (e chatError) object(onVLLM bool) chatObject {
-	record := chatObject{"message": e.message, "type": cmp.Or(e.kind, "invalid_request_error"), "param": nil, "code": nil}
+func (e chatError) object(onVLLM bool) Object {
+	record := Object{"message": e.message, "type": cmp.Or(e.kind, "invalid_request_error"), "param": nil, "code": nil}
 	switch {
 	case onVLLM:
 		record["type"], record["code"] = strings.ReplaceAll(http.StatusText(e.status), " ", "")+"Error", e.status
 	case e.code != "":
 		record["code"] = e.code
 	}
-	return chatObject{"error": record}
+	return Object{"error": record}
 }

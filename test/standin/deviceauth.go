@@ -24,7 +24,7 @@ type AccountCounts struct{ Codes, Logins, Refreshes, Revocations int }
 
 func newAccounts(mux *http.ServeMux) *Accounts {
 	accounts := &Accounts{}
-	for path, answer := range map[string]func() (int, responsesObject){
+	for path, answer := range map[string]func() (int, Object){
 		"/api/accounts/deviceauth/usercode": accounts.issueCode,
 		"/api/accounts/deviceauth/token":    accounts.poll,
 		"/oauth/token":                      accounts.logIn,
@@ -69,58 +69,58 @@ func (a *Accounts) Counts() AccountCounts {
 	return a.counts
 }
 
-func (a *Accounts) issueCode() (int, responsesObject) {
+func (a *Accounts) issueCode() (int, Object) {
 	a.counts.Codes++
 	a.verdict = http.StatusForbidden // pending
-	return http.StatusOK, responsesObject{"device_auth_id": "device", "user_code": fmt.Sprintf("ABCD-%05d", a.counts.Codes), "interval": "1"}
+	return http.StatusOK, Object{"device_auth_id": "device", "user_code": fmt.Sprintf("ABCD-%05d", a.counts.Codes), "interval": "1"}
 }
 
-func (a *Accounts) poll() (int, responsesObject) {
+func (a *Accounts) poll() (int, Object) {
 	if a.verdict != http.StatusOK {
-		return max(a.verdict, http.StatusBadRequest), responsesObject{}
+		return max(a.verdict, http.StatusBadRequest), Object{}
 	}
-	return http.StatusOK, responsesObject{"authorization_code": "code", "code_challenge": "challenge", "code_verifier": "verifier"}
+	return http.StatusOK, Object{"authorization_code": "code", "code_challenge": "challenge", "code_verifier": "verifier"}
 }
 
-func (a *Accounts) logIn() (int, responsesObject) {
+func (a *Accounts) logIn() (int, Object) {
 	a.counts.Logins++
 	token := ChatGPTToken(a.account)
-	return http.StatusOK, responsesObject{"id_token": token, "access_token": token, "refresh_token": "refresh-0"}
+	return http.StatusOK, Object{"id_token": token, "access_token": token, "refresh_token": "refresh-0"}
 }
 
 // refresh rotates the refresh token alone, which leaves the account as it is.
-func (a *Accounts) refresh() (int, responsesObject) {
+func (a *Accounts) refresh() (int, Object) {
 	if a.expired {
-		return http.StatusUnauthorized, responsesObject{"error": responsesObject{"code": "refresh_token_expired"}}
+		return http.StatusUnauthorized, Object{"error": Object{"code": "refresh_token_expired"}}
 	}
 	a.counts.Refreshes++
-	return http.StatusOK, responsesObject{"refresh_token": "refresh-" + strconv.Itoa(a.counts.Refreshes)}
+	return http.StatusOK, Object{"refresh_token": "refresh-" + strconv.Itoa(a.counts.Refreshes)}
 }
 
-func (a *Accounts) revoke() (int, responsesObject) {
+func (a *Accounts) revoke() (int, Object) {
 	a.counts.Revocations++
-	return http.StatusOK, responsesObject{}
+	return http.StatusOK, Object{}
 }
 
 // ChatGPTToken is the unsigned token that stands for an account's login.
 func ChatGPTToken(account string) string {
 	const year2100 = 4102444800
-	encode := func(part responsesObject) string {
-		return base64.RawURLEncoding.EncodeToString([]byte(responsesJSON(part)))
+	encode := func(part Object) string {
+		return base64.RawURLEncoding.EncodeToString([]byte(encode(part)))
 	}
-	claims := responsesObject{
+	claims := Object{
 		"exp":                         year2100,
-		"https://api.openai.com/auth": responsesObject{"chatgpt_plan_type": "pro", "chatgpt_account_id": account, "chatgpt_user_id": "user-" + account},
+		"https://api.openai.com/auth": Object{"chatgpt_plan_type": "pro", "chatgpt_account_id": account, "chatgpt_user_id": "user-" + account},
 	}
-	return encode(responsesObject{"alg": "none"}) + "." + encode(claims) + ".unsigned"
+	return encode(Object{"alg": "none"}) + "." + encode(claims) + ".unsigned"
 }
 
 // CodexLogin is the auth.json of a Codex that is logged in as account.
 func CodexLogin(account string) string {
 	token := ChatGPTToken(account)
-	return responsesJSON(responsesObject{
+	return encode(Object{
 		"auth_mode": "chatgpt", "last_refresh": time.Now().UTC().Format(time.RFC3339),
-		"tokens": responsesObject{"id_token": token, "access_token": token, "refresh_token": "refresh-0", "account_id": account},
+		"tokens": Object{"id_token": token, "access_token": token, "refresh_token": "refresh-0", "account_id": account},
 	})
 }
 

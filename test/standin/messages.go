@@ -2,6 +2,7 @@ package standin
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -15,35 +16,40 @@ func (a *API) routeMessages(mux *http.ServeMux) {
 func (a *API) serveMessages(w http.ResponseWriter, r *http.Request) {
 	var body messagesBody
 	var malformed error
-	e, answer := a.begin(r, func(raw []byte) Request {
+	parse := func(raw []byte) Request {
 		malformed = json.Unmarshal(raw, &body)
 		return body.request(r.Header)
+	}
+	a.serve(w, r, parse, func(e exchange) {
+		if malformed != nil {
+			messagesError{http.StatusBadRequest, "invalid_request_error", malformed.Error()}.write(w)
+			return
+		}
+		answerMessages(e, body)
 	})
-	if !answer {
-		return
-	}
-	if malformed != nil {
-		messagesError{http.StatusBadRequest, "invalid_request_error", malformed.Error()}.write(w)
-		return
-	}
+}
+
+func answerMessages(e exchange, body messagesBody) {
 	// Only a request that holds earlier turns can have them refused.
 	if e.step.Fault == RejectHistory && !body.hasHistory() {
 		e.step = Reply(cmp.Or(e.step.Text, "Done."))
 	}
-	setMessagesLimits(w.Header(), e.step)
+	setMessagesLimits(e.w.Header(), e.step)
 	if failure, fails := messagesFault(e.step.Fault, body.Model); fails {
-		failure.write(w)
+		failure.write(e.w)
 		return
 	}
 	if e.step.FillContext {
 		e.tokens.Input = fullMessagesContext
 	}
-	reply := newMessagesReply(e, body)
-	e.served(e.tokens)
+	if !e.step.NoID {
+		e.w.Header().Set("Request-Id", "req_"+cmp.Or(e.step.ID, rand.Text()))
+	}
+	message := e.finish(messagesReply(e))
 	if body.Stream {
-		reply.stream(w, e.step.Fault == BreakOff)
+		e.stream(messagesStream(message))
 	} else {
-		reply.write(w)
+		e.write(message)
 	}
 }
 
@@ -123,6 +129,8 @@ func (b messagesBody) role(header http.Header) Role {
 		return Main
 	case strings.Contains(b.lastUserText(), "Respond with TEXT ONLY"):
 		return Compaction
+	case slices.Equal(b.toolNames(), []string{"web_search"}), strings.Contains(b.lastUserText(), "[SUGGESTION MODE"):
+		return Side
 	case header.Get("X-Claude-Code-Agent-Id") != "":
 		return Sub
 	case len(b.Tools) == 0 || b.MaxTokens == 1:

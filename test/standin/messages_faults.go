@@ -34,7 +34,7 @@ func messagesFault(fault Fault, model string) (messagesError, bool) {
 func (e messagesError) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(e.status)
-	_ = json.NewEncoder(w).Encode(messagesObject{"type": "error", "error": messagesObject{"type": e.kind, "message": e.message}})
+	_ = json.NewEncoder(w).Encode(Object{"type": "error", "error": Object{"type": e.kind, "message": e.message}})
 }
 
 // setMessagesLimits writes the headers that tell a subscriber about its quota.

@@ -1,59 +1,61 @@
 package standin
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
-	"net/http"
+	"maps"
 	"slices"
 	"strings"
-
-	"rig.internal/launcher/pricing"
 )
 
-type messagesObject = map[string]any
-
 // messagesReply is a Step in the terms of the Messages API.
-type messagesReply struct {
-	id, model, speed, stopReason string
-	blocks                       []messagesBlock
-	tokens                       pricing.Tokens
-}
-
-// messagesBlock is one content block, whole and as a stream sends it.
-type messagesBlock struct {
-	whole, opening messagesObject
-	deltas         []messagesObject
-}
-
-func newMessagesReply(e exchange, body messagesBody) messagesReply {
-	reply := messagesReply{id: "msg_" + rand.Text(), model: body.Model, speed: "standard", stopReason: "end_turn", tokens: e.tokens}
-	if body.Speed == "fast" {
-		reply.speed = "fast"
-	}
-	step := e.step
+func messagesReply(e exchange) Object {
+	step, content, stopReason := e.step, []any{}, "end_turn"
 	if step.Thinking != "" {
-		reply.blocks = append(reply.blocks, messagesThinking(step.Thinking))
+		content = append(content, Object{"type": "thinking", "thinking": step.Thinking, "signature": "c3RhbmQtaW4="})
 	}
-	if step.Text != "" {
-		reply.blocks = append(reply.blocks, messagesText(step.Text))
+	for _, text := range step.texts() {
+		content = append(content, Object{"type": "text", "text": text})
 	}
-	for _, call := range messagesToolCalls(step, body.toolNames()) {
-		reply.blocks, reply.stopReason = append(reply.blocks, messagesToolUse(call)), "tool_use"
+	for _, call := range messagesToolCalls(step, e.request.Tools) {
+		content, stopReason = append(content, messagesToolUse(call)), "tool_use"
 	}
 	switch {
 	case step.Fault == Refusal:
-		reply.stopReason = "refusal"
+		stopReason = "refusal"
 	case step.Truncated:
-		reply.stopReason = "max_tokens"
+		stopReason = "max_tokens"
 	}
-	return reply
+	return Object{
+		"id": "msg_" + rand.Text(), "type": "message", "role": "assistant",
+		"content": content, "stop_reason": cmp.Or(step.StopReason, stopReason), "stop_sequence": nil,
+		"usage": messagesUsage(e),
+	}
+}
+
+func messagesUsage(e exchange) Object {
+	speed := "standard"
+	if e.request.Fast {
+		speed = "fast"
+	}
+	return Object{
+		"input_tokens":                e.tokens.Input,
+		"output_tokens":               e.tokens.Output,
+		"cache_read_input_tokens":     e.tokens.CacheRead,
+		"cache_creation_input_tokens": e.tokens.CacheWriteShort + e.tokens.CacheWriteLong,
+		"cache_creation": Object{
+			"ephemeral_5m_input_tokens": e.tokens.CacheWriteShort,
+			"ephemeral_1h_input_tokens": e.tokens.CacheWriteLong,
+		},
+		"speed": speed,
+	}
 }
 
 // messagesToolCalls names a step's tools as Claude Code does.
 func messagesToolCalls(step Step, offered []string) []ToolCall {
 	var calls []ToolCall
-	add := func(name string, input messagesObject) {
+	add := func(name string, input Object) {
 		encoded, _ := json.Marshal(input)
 		calls = append(calls, ToolCall{Name: name, Input: string(encoded)})
 	}
@@ -62,10 +64,10 @@ func messagesToolCalls(step Step, offered []string) []ToolCall {
 	case slices.Contains(offered, shell.Name) && !slices.Contains(offered, "Bash"):
 		calls = append(calls, *shell)
 	default:
-		add("Bash", messagesObject{"command": step.Shell})
+		add("Bash", Object{"command": step.Shell})
 	}
 	if sub := step.Subagent; sub != nil {
-		input := messagesObject{"description": "sub-task", "prompt": sub.Prompt, "subagent_type": "general-purpose", "run_in_background": sub.Background}
+		input := Object{"description": "sub-task", "prompt": sub.Prompt, "subagent_type": "general-purpose", "run_in_background": sub.Background}
 		if sub.Fork {
 			input["subagent_type"] = "fork"
 		}
@@ -83,91 +85,75 @@ func messagesToolCalls(step Step, offered []string) []ToolCall {
 	return calls
 }
 
-func messagesText(text string) messagesBlock {
-	return messagesBlock{
-		whole:   messagesObject{"type": "text", "text": text},
-		opening: messagesObject{"type": "text", "text": ""},
-		deltas:  []messagesObject{{"type": "text_delta", "text": text}},
-	}
-}
-
-func messagesThinking(thinking string) messagesBlock {
-	const signature = "c3RhbmQtaW4="
-	return messagesBlock{
-		whole:   messagesObject{"type": "thinking", "thinking": thinking, "signature": signature},
-		opening: messagesObject{"type": "thinking", "thinking": "", "signature": ""},
-		deltas:  []messagesObject{{"type": "thinking_delta", "thinking": thinking}, {"type": "signature_delta", "signature": signature}},
-	}
-}
-
-func messagesToolUse(call ToolCall) messagesBlock {
-	id := "toolu_" + rand.Text()
+func messagesToolUse(call ToolCall) Object {
 	var input any = call.Input // a whole answer can carry broken input only as a string
 	switch {
 	case call.Input == "":
-		input = messagesObject{}
+		input = Object{}
 	case json.Valid([]byte(call.Input)):
 		input = json.RawMessage(call.Input)
 	}
-	return messagesBlock{
-		whole:   messagesObject{"type": "tool_use", "id": id, "name": call.Name, "input": input},
-		opening: messagesObject{"type": "tool_use", "id": id, "name": call.Name, "input": messagesObject{}},
-		deltas:  []messagesObject{{"type": "input_json_delta", "partial_json": call.Input}},
-	}
+	return Object{"type": "tool_use", "id": "toolu_" + rand.Text(), "name": call.Name, "input": input}
 }
 
-func (m messagesReply) message(content []messagesObject, stopReason any, output int64) messagesObject {
-	return messagesObject{
-		"id": m.id, "type": "message", "role": "assistant", "model": m.model,
-		"content": content, "stop_reason": stopReason, "stop_sequence": nil,
-		"usage": messagesObject{
-			"input_tokens":                m.tokens.Input,
-			"output_tokens":               output,
-			"cache_read_input_tokens":     m.tokens.CacheRead,
-			"cache_creation_input_tokens": m.tokens.CacheWriteShort + m.tokens.CacheWriteLong,
-			"cache_creation": messagesObject{
-				"ephemeral_5m_input_tokens": m.tokens.CacheWriteShort,
-				"ephemeral_1h_input_tokens": m.tokens.CacheWriteLong,
-			},
-			"speed": m.speed,
-		},
-	}
-}
-
-func (m messagesReply) write(w http.ResponseWriter) {
-	content := []messagesObject{}
-	for _, block := range m.blocks {
-		content = append(content, block.whole)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Request-Id", "req_"+rand.Text())
-	_ = json.NewEncoder(w).Encode(m.message(content, m.stopReason, m.tokens.Output))
-}
-
-func (m messagesReply) stream(w http.ResponseWriter, breakOff bool) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Request-Id", "req_"+rand.Text())
-	send := func(kind string, event messagesObject) {
-		event["type"] = kind
-		data, _ := json.Marshal(event)
-		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, data)
-	}
-	// As on the real API, the opening output count is not the final one.
-	send("message_start", messagesObject{"message": m.message([]messagesObject{}, nil, min(1, m.tokens.Output))})
-	for index, block := range m.blocks {
-		send("content_block_start", messagesObject{"index": index, "content_block": block.opening})
-		for _, delta := range block.deltas {
-			send("content_block_delta", messagesObject{"index": index, "delta": delta})
+// messagesStream splits a whole message into the events that would bring it.
+func messagesStream(message Object) stream {
+	opening := maps.Clone(message)
+	opening["content"], opening["stop_reason"] = []any{}, nil
+	delete(opening, "stop_details")
+	delta := Object{"stop_reason": message["stop_reason"], "stop_sequence": nil, "stop_details": message["stop_details"]}
+	closing := Object{"type": "message_delta", "delta": delta}
+	if usage, found := message["usage"].(Object); found {
+		first, last := maps.Clone(usage), maps.Clone(usage)
+		// As on the real API, the opening output count is not the final one.
+		if output, _ := usage["output_tokens"].(int64); output > 1 {
+			first["output_tokens"] = 1
 		}
-		if breakOff {
-			send("error", messagesObject{"error": messagesObject{"type": "api_error", "message": "Internal server error"}})
-			return
-		}
-		send("content_block_stop", messagesObject{"index": index})
+		delete(first, "iterations")
+		delete(first, "server_tool_use")
+		delete(last, "cache_creation")
+		opening["usage"], closing["usage"] = first, last
 	}
-	send("message_delta", messagesObject{
-		"delta": messagesObject{"stop_reason": m.stopReason, "stop_sequence": nil},
-		"usage": messagesObject{"output_tokens": m.tokens.Output},
-	})
-	send("message_stop", messagesObject{})
+
+	s := stream{
+		opening: []Object{{"type": "message_start", "message": opening}},
+		closing: []Object{closing, {"type": "message_stop"}},
+		failure: Object{"type": "error", "error": Object{"type": "api_error", "message": "Internal server error"}},
+	}
+	for index, block := range objects(message["content"]) {
+		empty, deltas := messagesDeltas(block)
+		events := []Object{{"type": "content_block_start", "index": index, "content_block": empty}}
+		for _, delta := range deltas {
+			events = append(events, Object{"type": "content_block_delta", "index": index, "delta": delta})
+		}
+		if index == 0 {
+			s.opening, events = append(s.opening, events...), nil
+		}
+		s.content = append(append(s.content, events...), Object{"type": "content_block_stop", "index": index})
+	}
+	return s
+}
+
+// messagesDeltas returns a block as a stream opens it, and what then fills it.
+func messagesDeltas(block Object) (empty Object, deltas []Object) {
+	empty = maps.Clone(block)
+	switch block["type"] {
+	case "text":
+		empty["text"] = ""
+		return empty, []Object{{"type": "text_delta", "text": block["text"]}}
+	case "thinking":
+		empty["thinking"], empty["signature"] = "", ""
+		return empty, []Object{{"type": "thinking_delta", "thinking": block["thinking"]}, {"type": "signature_delta", "signature": block["signature"]}}
+	case "tool_use", "server_tool_use":
+		empty["input"] = Object{}
+		input, broken := block["input"].(string)
+		if !broken {
+			input = encode(block["input"])
+		}
+		if input == "{}" {
+			input = "" // the real API sends no JSON for a call without arguments
+		}
+		return empty, []Object{{"type": "input_json_delta", "partial_json": input}}
+	}
+	return empty, nil
 }

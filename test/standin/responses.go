@@ -2,8 +2,8 @@ package standin
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -12,9 +12,6 @@ import (
 
 // responsesFullContext is a prompt beyond the window of every Codex model.
 const responsesFullContext = 500_000
-
-// responsesObject is a JSON object of the Responses protocol.
-type responsesObject = map[string]any
 
 func (a *API) routeResponses(mux *http.ServeMux) {
 	// Any other refusal of its websocket costs Codex seven seconds of retries.
@@ -26,88 +23,78 @@ func (a *API) routeResponses(mux *http.ServeMux) {
 }
 
 func (a *API) serveResponses(w http.ResponseWriter, r *http.Request) {
-	var request Request
-	e, answer := a.begin(r, func(body []byte) Request {
-		request = parseResponses(r.Header, body)
-		return request
-	})
-	if !answer {
-		return
-	}
-	if e.step.Fault != "" {
-		failResponses(w, e.step, request)
-		return
-	}
-
-	tokens := e.tokens
-	tokens.CacheWriteLong = 0
-	if e.step.FillContext {
-		tokens.Input = responsesFullContext
-	}
-	reportResponsesQuota(w.Header(), e.step)
 	// Ids differ from API to API, as a session may outlive one.
-	id := fmt.Sprintf("%s_%d", r.Host[strings.LastIndex(r.Host, ":")+1:], e.index)
-	stream := startResponsesStream(w, id)
-	for i, item := range responsesOutput(e.step, request, id) {
-		stream.send("response.output_item.done", responsesObject{"output_index": i, "item": item})
-	}
-	e.served(tokens)
-	response := responsesObject{"id": "resp_" + id, "model": request.Model, "usage": responsesUsage(tokens)}
-	if e.step.Truncated {
-		response["incomplete_details"] = responsesObject{"reason": "max_output_tokens"}
-		stream.send("response.incomplete", responsesObject{"response": response})
-		return
-	}
-	stream.send("response.completed", responsesObject{"response": response})
+	port := r.Host[strings.LastIndex(r.Host, ":")+1:]
+	parse := func(body []byte) Request { return parseResponses(r.Header, body) }
+	a.serve(w, r, parse, func(e exchange) { answerResponses(e, fmt.Sprintf("%s_%d", port, e.index)) })
 }
 
-func responsesUsage(tokens pricing.Tokens) responsesObject {
-	return responsesObject{
+func answerResponses(e exchange, id string) {
+	if e.step.Fault != "" && !e.step.breaks() {
+		failResponses(e.w, e.step, e.request)
+		return
+	}
+	e.tokens.CacheWriteLong = 0
+	if e.step.FillContext {
+		e.tokens.Input = responsesFullContext
+	}
+	reportResponsesQuota(e.w.Header(), e.step)
+	if e.step.Model != "" {
+		e.w.Header().Set("Openai-Model", e.step.Model) // Codex reads this, and not the response's own field
+	}
+	response := Object{"id": "resp_" + id, "status": "completed", "output": responsesOutput(e.step, e.request, id), "usage": responsesUsage(e.tokens)}
+	if e.step.Truncated || e.step.StopReason != "" {
+		response["status"], response["incomplete_details"] = "incomplete", Object{"reason": cmp.Or(e.step.StopReason, "max_output_tokens")}
+	}
+	e.stream(responsesStream(e.finish(response)))
+}
+
+// responsesStream splits a whole response into the events that would bring it.
+func responsesStream(response Object) stream {
+	opening := maps.Clone(response)
+	opening["status"], opening["output"] = "in_progress", []any{}
+	delete(opening, "usage")
+	delete(opening, "incomplete_details")
+	s := stream{
+		opening: []Object{{"type": "response.created", "response": opening}},
+		closing: []Object{{"type": fmt.Sprint("response.", response["status"]), "response": response}},
+		failure: responsesFailure("server_error", "The server had an error."),
+	}
+	for i, item := range objects(response["output"]) {
+		s.content = append(s.content, Object{"type": "response.output_item.done", "output_index": i, "item": item})
+	}
+	return s
+}
+
+func responsesFailure(code, message string) Object {
+	return Object{"type": "response.failed", "response": Object{"status": "failed", "error": Object{"code": code, "message": message}}}
+}
+
+func responsesUsage(tokens pricing.Tokens) Object {
+	return Object{
 		"input_tokens":          tokens.Prompt(),
-		"input_tokens_details":  responsesObject{"cached_tokens": tokens.CacheRead, "cache_write_tokens": tokens.CacheWriteShort},
+		"input_tokens_details":  Object{"cached_tokens": tokens.CacheRead, "cache_write_tokens": tokens.CacheWriteShort},
 		"output_tokens":         tokens.Output,
-		"output_tokens_details": responsesObject{"reasoning_tokens": tokens.Output / 4},
+		"output_tokens_details": Object{"reasoning_tokens": tokens.Output / 4},
 		"total_tokens":          tokens.Total(),
 	}
 }
 
-type responsesStream struct{ w http.ResponseWriter }
-
-func startResponsesStream(w http.ResponseWriter, id string) responsesStream {
-	w.Header().Set("Content-Type", "text/event-stream")
-	stream := responsesStream{w}
-	stream.send("response.created", responsesObject{"response": responsesObject{"id": "resp_" + id}})
-	return stream
-}
-
-func (s responsesStream) send(kind string, event responsesObject) {
-	event["type"] = kind
-	_, _ = fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, responsesJSON(event))
-}
-
-func responsesJSON(object responsesObject) string {
-	text, err := json.Marshal(object)
-	if err != nil {
-		panic(err) // the objects hold only strings, numbers and each other
-	}
-	return string(text)
-}
-
-func responsesOutput(step Step, request Request, id string) []responsesObject {
+func responsesOutput(step Step, request Request, id string) []any {
 	if request.Role == Compaction {
-		return []responsesObject{{"type": "compaction", "encrypted_content": "summary"}}
+		return []any{Object{"type": "compaction", "encrypted_content": "summary"}}
 	}
-	var items []responsesObject
+	items := []any{}
 	if step.Thinking != "" {
-		items = append(items, responsesObject{
+		items = append(items, Object{
 			"type": "reasoning", "id": "rs_" + id, "encrypted_content": "thought",
-			"summary": []responsesObject{{"type": "summary_text", "text": step.Thinking}},
+			"summary": []Object{{"type": "summary_text", "text": step.Thinking}},
 		})
 	}
-	if step.Text != "" {
-		items = append(items, responsesObject{
-			"type": "message", "id": "msg_" + id, "role": "assistant",
-			"content": []responsesObject{{"type": "output_text", "text": step.Text}},
+	for i, text := range step.texts() {
+		items = append(items, Object{
+			"type": "message", "id": fmt.Sprintf("msg_%s_%d", id, i), "role": "assistant",
+			"content": []any{Object{"type": "output_text", "text": text}},
 		})
 	}
 	for i, call := range responsesCalls(step, request, id) {
@@ -117,12 +104,12 @@ func responsesOutput(step Step, request Request, id string) []responsesObject {
 	return items
 }
 
-func responsesCalls(step Step, request Request, id string) []responsesObject {
-	var calls []responsesObject
+func responsesCalls(step Step, request Request, id string) []Object {
+	var calls []Object
 	if step.Shell != "" {
 		// Codex moves on from a command after its yield time; this is the longest.
-		arguments := responsesObject{"cmd": step.Shell, "login": false, "yield_time_ms": 30_000}
-		calls = append(calls, responsesFunction("", "exec_command", responsesJSON(arguments)))
+		arguments := Object{"cmd": step.Shell, "login": false, "yield_time_ms": 30_000}
+		calls = append(calls, responsesFunction("", "exec_command", encode(arguments)))
 	}
 	if step.Tool != nil {
 		calls = append(calls, responsesTool(*step.Tool))
@@ -134,9 +121,9 @@ func responsesCalls(step Step, request Request, id string) []responsesObject {
 }
 
 // responsesTool takes an MCP tool's name in the form mcp__SERVER__TOOL.
-func responsesTool(call ToolCall) responsesObject {
+func responsesTool(call ToolCall) Object {
 	if call.Name == "exec" || call.Name == "apply_patch" {
-		return responsesObject{"type": "custom_tool_call", "name": call.Name, "input": call.Input}
+		return Object{"type": "custom_tool_call", "name": call.Name, "input": call.Input}
 	}
 	arguments := cmp.Or(call.Input, "{}")
 	if cut := strings.LastIndex(call.Name, "__"); cut > 0 {
@@ -145,8 +132,8 @@ func responsesTool(call ToolCall) responsesObject {
 	return responsesFunction("", call.Name, arguments)
 }
 
-func responsesFunction(namespace, name, arguments string) responsesObject {
-	call := responsesObject{"type": "function_call", "name": name, "arguments": arguments}
+func responsesFunction(namespace, name, arguments string) Object {
+	call := Object{"type": "function_call", "name": name, "arguments": arguments}
 	if namespace != "" {
 		call["namespace"] = namespace
 	}
@@ -155,20 +142,20 @@ func responsesFunction(namespace, name, arguments string) responsesObject {
 
 // responsesSpawn starts a sub-agent and, in the same answer, waits for it.
 // gpt-5.5 can only wait for an id, so its sub-agents run in the background.
-func responsesSpawn(agent Subagent, request Request, id string) []responsesObject {
-	arguments := responsesObject{"message": cmp.Or(agent.Prompt, "Help.")}
+func responsesSpawn(agent Subagent, request Request, id string) []Object {
+	arguments := Object{"message": cmp.Or(agent.Prompt, "Help.")}
 	if agent.Model != "" {
 		arguments["model"] = agent.Model
 	}
 	if strings.HasPrefix(request.Model, "gpt-5.5") {
 		arguments["fork_context"] = agent.Fork
-		return []responsesObject{responsesFunction("multi_agent_v1", "spawn_agent", responsesJSON(arguments))}
+		return []Object{responsesFunction("multi_agent_v1", "spawn_agent", encode(arguments))}
 	}
 	arguments["task_name"], arguments["fork_turns"] = "task_"+id, "none"
 	if agent.Fork {
 		arguments["fork_turns"] = "all"
 	}
-	calls := []responsesObject{responsesFunction("collaboration", "spawn_agent", responsesJSON(arguments))}
+	calls := []Object{responsesFunction("collaboration", "spawn_agent", encode(arguments))}
 	if !agent.Background {
 		calls = append(calls, responsesFunction("collaboration", "wait_agent", `{"timeout_ms":600000}`))
 	}

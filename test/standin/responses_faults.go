@@ -15,11 +15,12 @@ func failResponses(w http.ResponseWriter, step Step, request Request) {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(step.RetryAfter.Seconds()))))
 	}
 	refuse := func(status int, kind, code, message string) {
-		writeResponsesJSON(w, status, responsesObject{"error": responsesObject{"type": kind, "code": code, "message": message}})
+		writeResponsesJSON(w, status, Object{"error": Object{"type": kind, "code": code, "message": message}})
 	}
 	breakOff := func(code, message string) {
-		failure := responsesObject{"status": "failed", "error": responsesObject{"code": code, "message": message}}
-		startResponsesStream(w, "failed").send("response.failed", responsesObject{"response": failure})
+		w.Header().Set("Content-Type", "text/event-stream")
+		writeEvent(w, Object{"type": "response.created", "response": Object{"id": "resp_failed"}})
+		writeEvent(w, responsesFailure(code, message))
 	}
 	const invalid = "invalid_request_error"
 	switch step.Fault {
@@ -54,7 +55,7 @@ func exhaustResponsesQuota(w http.ResponseWriter, step Step, model string) {
 		w.Header().Set(limit+"-limit-name", model)
 	}
 	reset := setResponsesWindow(w.Header(), limit, 1, step)
-	writeResponsesJSON(w, http.StatusTooManyRequests, responsesObject{"error": responsesObject{
+	writeResponsesJSON(w, http.StatusTooManyRequests, Object{"error": Object{
 		"type": "usage_limit_reached", "message": "The usage limit has been reached", "plan_type": "pro", "resets_at": reset.Unix(),
 	}})
 }
@@ -81,8 +82,8 @@ func setResponsesWindow(header http.Header, limit string, used float64, step Ste
 	return reset
 }
 
-func writeResponsesJSON(w http.ResponseWriter, status int, body responsesObject) {
+func writeResponsesJSON(w http.ResponseWriter, status int, body Object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, responsesJSON(body))
+	_, _ = io.WriteString(w, encode(body))
 }

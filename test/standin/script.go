@@ -10,6 +10,7 @@ import (
 // terms, so one script serves every provider.
 type Step struct {
 	Text     string
+	Parts    []string // more text after Text, each part a block or message of its own
 	Thinking string
 	Shell    string    // a command for the client's shell tool
 	Tool     *ToolCall // any other tool
@@ -29,8 +30,31 @@ type Step struct {
 	QuotaUsed   float64 // the five-hour window's used ratio, if not 0
 	Overage     bool    // the window is used up, and paid overage serves the request
 
-	// Hold delays the answer until it is closed or the client goes.
-	Hold <-chan struct{}
+	NoUsage bool   // the response has no counts, though the tally has them
+	Model   string // the model that answers, if not the one asked for
+	ID      string // the response's id, so that two can share one
+	NoID    bool
+	// StopReason is in the protocol's own words: stop_reason, finish_reason, or
+	// the reason of an incomplete response.
+	StopReason string
+	// Header is added to the response's headers. An empty value removes one.
+	Header map[string]string
+	// Edit changes the whole response. A stream's events are made from the result.
+	Edit func(response Object)
+	// EditEvent changes each event of a stream.
+	EditEvent func(event Object)
+
+	// Delay and Hold come before the first byte. A hold lasts until its channel
+	// is closed or the client goes.
+	Delay time.Duration
+	Hold  <-chan struct{}
+	// MidDelay and MidHold come in mid-response, as do BreakOff and Cut: inside a
+	// stream's first block of content, or half way through an unstreamed body.
+	MidDelay time.Duration
+	MidHold  <-chan struct{}
+	// Late moves a stream's middle to after its content, before the final counts.
+	Late bool
+
 	// Forever repeats this step for every later request.
 	Forever bool
 }
@@ -62,13 +86,25 @@ const (
 	Overloaded      Fault = "overloaded"
 	ServerError     Fault = "server-error"
 	Drop            Fault = "drop"      // the connection closes with no answer
-	BreakOff        Fault = "break-off" // Messages only: the stream ends in an error before its final counts
+	BreakOff        Fault = "break-off" // a stream ends in an error event in mid-response; an unstreamed body is cut
+	Cut             Fault = "cut"       // the connection closes in mid-response
 	Stall           Fault = "stall"     // silence until the client goes
 	UnknownModel    Fault = "unknown-model"
 	ContextOverflow Fault = "context-overflow"
 	Refusal         Fault = "refusal"
 	RejectHistory   Fault = "reject-history" // a session's earlier turns are refused
 )
+
+// texts returns the step's text in its parts.
+func (s Step) texts() []string {
+	if s.Text == "" {
+		return s.Parts
+	}
+	return append([]string{s.Text}, s.Parts...)
+}
+
+// breaks says whether the response begins and never ends.
+func (s Step) breaks() bool { return s.Fault == BreakOff || s.Fault == Cut }
 
 // Reply is a step that ends the turn with text.
 func Reply(text string) Step { return Step{Text: text} }
