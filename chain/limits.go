@@ -84,7 +84,7 @@ func (w *walk) overBudget(record usage.Attempt) func([]usage.Call) bool {
 	}
 	left := w.plan.budget - w.spent()
 	return func(calls []usage.Call) bool {
-		return usage.Attempt{Usage: usage.Price(w.plan.prices, w.started, record.Billing, calls)}.Cost() >= left
+		return usage.Attempt{Usage: price(record, calls, w.plan.prices, w.started)}.Cost() >= left
 	}
 }
 

@@ -44,6 +44,7 @@ func Settle(record usage.Attempt, result provider.Result, prices *pricing.Table,
 	if record.Billing != usage.SelfHosted && result.Billing != usage.UnknownBilling {
 		record.Billing = cmp.Or(result.Billing, record.Billing)
 	}
+	record.Usage = price(record, result.Calls, prices, on)
 	record.Model = cmp.Or(usage.ModelID(result.Model), record.Model)
 	record.CLIVersion = cmp.Or(result.CLIVersion, record.CLIVersion)
 	record.Outcome, record.Reason = outcomeOf(result.Failure)
@@ -52,8 +53,21 @@ func Settle(record usage.Attempt, result provider.Result, prices *pricing.Table,
 	if result.Inexact && !record.Inexact {
 		record.MarkInexact(usage.RecordsMissing)
 	}
-	record.Usage = usage.Price(prices, on, record.Billing, result.Calls)
 	return record
+}
+
+// price prices an attempt's calls. Bedrock answers under a model's plain name,
+// so only the id that was asked for shows the region.
+func price(launched usage.Attempt, calls []usage.Call, prices *pricing.Table, on time.Time) []usage.ModelUsage {
+	if region := pricing.RegionTerm(launched.Model); region != "" {
+		calls = slices.Clone(calls)
+		for i, call := range calls {
+			if pricing.RegionTerm(call.Model) == "" && pricing.Normalize(call.Model) == pricing.Normalize(launched.Model) {
+				calls[i].Terms += "," + region
+			}
+		}
+	}
+	return usage.Price(prices, on, launched.Billing, calls)
 }
 
 // Requested is the first hop of a plan: what a run was asked to use.

@@ -7,7 +7,7 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-//go:embed models.toml models/*.toml
+//go:embed models.toml vendors.toml models/*.toml
 var builtinFiles embed.FS
 
 // index is the built-in table. Parsing every model would be a seventh of a
@@ -25,6 +25,14 @@ type index struct {
 var builtin = sync.OnceValue(func() *index {
 	x, _ := readIndex()
 	return x
+})
+
+var builtinVendors = sync.OnceValues(func() (map[string]Charges, error) {
+	var tables map[string]any
+	if _, err := toml.DecodeFS(builtinFiles, "vendors.toml", &tables); err != nil {
+		return nil, err
+	}
+	return readVendors(tables)
 })
 
 func readIndex() (*index, error) {

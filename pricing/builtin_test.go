@@ -54,9 +54,12 @@ func TestEveryBuiltInFileIsListedAndReads(t *testing.T) {
 }
 
 func TestVersionChangesWithTheRates(t *testing.T) {
-	rates := map[string][]Rates{}
+	if _, err := builtinVendors(); err != nil {
+		t.Fatal(err)
+	}
+	rates := map[string][]any{}
 	for name := range builtin().rows {
-		rates[name] = builtin().find(name).Rates
+		rates[name] = []any{builtin().find(name).Rates, new(Table).Charges(name)}
 	}
 	canonical, err := json.Marshal(rates)
 	if err != nil {

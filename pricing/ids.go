@@ -13,6 +13,9 @@ const (
 	OpenAI    = "openai"
 )
 
+// dearerSnapshot is the one id whose date changes its price, and so stays.
+const dearerSnapshot = "gpt-4o-2024-05-13"
+
 // Normalize reduces a model id to the form that the table lists: lower case,
 // without "[1m]", a gateway's path, Bedrock's wrapping or a snapshot date.
 func Normalize(id string) string {
@@ -21,7 +24,7 @@ func Normalize(id string) string {
 	id = trimBedrockPrefix(id)
 	id = strings.TrimSuffix(strings.TrimSuffix(id, "-v1:0"), "-v1")
 	for _, shape := range [...]string{"-00000000", "@00000000", "-0000-00-00"} {
-		if cut := len(id) - len(shape); cut > 0 && hasShape(id[cut:], shape) {
+		if cut := len(id) - len(shape); cut > 0 && id != dearerSnapshot && hasShape(id[cut:], shape) {
 			id = id[:cut]
 			break
 		}

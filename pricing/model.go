@@ -25,6 +25,8 @@ type Model struct {
 	Priced bool
 	// Rates holds the base rates, then those of the size tier if there is one.
 	Rates []Rates
+	// Charges holds only those that differ from its vendor's. [Table.Charges] has them all.
+	Charges Charges `json:",omitzero"`
 }
 
 // Retirement is when the model stops serving a subscription login, or else an

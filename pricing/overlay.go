@@ -69,6 +69,7 @@ type overlayRoot struct {
 	Format  int64          `toml:"format"`
 	Version any            `toml:"version"` // not read: a hash names an overlay
 	Models  map[string]any `toml:"models"`
+	Vendors map[string]any `toml:"vendors"`
 }
 
 func (t *Table) lay(text string) error {
@@ -81,7 +82,10 @@ func (t *Table) lay(text string) error {
 	switch {
 	case file.Format != formatVersion:
 		return fmt.Errorf("format: this launcher reads format %d, not %d", formatVersion, file.Format)
-	case err != nil || len(file.Models) == 0:
+	case err != nil || len(file.Models)+len(file.Vendors) == 0:
+		return err
+	}
+	if t.vendors, err = readVendors(file.Vendors); err != nil {
 		return err
 	}
 	t.overlay = map[string]*Model{}
@@ -94,7 +98,11 @@ func (t *Table) lay(text string) error {
 		return err
 	}
 	// The rows are hashed as read, so comments and layout change no version.
-	canonical, err := json.Marshal(t.overlay)
+	var read any = t.overlay
+	if len(t.vendors) > 0 {
+		read = []any{t.overlay, t.vendors}
+	}
+	canonical, err := json.Marshal(read)
 	if err != nil {
 		return err
 	}

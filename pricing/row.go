@@ -26,7 +26,8 @@ type row struct {
 	Note           string    `toml:"note"`
 	History        []Rates   `toml:"rates"`
 	// A single set of rates may stand directly under the model.
-	Rates `toml:",squash"`
+	Rates   `toml:",squash"`
+	Charges `toml:",squash"`
 }
 
 // apply lays one row of TOML over m. What the row leaves out stays.
@@ -40,7 +41,10 @@ func (m *Model) apply(table any) error {
 	if r.Rates != (Rates{}) {
 		r.History = append(r.History, r.Rates)
 	}
-	return cmp.Or(m.layAliases(r.Aliases), m.layEfforts(r.Efforts, r.DefaultEffort), m.layOldestCLI(r.OldestCLI), m.layRates(r.History))
+	if r.WebSearch != nil || r.Factors != nil {
+		m.Charges = r.over(m.Charges)
+	}
+	return cmp.Or(r.check(), m.layAliases(r.Aliases), m.layEfforts(r.Efforts, r.DefaultEffort), m.layOldestCLI(r.OldestCLI), m.layRates(r.History))
 }
 
 func (m *Model) layAliases(names []string) error {

@@ -15,6 +15,7 @@ type Table struct {
 	suffix string // of the version
 	// overlay is keyed by id and by alias. Its Rates are whole histories.
 	overlay  map[string]*Model
+	vendors  map[string]Charges // of the overlay
 	warnings []string
 }
 

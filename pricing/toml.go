@@ -162,6 +162,7 @@ func asDate(value any) (time.Time, error) {
 	return date, nil
 }
 
+// asRate also reads a fee and a factor.
 func asRate(value any) (USD, error) {
 	rate, err := ParseUSD(fmt.Sprint(value))
 	if err != nil || rate < 0 || rate > maxRate {

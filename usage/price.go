@@ -18,7 +18,8 @@ type Call struct {
 	// WebSearches counts the searches that the vendor ran for it, each at a fee.
 	WebSearches int64
 	// Terms names anything else that changes its price, such as "inference_geo=us"
-	// or "service_tier=flex". Several are joined by commas.
+	// or "service_tier=flex". Several are joined by commas. A provider passes on
+	// whatever it sees: Price knows which values mean the standard price.
 	Terms string
 }
 
@@ -58,9 +59,14 @@ func (c Counts) add(t pricing.Tokens) Counts {
 type ModelUsage struct {
 	Model string `json:"model"`
 	Counts
-	CostUSD pricing.USD `json:"costUsd"`
+	WebSearches int64       `json:"webSearches,omitzero"`
+	CostUSD     pricing.USD `json:"costUsd"`
+	// FeesUSD is the part of CostUSD that is no tokens.
+	FeesUSD pricing.USD `json:"feesUsd,omitzero"`
 	// Unpriced says that the table lacked a rate, so CostUSD is short.
 	Unpriced bool `json:"unpriced,omitzero"`
+	// UnpricedTerms names the terms that had no factor, and "web_search" if that had no fee.
+	UnpricedTerms []string `json:"unpricedTerms,omitempty"`
 	// Tiers holds the shares of Counts that were not billed at the base rates,
 	// so that the row can be priced again.
 	Tiers []TierUsage `json:"tiers,omitempty"`
@@ -70,6 +76,8 @@ type ModelUsage struct {
 type TierUsage struct {
 	Long bool `json:"long"`
 	Fast bool `json:"fast"`
+	// Terms is as in a Call, but holds only those that change the price.
+	Terms string `json:"terms,omitempty"`
 	Counts
 }
 
@@ -78,7 +86,7 @@ type TierUsage struct {
 func Price(table *pricing.Table, on time.Time, billing Billing, calls []Call) []ModelUsage {
 	rows := []ModelUsage{}
 	for _, call := range calls {
-		if call.Tokens == (pricing.Tokens{}) {
+		if call.IsFree() {
 			continue
 		}
 		model := ModelID(call.Model)
@@ -86,8 +94,8 @@ func Price(table *pricing.Table, on time.Time, billing Billing, calls []Call) []
 		if i < 0 {
 			i, rows = len(rows), append(rows, ModelUsage{Model: model})
 		}
-		long := !call.Summed && table.IsLong(model, call.Tokens, on)
-		rows[i].add(call.Tokens, pricing.Tier{Long: long, Fast: call.Fast})
+		rows[i].WebSearches += call.WebSearches
+		rows[i].add(call.Tokens, tierOf(call, table, on))
 	}
 	for i := range rows {
 		rows[i].price(table, on, billing)
@@ -104,32 +112,59 @@ func ModelID(model string) string {
 	return model
 }
 
-func (m *ModelUsage) add(tokens pricing.Tokens, tier pricing.Tier) {
+// add takes a tier with no counts.
+func (m *ModelUsage) add(tokens pricing.Tokens, tier TierUsage) {
 	m.Counts = m.Counts.add(tokens)
-	if tier == (pricing.Tier{}) {
+	if tier == (TierUsage{}) || tokens == (pricing.Tokens{}) {
 		return
 	}
-	i := slices.IndexFunc(m.Tiers, func(t TierUsage) bool { return t.Long == tier.Long && t.Fast == tier.Fast })
+	i := slices.IndexFunc(m.Tiers, func(t TierUsage) bool { return t.Long == tier.Long && t.Fast == tier.Fast && t.Terms == tier.Terms })
 	if i < 0 {
-		i, m.Tiers = len(m.Tiers), append(m.Tiers, TierUsage{Long: tier.Long, Fast: tier.Fast})
+		i, m.Tiers = len(m.Tiers), append(m.Tiers, tier)
 	}
 	m.Tiers[i].Counts = m.Tiers[i].add(tokens)
 }
 
+// price reads only what an event stores, so that a stored row prices the same.
 func (m *ModelUsage) price(table *pricing.Table, on time.Time, billing Billing) {
-	m.CostUSD, m.Unpriced = 0, false
+	m.CostUSD, m.FeesUSD, m.Unpriced, m.UnpricedTerms = 0, 0, false, nil
 	if billing == SelfHosted {
 		return
 	}
-	charge := func(tokens pricing.Tokens, tier pricing.Tier) {
-		cost, priced := table.Cost(m.Model, tokens, tier, on)
-		m.CostUSD += cost
-		m.Unpriced = m.Unpriced || !priced
-	}
 	base := m.Tokens()
 	for _, share := range m.Tiers {
-		charge(share.Tokens(), pricing.Tier{Long: share.Long, Fast: share.Fast})
+		m.charge(table, on, share)
 		base = base.Sub(share.Tokens())
 	}
-	charge(base, pricing.Tier{})
+	if base != (pricing.Tokens{}) {
+		m.charge(table, on, TierUsage{Counts: Counts{}.add(base)})
+	}
+	if m.WebSearches != 0 {
+		fee, priced := table.Charges(m.Model).Searches(m.WebSearches)
+		m.FeesUSD = fee
+		m.CostUSD += fee
+		if !priced {
+			m.markUnpriced("web_search")
+		}
+	}
+}
+
+// charge adds the cost of one share. On a term that has no factor, its tokens
+// take the list price, so that a budget still binds them.
+func (m *ModelUsage) charge(table *pricing.Table, on time.Time, share TierUsage) {
+	cost, priced := table.Cost(m.Model, share.Tokens(), pricing.Tier{Long: share.Long, Fast: share.Fast}, on)
+	m.Unpriced = m.Unpriced || !priced
+	for _, term := range pricedTerms(share.Terms, pricing.RegionTerm(m.Model)) {
+		if cost, priced = table.Charges(m.Model).OnTerm(cost, term); !priced {
+			m.markUnpriced(term)
+		}
+	}
+	m.CostUSD += cost
+}
+
+func (m *ModelUsage) markUnpriced(term string) {
+	m.Unpriced = true
+	if !slices.Contains(m.UnpricedTerms, term) {
+		m.UnpricedTerms = append(m.UnpricedTerms, term)
+	}
 }

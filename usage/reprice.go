@@ -9,7 +9,7 @@ import (
 
 // Reprice prices the event's tokens again, at the rates that table gives for
 // the day the run started, as they were first priced. Each request keeps the
-// size and speed tier it was served at. A nil table is the built-in one.
+// size tier, speed and terms it was served at. A nil table is the built-in one.
 func (e *Event) Reprice(table *pricing.Table) {
 	started := e.Timestamp.Add(-time.Duration(e.DurationMs) * time.Millisecond)
 	for i := range e.Hops {
@@ -18,7 +18,7 @@ func (e *Event) Reprice(table *pricing.Table) {
 			row := &attempt.Usage[j]
 			// With no threshold known at the time, a long request left no trace.
 			untiered := row.Unpriced && !slices.ContainsFunc(row.Tiers, func(t TierUsage) bool { return t.Long })
-			if untiered && row.CostUSD == 0 && table.IsLong(row.Model, row.Tokens(), started) {
+			if untiered && row.CostUSD == row.FeesUSD && table.IsLong(row.Model, row.Tokens(), started) {
 				attempt.MarkInexact(UnknownRateTier)
 			}
 			row.price(table, started, attempt.Billing)
