@@ -52,6 +52,12 @@ func (c Config) States(key string) bool {
 	switch key {
 	case "fallbackProviders":
 		isSet = c.FallbackProviders != nil
+	case "providers":
+		isSet = len(c.Providers) > 0
+	case "profiles":
+		isSet = len(c.Profiles) > 0
+	case "escalation":
+		isSet = len(c.Escalation) > 0
 	case "fallbackOn":
 		isSet = c.FallbackOn != nil
 	case "onPartialWork":

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/provider"
 )
@@ -26,7 +27,8 @@ type Options struct {
 	// ConfigFile is the character. If empty, it is $CHARACTER_FILE, else
 	// /config/character.json; with neither, each Request names its model.
 	ConfigFile string
-	// Config is an "llm" block built in Go, in place of a file. Do not change it afterwards.
+	// Config is an "llm" block built in Go, in place of a file, and is checked as
+	// one is. Do not change it afterwards.
 	Config *chain.Config
 	// Providers are added to the built-in ones, for a config to name.
 	Providers []provider.Provider
@@ -38,8 +40,14 @@ type Options struct {
 }
 
 // Runner does runs on one config. It is safe for concurrent use, also with
-// other launchers on the same state directory.
-type Runner setup.Setup
+// other launchers on the same state directory. Get one from New.
+type Runner setup.Setup // so that the launcher's own commands can make one from their parts
+
+// The errors of a Request with Once whose RunID is known, and has no result to give.
+var (
+	ErrOtherPrompt = journal.ErrOtherPrompt
+	ErrResultLost  = journal.ErrResultLost
+)
 
 // New reads the environment and the config. It writes nothing.
 func New(options Options) (*Runner, error) {
@@ -54,10 +62,12 @@ func New(options Options) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	var loaded *setup.Setup
 	if options.Config != nil {
-		return (*Runner)(machine.With(options.Config)), nil
+		loaded, err = machine.With(options.Config)
+	} else {
+		loaded, err = machine.Load(options.ConfigFile)
 	}
-	loaded, err := machine.Load(options.ConfigFile)
 	return (*Runner)(loaded), err
 }
 

@@ -50,9 +50,6 @@ var brokenConfigs = []struct{ name, content, want string }{
 	{"c.yaml", "llm: {model: a}\n---\nllm: {model: b}", "c.yaml:3: a second character (the first is on line 1)"},
 
 	{"c.json", "{\"llm\": {\"model\": \"a\",\n\"Model\": \"b\"}}", "c.json:2: llm.Model: is a duplicate of the key on line 1; keep one"},
-	{"c.yaml", "llm:\n  maxTurns: 1\n  max_turns: 2", "c.yaml:3: llm.max_turns: is a duplicate of the key on line 2; keep one"},
-	{"c.toml", "work-dir = 'a'\nwork_dir = 'b'", "c.toml:2: workDir: is a duplicate of the key on line 1"},
-	{"c.yaml", "llm: {escalation: [{fromRound: 2, from-round: 3, profile: a}]}", "llm.escalation[0].fromRound: is a duplicate"},
 	{"c.yaml", "llm: {model: a}\nllm: {model: b}", "c.yaml:2: llm: is a duplicate of the key on line 1"},
 	{"c.yaml", "character: {}\ncharacter: {llm: {model: b}}", "c.yaml:2: character: is a duplicate"},
 	{"c.toml", "[llm]\nmodel = 'a'\nmodel = 'b'", "c.toml:3: invalid TOML: Key 'llm.model' has already been defined; keep one"},

@@ -68,30 +68,29 @@ func (v value) field(key string) value {
 		if !sameKey(child.Key, key) {
 			continue
 		}
-		first := member.Node
-		member.Node = child
-		if first != nil {
-			member.failRepeated(first)
+		if member.Node == nil {
+			member.Node = child
+		} else {
+			member = member.oneOfTwo(value{child, member.path, v.reader})
 		}
 	}
 	return member
 }
 
-// members returns an object's members. Two keys that fold to one are an error.
+// members returns an object's members, one for the keys that fold to the same.
 func (v value) members(fold func(string) string) []value {
 	if !v.holds(document.Object) {
 		return nil
 	}
 	members := make([]value, 0, len(v.Children))
-	seen := make(map[string]*document.Node, len(v.Children))
+	seen := make(map[string]int, len(v.Children))
 	for _, child := range v.Children {
-		member := v.member(child)
-		if first := seen[fold(child.Key)]; first != nil {
-			member.failRepeated(first)
+		if i, repeated := seen[fold(child.Key)]; repeated {
+			members[i] = members[i].oneOfTwo(v.member(child))
 			continue
 		}
-		seen[fold(child.Key)] = child
-		members = append(members, member)
+		seen[fold(child.Key)] = len(members)
+		members = append(members, v.member(child))
 	}
 	return members
 }
@@ -105,8 +104,19 @@ func (v value) isOneOf(known []string) bool {
 	return slices.ContainsFunc(known, func(name string) bool { return sameKey(v.Key, name) })
 }
 
-func (v value) failRepeated(first *document.Node) {
-	v.failf("is a duplicate of the key on line %d; keep one", first.Line)
+// oneOfTwo settles a repeated key. That is an error, unless the two differ as
+// maxTurns and max_turns do: the first release read such a file, by the former.
+func (v value) oneOfTwo(later value) value {
+	if document.SameKey(v.Key, strings.TrimSpace(later.Key)) {
+		later.failf("is a duplicate of the key on line %d; keep one", v.Line)
+		return v
+	}
+	kept, ignored := v, later
+	if !strings.ContainsAny(later.Key, "_-") {
+		kept, ignored = later, v
+	}
+	ignored.warnf(codeUnknownKey, "is ignored, as the key on line %d is the same in another spelling; keep one", kept.Line)
+	return kept
 }
 
 // items returns a list's items, less those that are null.

@@ -1,6 +1,6 @@
 package config
 
-import "fmt"
+import "rig.internal/launcher/chain"
 
 // Warning is something in a config that can be run, but is probably a mistake.
 type Warning struct {
@@ -30,4 +30,6 @@ func (w Warning) Message() string {
 	return w.Field + ": " + w.Problem
 }
 
-func (w Warning) String() string { return fmt.Sprintf("%s:%d: %s", w.File, w.Line, w.Message()) }
+func (w Warning) String() string {
+	return (&chain.ConfigError{File: w.File, Line: w.Line, Field: w.Field, Problem: w.Problem}).Error()
+}

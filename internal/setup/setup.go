@@ -47,9 +47,7 @@ func (m *Machine) ConfigPath(flag string) string {
 func (m *Machine) Load(flag string) (*Setup, error) {
 	path := m.ConfigPath(flag)
 	if path == "" {
-		s := m.With(&chain.Config{})
-		s.bare = true
-		return s, nil
+		return &Setup{machine: m, character: &config.Character{LLM: &chain.Config{}}, bare: true}, nil
 	}
 	character, err := config.Load(path, m.Catalog)
 	if err != nil {
@@ -60,8 +58,12 @@ func (m *Machine) Load(flag string) (*Setup, error) {
 }
 
 // With returns the setup for a config that is built in Go.
-func (m *Machine) With(llm *chain.Config) *Setup {
-	return &Setup{machine: m, character: &config.Character{LLM: llm}}
+func (m *Machine) With(llm *chain.Config) (*Setup, error) {
+	character, err := config.FromGo(llm, m.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	return &Setup{machine: m, character: character}, nil
 }
 
 // Warnings says what is amiss in the config and the price file.
