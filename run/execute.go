@@ -52,6 +52,7 @@ func (p *Prepared) Run(ctx context.Context) (Result, error) {
 	}
 
 	x.begin()
+	defer x.journal.Close() // after a panic, a later launcher closes the run
 	awaitRecovery := x.recoverOthers(ctx)
 	outcome := x.walk(ctx)
 	awaitRecovery()
@@ -102,6 +103,10 @@ func (x *execution) begin() {
 	x.journal, err = x.machine.Journal.Begin(begun)
 	x.faults.write(err)
 	x.logOverrides()
+	// Now, while there is still time to stop a run that a slip has left without its limits.
+	for _, warning := range x.warnings {
+		x.log.Warn(x.chain.Secrets.Text(warning))
+	}
 }
 
 // logOverrides names the variables that change the run, as nobody typed them.
@@ -168,10 +173,15 @@ func (x *execution) takeTask(ctx context.Context) *provider.Failure {
 		return cmp.Or(provider.Interruption(ctx), provider.Failf(provider.Unavailable, "%v; make that file readable, or remove it", err))
 	}
 	if work.Incomplete {
-		x.faults.warn("task", "the record of this task's earlier work is damaged or incomplete, so the agent is told to check what is already done")
+		x.faults.warn("task", "the record of earlier work on task "+task+" is damaged or incomplete, so the agent is told to check what is already done")
+	}
+	err = x.journal.HoldTask(work)
+	x.faults.write(err)
+	if errors.Is(err, journal.ErrUnmarked) { // an earlier run may have fared no better
+		x.faults.warn("task", "work on task "+task+" cannot be recorded, so the agent is told to check what is already done; a later run may repeat it")
+		work.Incomplete = true
 	}
 	x.job.Work = work
-	x.faults.write(x.journal.HoldTask(work))
 	return nil
 }
 
@@ -198,10 +208,11 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 		Outcome: outcome.Event.Outcome, Reason: outcome.Event.Reason, At: time.Now(), Work: outcome.Work,
 		Text: outcome.Text, Error: secrets.Text(outcome.Error), Retryable: outcome.Retryable, RetryAt: outcome.RetryAt,
 	}
+	for _, warning := range outcome.Warnings {
+		x.log.Warn(secrets.Text(warning))
+	}
 	for _, warning := range slices.Concat(x.warnings, outcome.Warnings) {
-		warning = secrets.Text(warning)
-		end.Warnings = append(end.Warnings, warning)
-		x.log.Warn(warning)
+		end.Warnings = append(end.Warnings, secrets.Text(warning))
 	}
 	end.Warnings = append(end.Warnings, x.faults.drain()...)
 
@@ -210,8 +221,7 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 	x.journal.Close()
 	x.locks.release()
 	if slices.ContainsFunc(x.chain.Plan.Hops, hasDailyBudget) {
-		// Now, as the ledger may be rotated before the next run, which reports any failure.
-		_, _ = x.countSpend()
+		x.addToSpend(ctx, result.Event)
 	}
 	result.Warnings = append(result.Warnings, x.faults.drain()...)
 

@@ -46,7 +46,7 @@ func (h *host) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
 	if hasDailyBudget(hop) {
 		// What the agent's dead runs spent counts against it too.
 		h.machine.Journal.Recover(ctx, journal.Recovery{Only: func(dead *journal.State) bool { return dead.IsOf(h.identity.AgentID) }})
-		h.spend, readiness.Obstacle = h.countSpend()
+		h.spend, readiness.Obstacle = h.countSpend(ctx)
 	}
 	return readiness
 }
@@ -55,8 +55,8 @@ func (h *host) Screen(_ context.Context, hop chain.Hop) (readiness provider.Read
 	if screener, screens := hop.Provider.(provider.Screener); screens {
 		readiness = screener.Screen(h.chain.Request(hop, chain.Opening{}))
 	}
-	if readiness.Obstacle == nil && hasDailyBudget(hop) {
-		h.spend, readiness.Obstacle = h.countSpend()
+	if hasDailyBudget(hop) {
+		h.spend, _ = h.machine.Quota.SavedSpend(h.identity.AgentID) // in doubt, the hop can run
 	}
 	return readiness
 }
@@ -79,12 +79,12 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	}
 	launch.Alive(false)
 
+	h.announce(launch)
 	nested := watchForNestedCLI(request.Marker, func() { h.faults.write(h.journal.Add(journal.Entry{Doubt: usage.NestedCLI})) })
 	watcher := h.newObserver(ctx, launch)
 	watcher.onTool = nested.noteTool
 	defer watcher.syncing.Wait()
 	request.Observer = watcher
-	h.announce(launch)
 	result := h.runProvider(ctx, hop.Provider, request)
 	if name := nested.end(); name != "" {
 		result.InexactCauses, result.Warnings = append(result.InexactCauses, usage.NestedCLI), append(result.Warnings, agentcli.Warning(name))

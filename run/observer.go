@@ -61,6 +61,10 @@ func (o *observer) Notice(message string) {
 func (o *observer) Checkpoint(session string, data json.RawMessage) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if len(data) > 0 && !json.Valid(data) {
+		o.faults.warn("checkpoint", o.launch.Hop.Name+": its provider's checkpoint is not JSON, so a kill would lose its usage")
+		data = nil
+	}
 	o.faults.write(o.journal.Add(journal.Entry{Checkpoint: &journal.Checkpoint{Session: session, Data: data}}))
 	// The first comes before the CLI starts; the second may be what names the session.
 	if !o.synced || session != o.session {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 
 	"rig.internal/launcher/chain"
@@ -8,6 +9,7 @@ import (
 	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
 )
 
 // Cooldowns gives those last seen if the store cannot be read.
@@ -43,11 +45,24 @@ func (h *host) SpentToday(hop string) pricing.USD { return h.spend.ByHop[hop] }
 
 func hasDailyBudget(hop chain.Hop) bool { return hop.Settings.DailyBudgetUSD > 0 }
 
-// countSpend brings the agent's stored spend up to date.
-func (x *execution) countSpend() (quota.Spend, *provider.Failure) {
-	spend, unknown := x.machine.SpendToday()
+// countSpend brings the agent's stored spend up to the ledger's end.
+func (x *execution) countSpend(ctx context.Context) (quota.Spend, *provider.Failure) {
+	spend, unknown := x.machine.SpendToday(ctx)
 	if unknown == nil {
 		x.faults.write(x.machine.Quota.SaveSpend(x.identity.AgentID, spend))
 	}
 	return spend, unknown
+}
+
+// addToSpend counts the run's own event at once, as the ledger may lack it, or
+// be rotated before the next run.
+func (x *execution) addToSpend(ctx context.Context, event usage.Event) {
+	spend, err := x.machine.Quota.SpendToday(ctx, event.AgentID)
+	if err == nil {
+		spend.Add(event)
+		err = x.machine.Quota.SaveSpend(event.AgentID, spend)
+	}
+	if err != nil {
+		x.faults.warn("spend", "dailyBudgetUsd may not count this run: "+err.Error())
+	}
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/provider"
@@ -149,5 +151,55 @@ func TestTheHandoffHasTheLatestCallsInOrderAndMasked(t *testing.T) {
 			fmt.Fprintf(&want, "- shell: %d [redacted]\n", i)
 		}
 		expectIn(t, b.run(run.Request{}).Text, "\n\n"+want.String())
+	}
+}
+
+func TestAConfigBuiltInGoIsCheckedAsAFileIs(t *testing.T) {
+	for want, change := range map[string]func(*chain.Config){
+		`llm.fallbackOn[0]: "qouta" is not known`: func(c *chain.Config) { c.FallbackOn = []provider.Reason{"qouta"} },
+		`llm.providers.second.authMode: "oath"`: func(c *chain.Config) {
+			c.Providers = []chain.NamedLayer{{Name: "second", Layer: chain.Layer{Settings: provider.Settings{AuthMode: "oath"}}}}
+		},
+		`llm.profiles.p.maxTurns: "-1"`: func(c *chain.Config) {
+			c.Profiles = map[string]*chain.Config{"p": {Layer: chain.Layer{Settings: provider.Settings{MaxTurns: -1}}}}
+		},
+		"a config file could not": func(c *chain.Config) { c.Settings.Custom = map[string]any{"region": func() {}} },
+	} {
+		b := newBench(t)
+		change(&b.config)
+		_, err := run.New(run.Options{Config: &b.config, Environ: b.environ})
+		expectIn(t, fmt.Sprint(err), want)
+	}
+	b := newBench(t)
+	b.config.Settings.Custom = map[string]any{"regoin": "north"}
+	want := []string{`llm.regoin: unknown key, ignored; did you mean "region"?`}
+	if diff := cmp.Diff(want, b.run(run.Request{}).Warnings); diff != "" {
+		t.Errorf("warnings (-want +got):\n%s", diff)
+	}
+}
+
+func TestAConfigsWarningsComeBeforeTheFirstHop(t *testing.T) {
+	b, file := newBench(t), filepath.Join(t.TempDir(), "character.yaml")
+	must(t, os.WriteFile(file, []byte("llm: {provider: toy, model: toy-1, max_turns: 9, maxTurns: 3}\nmaxBudgetUsd: 1"), 0o600))
+	core, logged := observer.New(zap.WarnLevel)
+	echo := toy{"toy", func(_ context.Context, request provider.Request) provider.Result {
+		return provider.Result{Text: fmt.Sprint(logged.Len(), " warnings, maxTurns ", request.Settings.MaxTurns)}
+	}}
+	runner, err := run.New(run.Options{ConfigFile: file, Environ: b.environ, Providers: []provider.Provider{echo}, Logger: zap.New(core)})
+	must(t, err)
+	result, err := runner.Run(t.Context(), run.Request{Prompt: "The task."})
+	must(t, err)
+	expectIn(t, result.Text, "2 warnings, maxTurns 3")
+}
+
+func TestARunThatPanicsIsLeftForTheNextToClose(t *testing.T) {
+	b := newBench(t)
+	func() {
+		defer func() { _ = recover() }()
+		b.run(run.Request{OnEvent: func(run.LiveEvent) { panic("the caller's bug") }})
+	}()
+	b.run(run.Request{})
+	if events := b.ledger(); len(events) != 2 || events[0].Outcome != usage.Interrupted {
+		t.Errorf("want an interrupted event and a completed one, got %+v", events)
 	}
 }

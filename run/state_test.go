@@ -181,3 +181,15 @@ func TestRecoveryGivesTheEventThatTheLiveRunGave(t *testing.T) {
 		}
 	}
 }
+
+func TestATaskThatCannotBeMarkedIsNotTakenForANewOne(t *testing.T) {
+	b := newBench(t)
+	b.first = func(_ context.Context, request provider.Request) provider.Result {
+		return provider.Result{Text: request.Prompt}
+	}
+	must(t, os.MkdirAll(b.state, 0o700))
+	must(t, os.WriteFile(filepath.Join(b.state, "tasks"), nil, 0o600))
+	result := b.run(run.Request{Task: "t"})
+	expectIn(t, result.Text, "may already be done")
+	expectIn(t, strings.Join(result.Warnings, "\n"), "a later run may repeat it")
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,6 +20,11 @@ import (
 
 // maxLedgerLine is far above the largest event that a run can make.
 const maxLedgerLine = 16 << 20
+
+// maxLockWait is far above what one append takes, and bounds the wait behind a frozen process.
+const maxLockWait = 10 * time.Second
+
+var errLocked = errors.New("another process keeps the ledger locked")
 
 // Ledger is an append-only file of events, one JSON object to a line. Any
 // number of processes may read and write it at once.
@@ -132,7 +138,9 @@ func (l Ledger) ReadFrom(offset int64, visit func(Entry) error) (next int64, err
 }
 
 func lockedSize(file *os.File, how int) (int64, error) {
-	if err := disk.Lock(context.Background(), file, how); err != nil {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), maxLockWait, errLocked)
+	defer cancel()
+	if err := disk.Lock(ctx, file, how); err != nil {
 		return 0, err
 	}
 	return file.Seek(0, io.SeekEnd)

@@ -18,12 +18,14 @@ type step string
 
 const (
 	stepLedger step = "ledger" // the event is in the ledger
+	stepLog    step = "log"    // it is in the log
 	stepTask   step = "task"   // the task's work is stored, or a later run has taken it
 	stepResult step = "result" // the result is stored under its run id
 	stepOutbox step = "outbox" // the event is in the outbox, or the conductor has it
 )
 
-const lostReply = "the reply is lost, as the disk had no room for it"
+// LostReply is the warning on a result that is kept without its text.
+const LostReply = "the reply is lost, as the disk had no room for it"
 
 // Commit ends a run, and takes its event to the ledger, the log and the outbox,
 // and its work and result to the state directory. The result is good despite an
@@ -50,7 +52,7 @@ func (r *Run) end(end Ending) error {
 		if r.endIsSaved = r.writeLast(entry) == nil; r.endIsSaved {
 			return nil
 		}
-		withoutReply.Warnings = append(slices.Clip(result.Warnings), lostReply)
+		withoutReply.Warnings = append(slices.Clip(result.Warnings), LostReply)
 	}
 	entry.Ended = &withoutReply
 	err := r.writeLast(entry)
@@ -62,7 +64,10 @@ func (r *Run) end(end Ending) error {
 func (r *Run) commit(ctx context.Context, mayPost bool) error {
 	begun, event := r.state.begun, &r.state.ended.Event
 	err := r.take(stepLedger, func() error { return r.store.Ledger.Append(event) })
-	eventlog.Write(r.store.Log, usage.EventType, event)
+	_ = r.take(stepLog, func() error {
+		eventlog.Write(r.store.Log, usage.EventType, event)
+		return nil
+	})
 
 	// If neither file has the run's end, its journal would be closed as another
 	// event under the same id. So it goes before this one is sent.
@@ -76,8 +81,8 @@ func (r *Run) commit(ctx context.Context, mayPost bool) error {
 		err = errors.Join(err, r.take(stepResult, r.storeResult))
 	}
 	if begun.Posts {
-		journalGoes := err == nil || r.file == nil
-		err = errors.Join(err, r.take(stepOutbox, func() error { return r.handOn(ctx, mayPost, journalGoes) }))
+		isLastStep := err == nil || r.file == nil
+		err = errors.Join(err, r.take(stepOutbox, func() error { return r.deliver(ctx, mayPost, isLastStep) }))
 	}
 	if err != nil {
 		return err
@@ -106,12 +111,13 @@ func (r *Run) remove() error {
 	return r.file.Remove()
 }
 
-// handOn leaves the event with the outbox, or else the conductor. The outbox
-// holds an event back while its journal exists, so it serves only if that is about to go.
-func (r *Run) handOn(ctx context.Context, mayPost, journalGoes bool) error {
+// deliver leaves the event with the outbox, or else the conductor. The outbox
+// holds an event back while its journal exists, so it is of use only if no
+// earlier step has failed and keeps the journal.
+func (r *Run) deliver(ctx context.Context, mayPost, isLastStep bool) error {
 	outbox, event := r.store.Outbox, &r.state.ended.Event
 	err := errors.New("its event waits for the rest of its commit")
-	if journalGoes {
+	if isLastStep {
 		if err = outbox.Keep(event); err == nil {
 			return nil
 		}

@@ -14,7 +14,7 @@ import (
 
 // writes are those of a commit, in order. "task" and "result" are made by the
 // state directory itself, so a fault reaches them by way of their folders.
-var writes = []string{"end", "ledger", "done ledger", "task", "done task", "result", "done result", "outbox", "done outbox", "remove"}
+var writes = []string{"end", "ledger", "done ledger", "done log", "task", "done task", "result", "done result", "outbox", "done outbox", "remove"}
 
 type killed struct{}
 

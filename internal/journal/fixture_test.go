@@ -138,7 +138,7 @@ func attempt() []Entry {
 	result := recoverer{}.Recover([]byte("1000"))
 	result.Failure = provider.Failf(provider.Quota, "out")
 	return []Entry{
-		{Launched: &Launched{Record: record, Started: started, Account: "a"}},
+		{Launched: &Launched{Record: record, Started: started, Marker: "no such process", Account: "a"}},
 		{Checkpoint: &Checkpoint{Session: "s1", Data: []byte("1000")}},
 		{Tool: &push},
 		{Settled: &Settled{Record: chain.Settle(record, result, nil, started), Work: new(pushed()), Session: new("s1")}},

@@ -18,6 +18,7 @@ type State struct {
 	attempts []usage.Attempt
 	work     *chain.Work // nil unless the run holds its task
 	behind   bool
+	damaged  bool // a line could not be read
 	ended    *Result
 	done     map[step]bool
 
@@ -59,13 +60,17 @@ func (s *State) apply(e Entry) {
 	}
 }
 
-// applyLine passes over a line that is no entry: its launcher died while writing it.
 func (s *State) applyLine(line []byte) {
 	var e Entry
 	if json.Unmarshal(line, &e) == nil {
 		s.apply(e)
+	} else if len(line) > 0 {
+		s.damaged = true
 	}
 }
+
+// lacksEntries says that the run did more than its journal's file tells.
+func (s *State) lacksEntries() bool { return s.behind || s.damaged }
 
 func (s *State) settle(settled Settled) {
 	s.attempts, s.open = append(s.attempts, settled.Record), false
@@ -107,7 +112,7 @@ type Ending struct {
 func (s *State) result(end Ending, pricingVersion string) Result {
 	id := s.begun.Identity
 	event := s.begun.Requested.Event(s.attempts)
-	if s.behind {
+	if s.lacksEntries() {
 		event.Exact = false
 		if last := len(event.Hops) - 1; last >= 0 {
 			event.Hops[last].MarkInexact(usage.RecordsMissing)
@@ -141,7 +146,7 @@ func (s *State) workSoFar() (work chain.Work) {
 	if s.work != nil {
 		work = *s.work
 	}
-	work.Incomplete = work.Incomplete || s.behind
+	work.Incomplete = work.Incomplete || s.lacksEntries()
 	return work
 }
 

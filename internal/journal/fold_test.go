@@ -90,6 +90,29 @@ func TestEntriesThatTheDiskRefusedAreWrittenLaterOrOwnedUpTo(t *testing.T) {
 	}
 }
 
+func TestADamagedLineIsNeverPassedOverInSilence(t *testing.T) {
+	for line := range 6 {
+		store, s := newStore(t)
+		run, _ := beginAndPush(t, store, "e1")
+		run.Close()
+		path := filepath.Join(store.Dir.Path, "runs", "e1.jsonl")
+		text, err := os.ReadFile(path)
+		must(t, err)
+		slices.Collect(bytes.Lines(text))[line][0] = '#'
+		must(t, os.WriteFile(path, text, 0o600))
+
+		work, err := store.LatestWork(t.Context(), "task")
+		must(t, err)
+		store.Recover(t.Context(), Recovery{})
+		if !work.Incomplete {
+			t.Errorf("line %d: the next run starts from %+v", line, work)
+		}
+		if events := s.recorded(t); len(events) != 1 || events[0].Exact || events[0].EventID != "e1" {
+			t.Errorf("line %d: want one inexact event, got %+v", line, events)
+		}
+	}
+}
+
 func replayed(journal []byte) *State {
 	var s State
 	for line := range bytes.Lines(journal) {
@@ -98,8 +121,8 @@ func replayed(journal []byte) *State {
 	return &s
 }
 
-// FuzzJournal holds that a torn line changes nothing, and that whatever is left
-// closes as an event that the ledger can take.
+// FuzzJournal holds that a torn line only marks the journal as damaged, and that
+// whatever is left closes as an event that the ledger can take.
 func FuzzJournal(f *testing.F) {
 	seeds, _ := filepath.Glob("../../test/promises/testdata/state-*/state/runs/*.jsonl")
 	if len(seeds) == 0 {
@@ -117,6 +140,7 @@ func FuzzJournal(f *testing.F) {
 {"remembered":true}`))
 	f.Fuzz(func(t *testing.T, journal []byte) {
 		s := replayed(journal)
+		s.damaged = true
 		if torn := replayed(append(bytes.Clone(journal), "\n"+`{"delivered":true,"ended":{`...)); !reflect.DeepEqual(s, torn) {
 			t.Fatalf("a torn line changed %+v to %+v", s, torn)
 		}

@@ -37,7 +37,7 @@ type Recovery struct {
 // many it closed. When ctx ends it starts on no more, and kills without a grace.
 func (s *Store) Recover(ctx context.Context, recovery Recovery) int {
 	dead, err := s.deadRuns(recovery.Only)
-	if err != nil {
+	if err != nil && recovery.Only == nil { // each run also makes one such call
 		s.Log.Warn(err.Error())
 	}
 	var closed atomic.Int64
@@ -69,22 +69,25 @@ func (s *Store) closeInTurn(ctx context.Context, only func(*State) bool, visit f
 			return context.Cause(ctx)
 		}
 	}
+	if errors.Is(err, state.ErrUnreadableJournal) {
+		return nil // Recover reports it; the task's mark and the stored run id stand in for it
+	}
 	return err
 }
 
 func (s *Store) deadRuns(only func(*State) bool) ([]string, error) {
 	_, dead, err := s.Dir.Runs()
 	if err != nil {
-		return nil, fmt.Errorf("cannot look for the runs of dead launchers: %w", err)
+		err = fmt.Errorf("cannot look for every run of a dead launcher: %w", err)
 	}
 	if only == nil {
-		return dead, nil
+		return dead, err
 	}
 	return slices.DeleteFunc(dead, func(eventID string) bool {
 		var run State
 		_, err := s.Dir.ReadJournal(eventID, run.applyLine)
 		return err != nil || run.begun == nil || run.begun.Format > state.Format || !only(&run)
-	}), nil
+	}), err
 }
 
 // closing is one dead run to close.
@@ -127,6 +130,10 @@ func (r *Run) recover(ctx context.Context, c closing) error {
 	switch begun := r.state.begun; {
 	case err != nil:
 		return err
+	case begun == nil && r.state.launched.Marker != "":
+		// Its first line is damaged, but its name and its attempts are still known.
+		id := Identity{EventID: c.eventID, RunID: c.eventID, Category: "idle"}
+		r.state.begun, r.state.work = &Begun{Identity: id, Started: r.state.launched.Started, Posts: r.store.Outbox.Configured()}, nil
 	case begun == nil:
 		// The machine went down before the journal was synced, so before any CLI started.
 		return errors.Join(errors.New("its journal does not say which run it was, and is dropped"), r.remove())
@@ -175,7 +182,7 @@ func (r *Run) adopt(event usage.Event, lastAlive time.Time) {
 	if r.state.ended == nil {
 		end := r.state.interruption(lastAlive)
 		if event.Outcome != usage.Interrupted {
-			end.Error, end.Warnings = event.Reason, []string{lostReply}
+			end.Error, end.Warnings = event.Reason, []string{LostReply}
 			end.Work.Incomplete = true
 		}
 		result := r.state.result(end, event.PricingVersion)

@@ -55,10 +55,16 @@ func (s *Store) LatestWork(ctx context.Context, key string) (chain.Work, error) 
 	return s.Work(key)
 }
 
+// ErrUnmarked says that a task's runs can leave no sign of their work.
+var ErrUnmarked = errors.New("the task cannot be marked as begun")
+
 // HoldTask makes the run responsible for storing its task's work.
 func (r *Run) HoldTask(work chain.Work) error {
 	err := r.Add(Entry{Work: &work})
-	return errors.Join(err, r.store.task(r.state.begun.Identity.Task).SetDirty(true))
+	if markErr := r.store.task(r.state.begun.Identity.Task).SetDirty(true); markErr != nil {
+		return fmt.Errorf("%w: %w", ErrUnmarked, markErr)
+	}
+	return err
 }
 
 // unfinishedWork is what the task's next run must know of this one.

@@ -2,6 +2,7 @@ package quota
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"time"
@@ -35,13 +36,29 @@ func (t Tracker) spend(agent string) state.Document[Spend] {
 // SaveSpend stores what SpendToday returned.
 func (t Tracker) SaveSpend(agent string, spend Spend) error { return t.spend(agent).Put(spend) }
 
-// SpendToday returns an agent's spend up to the ledger's end. It writes nothing.
-func (t Tracker) SpendToday(agent string) (Spend, error) {
+// SavedSpend returns what SaveSpend last stored for today, without reading the ledger.
+func (t Tracker) SavedSpend(agent string) (Spend, error) {
 	spend, _, err := t.spend(agent).Get()
 	if err != nil && !errors.Is(err, state.ErrDamaged) { // a damaged one is counted anew
 		return Spend{}, err
 	}
-	ledger, today := t.dir.Ledger(), time.Now().UTC().Format(time.DateOnly)
+	if today := time.Now().UTC().Format(time.DateOnly); spend.Day != today || spend.ByHop == nil {
+		spend.Day, spend.ByHop, spend.Counted = today, map[string]pricing.USD{}, nil
+	}
+	if spend.Counted == nil {
+		spend.Counted = map[string]bool{}
+	}
+	return spend, nil
+}
+
+// SpendToday returns an agent's spend up to the ledger's end, or as far as it
+// has read when ctx ends. It writes nothing.
+func (t Tracker) SpendToday(ctx context.Context, agent string) (Spend, error) {
+	spend, err := t.SavedSpend(agent)
+	if err != nil {
+		return Spend{}, err
+	}
+	ledger := t.dir.Ledger()
 	head, err := headOf(ledger)
 	if err != nil {
 		return Spend{}, err
@@ -49,29 +66,31 @@ func (t Tracker) SpendToday(agent string) (Spend, error) {
 	if !bytes.HasPrefix(head, spend.Head) || spend.Offset > ledger.Size() {
 		spend.Offset = 0
 	}
-	if spend.Day != today || spend.ByHop == nil {
-		spend.Day, spend.ByHop, spend.Counted = today, map[string]pricing.USD{}, nil
-	}
-	if spend.Counted == nil {
-		spend.Counted = map[string]bool{}
-	}
 	spend.Head = head
 	if head == nil {
 		return spend, nil
 	}
 	spend.Offset, err = ledger.ReadFrom(spend.Offset, func(line usage.Entry) error {
-		spend.add(line, agent)
+		if ctx.Err() != nil {
+			return io.EOF
+		}
+		if !bytes.Contains(line.Line, []byte(spend.Day+"T")) { // spares decoding other days' events
+			return nil
+		}
+		if event, err := line.Decode(); err == nil && event.AgentID == agent {
+			spend.Add(event)
+		}
 		return nil
 	})
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
 	return spend, err
 }
 
-func (s *Spend) add(line usage.Entry, agent string) {
-	if !bytes.Contains(line.Line, []byte(s.Day+"T")) { // spares decoding other days' events
-		return
-	}
-	event, err := line.Decode()
-	if err != nil || event.AgentID != agent || event.Timestamp.UTC().Format(time.DateOnly) != s.Day || s.Counted[event.EventID] {
+// Add counts one of the agent's events, unless it is another day's or is counted already.
+func (s *Spend) Add(event usage.Event) {
+	if event.Timestamp.UTC().Format(time.DateOnly) != s.Day || s.Counted[event.EventID] {
 		return
 	}
 	s.Counted[event.EventID] = true

@@ -30,7 +30,7 @@ func (c *Chain) Inspect(ctx context.Context) []HopStatus {
 		if status.Quota, err = c.machine.Quota.StatusOf(ctx, status.Hop); err != nil {
 			status.Readiness.Warnings = append(status.Readiness.Warnings, "its cooldown or quota is unknown: "+err.Error())
 		}
-		if obstacle := c.obstacleOf(status); obstacle != nil {
+		if obstacle := c.obstacleOf(ctx, status); obstacle != nil {
 			status.Readiness.Obstacle = &provider.Failure{Reason: obstacle.Reason, Message: c.Secrets.Text(obstacle.Message), ResetAt: obstacle.ResetAt}
 		}
 		statuses[i] = status
@@ -38,7 +38,7 @@ func (c *Chain) Inspect(ctx context.Context) []HopStatus {
 	return statuses
 }
 
-func (c *Chain) obstacleOf(status HopStatus) *provider.Failure {
+func (c *Chain) obstacleOf(ctx context.Context, status HopStatus) *provider.Failure {
 	switch hop := status.Hop; {
 	case hop.Skip != nil:
 		return hop.Skip
@@ -49,7 +49,7 @@ func (c *Chain) obstacleOf(status HopStatus) *provider.Failure {
 	case !status.Quota.CooldownUntil.IsZero():
 		return chain.CoolingDown(status.Quota.CooldownUntil)
 	case hop.Settings.DailyBudgetUSD > 0:
-		spend, unknown := c.machine.SpendToday()
+		spend, unknown := c.machine.SpendToday(ctx)
 		return cmp.Or(unknown, hop.OverDailyBudget(spend.ByHop[hop.Name], time.Now()))
 	}
 	return nil
@@ -59,8 +59,8 @@ func (c *Chain) obstacleOf(status HopStatus) *provider.Failure {
 func (m *Machine) AgentID() string { return strings.ToValidUTF8(m.Getenv("AGENT_ID"), "?") }
 
 // SpendToday returns the agent's spend, or else the obstacle for any hop that has a daily budget.
-func (m *Machine) SpendToday() (quota.Spend, *provider.Failure) {
-	spend, err := m.Quota.SpendToday(m.AgentID())
+func (m *Machine) SpendToday(ctx context.Context) (quota.Spend, *provider.Failure) {
+	spend, err := m.Quota.SpendToday(ctx, m.AgentID())
 	if err != nil {
 		return spend, provider.Failf(provider.Unavailable, "its dailyBudgetUsd cannot be checked (%v); make that file readable", err)
 	}

@@ -47,8 +47,11 @@ func Open(path string) (Dir, error) {
 		return Dir{}, err
 	}
 	dir := Dir{Path: path}
-	// A format file that cannot be read is dealt with when something is written.
-	text, _ := os.ReadFile(dir.join(formatFile))
+	text, err := os.ReadFile(dir.join(formatFile))
+	// A directory that cannot even be searched cannot be written either, and so comes to no harm.
+	if _, statErr := os.Lstat(dir.join(formatFile)); err != nil && statErr == nil {
+		return Dir{}, fmt.Errorf("cannot tell the state directory's format (%w); make that file readable", err)
+	}
 	if len(text) == 0 {
 		return dir, nil
 	}

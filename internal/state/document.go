@@ -60,7 +60,7 @@ type envelope[T any] struct {
 // Get returns the value. It is absent only if it was never written, or has
 // expired: whatever else keeps it from being read is an error.
 func (d Document[T]) Get() (value T, found bool, err error) {
-	if found, err = d.Kind.holds(d.path()); !found {
+	if found, err = d.Kind.hasCurrent(d.path()); !found {
 		return value, false, err
 	}
 	text, err := os.ReadFile(d.path())
@@ -118,7 +118,7 @@ func (d Document[T]) Delete() error {
 }
 
 // IsDirty says whether the document is marked as behind what has really happened.
-func (d Document[T]) IsDirty() (bool, error) { return d.Kind.holds(d.dirtyPath()) }
+func (d Document[T]) IsDirty() (bool, error) { return d.Kind.hasCurrent(d.dirtyPath()) }
 
 // SetDirty sets or clears that mark. It is an empty file, for which even a
 // full disk usually has room.
@@ -135,8 +135,8 @@ func (d Document[T]) SetDirty(dirty bool) error {
 func (d Document[T]) path() string      { return d.Dir.join(d.Kind.folder, fileName(d.Key)+".json") }
 func (d Document[T]) dirtyPath() string { return d.Dir.join(d.Kind.folder, fileName(d.Key)+".dirty") }
 
-// holds says whether a file of this kind is there, and has not expired.
-func (k Kind) holds(path string) (bool, error) {
+// hasCurrent says whether a file of this kind is there, and has not expired.
+func (k Kind) hasCurrent(path string) (bool, error) {
 	info, err := os.Stat(path)
 	if IsAbsent(err) {
 		return false, nil

@@ -47,7 +47,10 @@ func (d Dir) Lock(ctx context.Context, name string, waiting func()) (release fun
 }
 
 // IsLocked says whether some run holds, or may hold, the lock of that name.
-func (d Dir) IsLocked(name string) bool { return mayBeHeld(d.lockPath(name)) }
+func (d Dir) IsLocked(name string) bool {
+	held, doubt := isHeld(d.lockPath(name))
+	return held || doubt != nil
+}
 
 func (d Dir) lockBriefly(ctx context.Context, name string) (release func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, briefly)
@@ -57,14 +60,17 @@ func (d Dir) lockBriefly(ctx context.Context, name string) (release func(), err 
 
 func (d Dir) lockPath(name string) string { return d.join(locksDir, fileName(name)) }
 
-// mayBeHeld is false only if nobody holds the file at path exclusively, for
-// certain. Its own lock is shared, so two who ask do not mistake each other for the holder.
-func mayBeHeld(path string) bool {
+// isHeld says whether someone holds the file at path exclusively. Its own lock
+// is shared, so two who ask do not mistake each other for the holder.
+func isHeld(path string) (bool, error) {
 	file, err := os.Open(path)
+	if IsAbsent(err) {
+		return false, nil
+	}
 	if err != nil {
-		return !IsAbsent(err)
+		return false, err
 	}
 	defer func() { _ = file.Close() }()
-	free, _ := disk.TryLock(file, syscall.LOCK_SH)
-	return !free
+	free, err := disk.TryLock(file, syscall.LOCK_SH)
+	return !free, err
 }

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -26,8 +28,11 @@ func (d Dir) HasJournal(eventID string) bool {
 	return !IsAbsent(err)
 }
 
+// ErrUnreadableJournal marks a run that may be alive or dead.
+var ErrUnreadableJournal = errors.New("a run's journal cannot be opened, so it is taken for alive; make it readable")
+
 // Runs returns the event ids of the runs that are yet to be closed, oldest
-// first. In doubt, a run is alive.
+// first. In doubt, a run is alive, and the error says why.
 func (d Dir) Runs() (live, dead []string, err error) {
 	entries, err := os.ReadDir(d.join(runsDir))
 	if IsAbsent(err) {
@@ -35,9 +40,13 @@ func (d Dir) Runs() (live, dead []string, err error) {
 	}
 	for _, entry := range entries {
 		id, isJournal := strings.CutSuffix(entry.Name(), journalSuffix)
-		switch {
-		case !isJournal:
-		case mayBeHeld(d.journalPath(id)):
+		if !isJournal {
+			continue
+		}
+		switch held, doubt := isHeld(d.journalPath(id)); {
+		case doubt != nil:
+			live, err = append(live, id), cmp.Or(err, fmt.Errorf("%w (%w)", ErrUnreadableJournal, doubt))
+		case held:
 			live = append(live, id)
 		case d.HasJournal(id):
 			dead = append(dead, id)
@@ -73,7 +82,7 @@ func (d Dir) ReadJournal(eventID string, visit func(line []byte)) (time.Time, er
 // ClaimJournal waits until no other launcher is closing a run that Runs found
 // dead, and returns its journal. If another has closed it, the error IsAbsent.
 func (d Dir) ClaimJournal(ctx context.Context, eventID string) (*Journal, error) {
-	release, err := d.takeTurn(ctx, eventID)
+	release, err := d.lockForClosing(ctx, eventID)
 	if err != nil {
 		return nil, err
 	}
@@ -93,10 +102,10 @@ func (d Dir) ClaimJournal(ctx context.Context, eventID string) (*Journal, error)
 	return journal, nil
 }
 
-// takeTurn takes the right to close one dead run. A lock on the whole folder is
+// lockForClosing takes the right to close one dead run. A lock on the whole folder is
 // the right to close any: the first release takes that, and so does this one if
 // the disk has no room for a lock file.
-func (d Dir) takeTurn(ctx context.Context, eventID string) (release func(), err error) {
+func (d Dir) lockForClosing(ctx context.Context, eventID string) (release func(), err error) {
 	releaseRun, err := d.Lock(ctx, "closing "+eventID, nil)
 	how := syscall.LOCK_SH
 	if err != nil {

@@ -99,7 +99,9 @@ func TestADoubtAboutALockMeansAlive(t *testing.T) {
 		must(t, os.Symlink(path, path))
 	}
 	live, dead, err := dir.Runs()
-	must(t, err)
+	if !errors.Is(err, ErrUnreadableJournal) {
+		t.Errorf("the doubt is reported as %v", err)
+	}
 	if diff := cmp.Diff([][]string{{"doubtful"}, nil}, [][]string{live, dead}); diff != "" {
 		t.Errorf("live and dead runs (-want +got):\n%s", diff)
 	}

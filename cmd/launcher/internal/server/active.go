@@ -14,6 +14,9 @@ import (
 // keptEvents is how far a client may fall behind before it misses live events.
 const keptEvents = 256
 
+// maxUnstoredBytes bounds the replies that are held in memory, as the state directory could not take them.
+const maxUnstoredBytes = 32 << 20
+
 // activeRun is a run in this process. Clients watch it; none can hold it up.
 type activeRun struct {
 	id     string
@@ -87,11 +90,12 @@ type activeRuns struct {
 	// answering is read-locked by each request that waits for a result.
 	answering sync.RWMutex
 
-	mu      sync.Mutex
-	byID    map[string]*activeRun
-	counted int // the runs that count against the limit
-	limit   int
-	closed  bool
+	mu        sync.Mutex
+	byID      map[string]*activeRun
+	counted   int // the runs that count against the limit
+	limit     int
+	closed    bool
+	keptBytes int // of the replies that keep holds
 }
 
 func newActiveRuns(limit int) *activeRuns {
@@ -132,19 +136,29 @@ func (all *activeRuns) finish(active *activeRun, result run.Result, err error, k
 	if !active.foreign {
 		all.counted--
 	}
-	if keep == 0 {
-		delete(all.byID, active.id)
-	} else {
-		time.AfterFunc(keep, func() { all.forget(active.id) })
+	delete(all.byID, active.id)
+	if keep > 0 {
+		all.keep(active, result, keep)
 	}
 	active.end(result, err)
 	all.running.Done()
 }
 
-func (all *activeRuns) forget(id string) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	delete(all.byID, id)
+// keep holds a result for callers who ask again, without its run's live events.
+func (all *activeRuns) keep(active *activeRun, result run.Result, life time.Duration) {
+	if all.keptBytes+len(result.Text) > maxUnstoredBytes {
+		result.Text, result.Warnings = "", append(slices.Clip(result.Warnings), journal.LostReply)
+	}
+	kept := newActiveRun(active.id, active.prompt)
+	kept.end(result, nil)
+	all.byID[kept.id] = kept
+	all.keptBytes += len(result.Text)
+	time.AfterFunc(life, func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		delete(all.byID, kept.id)
+		all.keptBytes -= len(kept.result.Text)
+	})
 }
 
 // close refuses new runs from now on, and counts those in flight.

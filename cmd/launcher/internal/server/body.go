@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 	"strings"
@@ -37,12 +38,17 @@ var errTooLarge = refuse(http.StatusRequestEntityTooLarge,
 // readBody decodes a request's JSON object; an empty body is an empty object.
 // It counts against maxBodiesBytes until release is called.
 func (s *Server) readBody(w http.ResponseWriter, r *http.Request, into any) (release func(), err error) {
-	if release, err = s.reserveBody(r); err != nil {
-		return nil, err
-	}
+	// Only a client that has shown that it sends takes up room.
 	var body bytes.Buffer
-	body.Grow(int(min(max(r.ContentLength, 0), maxBodyBytes)) + bytes.MinRead)
-	_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	release, limited := func() {}, http.MaxBytesReader(w, r.Body, maxBodyBytes)
+	_, err = body.ReadFrom(io.LimitReader(limited, smallBody+1))
+	if err == nil && body.Len() > smallBody {
+		if release, err = s.reserveBody(r); err != nil {
+			return nil, err
+		}
+		body.Grow(int(min(max(r.ContentLength, 0), maxBodyBytes)))
+		_, err = body.ReadFrom(limited)
+	}
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		err = errTooLarge
@@ -62,9 +68,6 @@ func (s *Server) reserveBody(r *http.Request) (release func(), err error) {
 	size := min(r.ContentLength, maxBodyBytes)
 	if size < 0 { // it is sent in chunks
 		size = maxBodyBytes
-	}
-	if size <= smallBody {
-		return func() {}, nil
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), bodyWait)
 	defer cancel()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -156,10 +157,10 @@ func TestAnUnstoredResultIsKeptForADay(t *testing.T) {
 			t.Fatal(err)
 		}
 		all.finish(active, run.Result{}, nil, unstoredLife)
-		for _, want := range []*activeRun{active, nil} {
+		for _, want := range []bool{true, false} {
 			time.Sleep(23 * time.Hour)
-			if got := all.find("r"); got != want {
-				t.Errorf("found %p, want %p", got, want)
+			if got := all.find("r") != nil; got != want {
+				t.Errorf("found: %t, want %t", got, want)
 			}
 		}
 	})
@@ -234,7 +235,8 @@ func TestLargeBodiesTakeTurnsAndSmallOnesNeverWait(t *testing.T) {
 		if _, err := reserve(-1); err != nil {
 			t.Fatalf("the second body: %v", err)
 		}
-		if _, err := reserve(smallBody); err != nil {
+		small := httptest.NewRequest(http.MethodPost, "/v1/plan", io.MultiReader(strings.NewReader(`{"prompt":"of unknown length"}`)))
+		if _, err := s.readBody(httptest.NewRecorder(), small, new(run.Request)); err != nil {
 			t.Errorf("a small body: %v", err)
 		}
 		if _, err := reserve(smallBody + 1); err == nil {
@@ -243,6 +245,30 @@ func TestLargeBodiesTakeTurnsAndSmallOnesNeverWait(t *testing.T) {
 		time.AfterFunc(time.Second, release)
 		if _, err := reserve(maxBodyBytes); err != nil {
 			t.Errorf("a body that waited for room: %v", err)
+		}
+	})
+}
+
+func TestUnstoredRepliesHaveATotal(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		all, reply := newActiveRuns(1), strings.Repeat("x", maxUnstoredBytes/2)
+		keptReply := func(id string) bool {
+			active, err := all.admit(newActiveRun(id, ""))
+			if err != nil {
+				t.Fatal(err)
+			}
+			all.finish(active, run.Result{Text: reply}, nil, unstoredLife)
+			if active.result.Text != reply {
+				t.Errorf("the first caller of %s got no reply", id)
+			}
+			kept := all.find(id).result
+			return kept.Text == reply && len(kept.Warnings) == 0
+		}
+		got := []bool{keptReply("a"), keptReply("b"), keptReply("c")}
+		time.Sleep(unstoredLife + time.Second)
+		if diff := cmp.Diff([]bool{true, true, false, true}, append(got, keptReply("d"))); diff != "" {
+			t.Errorf("replies kept (-want +got):\n%s", diff)
 		}
 	})
 }
