@@ -72,6 +72,7 @@ linters:
           list-mode: lax
           files:
             - "!$test"
+            - ${base-path}/internal/agentcli/**
             - ${base-path}/internal/disk/**
             - ${base-path}/internal/eventlog/**
             - ${base-path}/internal/proc/**
@@ -81,6 +82,7 @@ linters:
             - { pkg: rig.internal/launcher, desc: imports flow one way; see docs/maintainers/architecture.md }
           allow:
             - rig.internal/launcher/internal/disk
+            - rig.internal/launcher/internal/proc
             - rig.internal/launcher/internal/text
         pricing:
           list-mode: lax
@@ -105,6 +107,7 @@ linters:
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
             - rig.internal/launcher/internal/disk
+            - rig.internal/launcher/internal/agentcli
             - rig.internal/launcher/internal/proc
             - rig.internal/launcher/internal/redact
             - rig.internal/launcher/internal/text
