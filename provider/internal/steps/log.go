@@ -144,7 +144,7 @@ func (l *Log) Count(id ID, call usage.Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if step := l.open[id]; step != nil {
-		if !isPlausible(call.Tokens) {
+		if !isPlausible(call) {
 			call = usage.Call{Model: call.Model}
 		}
 		step.Usage = call
@@ -161,7 +161,7 @@ func (l *Log) Close(id ID, at time.Time, failed bool) {
 	if step == nil {
 		return
 	}
-	counted := step.Usage.Tokens.Total() > 0
+	counted := step.Usage.Tokens.Prompt() > 0 // an answer can be empty, but no request is
 	switch {
 	case step.Kind == provider.CallStep && !counted:
 		l.doubt(usage.NoUsage)

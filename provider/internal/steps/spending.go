@@ -27,8 +27,9 @@ type spending struct {
 	uncounted []usage.Call
 }
 
-func isPlausible(tokens pricing.Tokens) bool {
-	counts := []int64{tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWriteShort, tokens.CacheWriteLong}
+func isPlausible(call usage.Call) bool {
+	tokens := call.Tokens
+	counts := []int64{tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWriteShort, tokens.CacheWriteLong, call.WebSearches}
 	return slices.Min(counts) >= 0 && slices.Max(counts) <= maxTokenCount
 }
 

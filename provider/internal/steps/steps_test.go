@@ -16,7 +16,7 @@ import (
 
 var (
 	now     time.Time
-	twoCent = usage.Call{Model: "claude-opus-5-5", Tokens: pricing.Tokens{Output: 1000}}
+	twoCent = usage.Call{Model: "claude-opus-5-5", Tokens: pricing.Tokens{Input: 500, Output: 900}}
 	shell   = Tool{ToolCall: provider.ToolCall{Name: "Bash", Input: "make"}, Shell: true}
 	search  = Tool{ToolCall: provider.ToolCall{Name: "WebSearch"}, CallsModel: true}
 )
@@ -55,6 +55,8 @@ func TestExactnessNeedsEvidence(t *testing.T) {
 		"a response broke off": {func(l *Log) { l.Break(l.Open(provider.CallStep, Main, now), now); replies(l) }, causes{usage.BrokenResponse}},
 		"no counts":            {func(l *Log) { call(l, Main, usage.Call{}); replies(l) }, causes{usage.NoUsage}},
 		"impossible counts":    {func(l *Log) { call(l, Main, usage.Call{Tokens: pricing.Tokens{Input: -1, Output: 9}}); replies(l) }, causes{usage.NoUsage}},
+		"no count of a prompt": {func(l *Log) { call(l, Main, usage.Call{Tokens: pricing.Tokens{Output: 9}}); replies(l) }, causes{usage.NoUsage}},
+		"impossible searches":  {func(l *Log) { call(l, Main, usage.Call{Tokens: twoCent.Tokens, WebSearches: -1}); replies(l) }, causes{usage.NoUsage}},
 		"a search in no total": {func(l *Log) { l.Close(l.OpenTool(search, Main, now), now, false); replies(l) }, causes{usage.UnrecordedCalls}},
 		"another agent's CLI": {
 			func(l *Log) {
@@ -178,7 +180,7 @@ func TestEveryStepClosesAndTheyAddUpToTheResult(t *testing.T) {
 	for _, used := range result.Calls {
 		inResult = inResult.Add(used.Tokens)
 	}
-	want := pricing.Tokens{Output: 1000 * (maxCalls + 12)}
+	want := pricing.Tokens{Input: 500 * (maxCalls + 12), Output: 900 * (maxCalls + 12)}
 	if diff := cmp.Diff([]any{want, want, 0}, []any{inSteps, inResult, len(open)}); diff != "" {
 		t.Errorf("tokens in the steps, in the result, and steps left open (-want +got):\n%s", diff)
 	}
