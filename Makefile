@@ -23,7 +23,7 @@ CLIS       := tools/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
 SDKS       := test/bench/node_modules/.package-lock.json
 
-.PHONY: help build install dist demo test lint apidiff test-system image-test bench chaos fuzz compat tools clean
+.PHONY: help build install dist demo test lint apidiff test-system image-test bench chaos witness fuzz compat tools clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -75,6 +75,9 @@ bench: build $(CLIS) $(SDKS) ## Measure the launcher beside the vendors' SDKs; B
 
 chaos: $(CLIS) ## Kill launchers and servers and fill disks at random, then audit the ledger; CHAOSFLAGS=-h lists options
 	go run ./test/chaos $(CHAOSFLAGS)
+
+witness: $(CLIS) ## Disturb and stop the real CLIs at random, and compare each event with what was served; WITNESSFLAGS=-h lists options
+	go run ./test/witness $(WITNESSFLAGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s)
 	scripts/fuzz.sh $(FUZZTIME)

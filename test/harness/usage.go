@@ -47,7 +47,7 @@ func (w *World) MainRequests() []standin.Request {
 func (w *World) AssertExact(event usage.Event, requests []standin.Request) {
 	w.T.Helper()
 	w.assertTotals(event, requests)
-	if diff := cmp.Diff(standin.Tally(requests), counted(event)); diff != "" {
+	if diff := cmp.Diff(standin.Tally(requests), Counted(event)); diff != "" {
 		w.T.Errorf("tokens by model (-served +counted):\n%s", diff)
 	}
 	// Rounding each request to a nano-dollar may differ from rounding their sum.
@@ -65,7 +65,7 @@ func (w *World) AssertExact(event usage.Event, requests []standin.Request) {
 func (w *World) AssertTokens(event usage.Event, requests []standin.Request) {
 	w.T.Helper()
 	w.assertTotals(event, requests)
-	if diff := cmp.Diff(standin.Tally(requests), counted(event), cmp.Transformer("totals", totalsOf)); diff != "" {
+	if diff := cmp.Diff(standin.Tally(requests), Counted(event), cmp.Transformer("totals", totalsOf)); diff != "" {
 		w.T.Errorf("tokens by model (-served +counted):\n%s", diff)
 	}
 }
@@ -102,7 +102,8 @@ func (w *World) assertTotals(event usage.Event, requests []standin.Request) {
 	}
 }
 
-func counted(event usage.Event) map[string]pricing.Tokens {
+// Counted sums an event's tokens by normalised model id, as standin.Tally does what was served.
+func Counted(event usage.Event) map[string]pricing.Tokens {
 	byModel := map[string]pricing.Tokens{}
 	for _, hop := range event.Hops {
 		for _, row := range hop.Usage {

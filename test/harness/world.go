@@ -40,6 +40,8 @@ type World struct {
 	Env map[string]string
 	// Binary, if set, is what later commands run as "launcher".
 	Binary string
+	// Keep leaves Dir in place when the world ends.
+	Keep bool
 
 	mu        sync.Mutex
 	processes []*Process
@@ -213,7 +215,7 @@ func (w *World) close() {
 	w.killStrays()
 	w.API.Close()
 	w.Conductor.Close()
-	if w.T.Failed() && os.Getenv("TEST_KEEP") != "" {
+	if w.Keep || w.T.Failed() && os.Getenv("TEST_KEEP") != "" {
 		w.T.Logf("kept %s", w.Dir)
 		return
 	}

@@ -6,6 +6,7 @@ package standin
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -64,11 +65,12 @@ type API struct {
 	server  *httptest.Server
 	closing chan struct{}
 
-	mu       sync.Mutex
-	scripts  map[scriptKey][]Step
-	decide   func(Request) (Step, bool)
-	requests []Request
-	changed  chan struct{} // closed and replaced whenever requests changes
+	mu          sync.Mutex
+	scripts     map[scriptKey][]Step
+	decide      func(Request) (Step, bool)
+	requests    []Request
+	connections int           // those that are open
+	changed     chan struct{} // closed and replaced whenever requests or connections changes
 }
 
 type scriptKey struct {
@@ -83,9 +85,18 @@ func NewAPI() *API {
 	api.routeMessages(mux)
 	api.routeResponses(mux)
 	api.routeChat(mux)
-	api.server = httptest.NewServer(mux)
+	api.server = httptest.NewUnstartedServer(mux)
+	api.server.Config.ConnState = api.countConnection
+	api.server.Start()
 	api.URL = api.server.URL
 	return api
+}
+
+func (a *API) countConnection(_ net.Conn, state http.ConnState) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.connections += map[http.ConnState]int{http.StateNew: 1, http.StateClosed: -1, http.StateHijacked: -1}[state]
+	a.announce()
 }
 
 // Close stops the API and lets go of held requests.
@@ -135,9 +146,33 @@ func (a *API) AwaitRequest(ctx context.Context, matches func(Request) bool) bool
 
 // AwaitQuiet waits until every request is over, and says whether they were.
 func (a *API) AwaitQuiet(ctx context.Context) bool {
-	return a.await(ctx, func(requests []Request) bool {
-		return !slices.ContainsFunc(requests, func(request Request) bool { return !request.Over })
-	})
+	return a.await(ctx, areOver)
+}
+
+// AwaitOver waits until the first count requests are over, and says whether they were.
+func (a *API) AwaitOver(ctx context.Context, count int) bool {
+	return a.await(ctx, func(requests []Request) bool { return len(requests) >= count && areOver(requests[:count]) })
+}
+
+func areOver(requests []Request) bool {
+	return !slices.ContainsFunc(requests, func(request Request) bool { return !request.Over })
+}
+
+// AwaitDeparture waits until every client has hung up and all that it sent has
+// been dealt with, after which the tally is final. It says whether they did.
+func (a *API) AwaitDeparture(ctx context.Context) bool {
+	// Connections are accepted in order, so once this one is answered none is waiting unseen.
+	probe, err := http.NewRequestWithContext(ctx, http.MethodHead, a.URL, nil)
+	if err != nil {
+		return false
+	}
+	probe.Close = true
+	response, err := a.server.Client().Do(probe)
+	if err != nil {
+		return false
+	}
+	_ = response.Body.Close()
+	return a.await(ctx, func([]Request) bool { return a.connections == 0 })
 }
 
 func (a *API) await(ctx context.Context, holds func([]Request) bool) bool {
