@@ -63,6 +63,7 @@ type openStep struct {
 	parent ID
 	// callsModel says that the step can spend tokens by itself.
 	callsModel bool
+	holdsAgent bool
 }
 
 // New returns the Log of an attempt. To recover one, pass an empty request.
@@ -99,14 +100,17 @@ type Tool struct {
 	Shell bool
 	// CallsModel says that the tool makes model calls that are no steps of their own, as a web search may.
 	CallsModel bool
+	// HoldsAgent says that a sub-agent that called it is known to make no request until it has closed.
+	HoldsAgent bool
 }
 
 // OpenTool opens a tool call. A zero time is now.
 func (l *Log) OpenTool(tool Tool, parent ID, at time.Time) ID {
 	if tool.Shell {
-		l.noteCommand(tool.Input)
+		l.RanCommand(tool.Input)
 	}
-	return l.add(&openStep{Step: provider.Step{Kind: provider.ToolStep, Start: at, Tool: tool.ToolCall}, parent: parent, callsModel: tool.CallsModel})
+	step := provider.Step{Kind: provider.ToolStep, Start: at, Tool: tool.ToolCall}
+	return l.add(&openStep{Step: step, parent: parent, callsModel: tool.CallsModel, holdsAgent: tool.HoldsAgent})
 }
 
 func (l *Log) add(step *openStep) ID {

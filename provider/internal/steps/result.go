@@ -53,8 +53,12 @@ func (l *Log) Causes() []usage.InexactCause {
 func (l *Log) causesNow() []usage.InexactCause {
 	causes := slices.Clone(l.causes)
 	inCall, inTool := false, false
+	held := map[ID]bool{}
 	for _, step := range l.open {
-		inCall = inCall || step.callsModel || step.Kind == provider.AgentStep
+		held[step.parent] = held[step.parent] || step.holdsAgent
+	}
+	for id, step := range l.open {
+		inCall = inCall || step.callsModel || step.Kind == provider.AgentStep && !held[id]
 		inTool = inTool || step.parent == Main && step.Kind == provider.ToolStep
 	}
 	// The main loop's next request needs the result of every tool that it has called.
@@ -117,8 +121,9 @@ func (l *Log) judge(reply Reply, warned *warnings.List) *provider.Failure {
 	return nil
 }
 
-// noteCommand looks for another agent's CLI in a shell tool's command line.
-func (l *Log) noteCommand(line string) {
+// RanCommand looks for another agent's CLI in a command line. OpenTool does so
+// for a shell tool; this is for a command that some other tool ran.
+func (l *Log) RanCommand(line string) {
 	if name := agentcli.InCommand(line); name != "" {
 		l.mu.Lock()
 		defer l.mu.Unlock()
