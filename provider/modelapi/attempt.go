@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
@@ -18,7 +19,9 @@ type attempt struct {
 	fields   parameters
 	talk     conversation
 	tools    *toolbox
-	result   provider.Result
+	log      *steps.Log
+	model    string // that answered last, or else was asked for
+	payer    payerEvidence
 	warnings warnings.List
 	// deadline is when the chain will end the attempt; zero if it never will.
 	deadline time.Time
@@ -28,8 +31,7 @@ func newAttempt(api *api, request provider.Request, to target) *attempt {
 	fields, leftOut := api.parametersFor(request, to)
 	a := &attempt{api: api, request: request, to: to, fields: fields, talk: api.open(request), warnings: warnings.List{Mask: request.Mask}}
 	a.warnings.Add(leftOut...)
-	a.result.Model = a.fields.model
-	a.result.Billing = to.billing(request, a.fields.model)
+	a.log, a.model = steps.New(request), fields.model
 	return a
 }
 
@@ -39,19 +41,27 @@ func (a *attempt) run(ctx context.Context) provider.Result {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
 	}
 	a.deadline = deadlineOf(ctx, a.request.Settings)
-	a.checkpoint(false)
-	a.request.Observer.Alive(true)
+	a.checkpoint()
+	a.setWaiting(true)
 	servers := connectServers(ctx, a.request, a.to.credential)
 	defer servers.close()
 	a.tools = newToolbox(append(tools, servers.tools()...))
 
-	a.result.Failure = a.converse(ctx)
-	a.result.Effort = a.fields.effort
+	failure := a.converse(ctx)
 	for _, server := range servers {
 		a.warnings.Add(server.warnings.Lines...)
 	}
-	a.result.Warnings = a.warnings.Lines
-	return a.result
+	result := a.log.Finish(failure, a.warnings)
+	result.Model, result.Effort, result.Billing = a.model, a.fields.effort, a.billing()
+	return result
+}
+
+func (a *attempt) billing() usage.Billing { return a.to.billing(a.request, a.payer) }
+
+// setWaiting says whether the silence that follows has a time limit of its own.
+func (a *attempt) setWaiting(waiting bool) {
+	a.log.SetWaiting(waiting)
+	a.log.Alive()
 }
 
 func deadlineOf(ctx context.Context, settings provider.Settings) time.Time {
@@ -65,79 +75,81 @@ func deadlineOf(ctx context.Context, settings provider.Settings) time.Time {
 
 // converse alternates model calls and tool calls until the model has replied.
 func (a *attempt) converse(ctx context.Context) *provider.Failure {
+	var latestWords string
 	for {
 		if interruption := provider.Interruption(ctx); interruption != nil {
 			return interruption
 		}
 		answer, failure := a.ask(ctx)
+		if failure == nil {
+			failure = a.unusable(answer)
+		}
 		if failure != nil {
 			return failure
 		}
-		if answer.refused {
-			return provider.Failf(provider.Refusal, "%s refused the request", a.result.Model)
-		}
-		a.result.Text = cmp.Or(answer.text, a.result.Text)
-		a.request.Observer.Progress(a.result.Turns, func() string { return a.result.Text })
+		latestWords = cmp.Or(answer.text, latestWords)
+		a.request.Observer.Progress(a.log.Turns(), func() string { return latestWords })
 
-		// A tool call in a reply that was cut off may itself be cut short.
-		if answer.cutOff {
-			a.warnings.Add("the reply was cut off at the token limit; raise maxTokens or shorten the conversation")
-		}
-		if answer.cutOff || len(answer.toolCalls) == 0 {
-			a.result.Text = answer.text
+		if len(answer.toolCalls) == 0 && answer.ending() != endedPaused {
+			if answer.ending() == endedUnknown {
+				a.warnings.Addf("the reply may not be whole: the server ended it with %.40q", answer.stopReason)
+			}
+			a.log.Replied(steps.Reply{Text: answer.text, CutOff: answer.ending() == endedCutOff})
 			return nil
 		}
 		// The limits come before the tools, whose results no model would see.
-		if failure := a.limitReached(); failure != nil {
+		if failure := a.log.Limit(steps.Main); failure != nil {
+			a.warnOfUnmade(answer.toolCalls)
 			return failure
 		}
-		a.talk.answer(a.callTools(ctx, answer.toolCalls))
+		if len(answer.toolCalls) > 0 {
+			a.talk.answer(a.callTools(ctx, answer.toolCalls))
+		}
 	}
 }
 
-func (a *attempt) limitReached() *provider.Failure {
-	if limit := a.request.Settings.MaxTurns; limit > 0 && a.result.Turns >= limit {
-		return provider.Failf(provider.MaxTurns, "stopped after %d model calls (maxTurns)", limit)
-	}
-	if a.request.OverBudget != nil && a.request.OverBudget(a.result.Calls) {
-		return provider.Failf(provider.Budget, "the run's budget is used up (maxBudgetUsd)")
+// unusable says why an answer is neither a reply nor a way to go on, or returns nil.
+func (a *attempt) unusable(answer reply) *provider.Failure {
+	switch ending, callsTools := answer.ending(), len(answer.toolCalls) > 0; {
+	case ending == endedRefused:
+		return provider.Failf(provider.Refusal, "%s refused the request", a.model)
+	case ending == endedInvalid:
+		return provider.Failf(provider.BadReply, "the server marked the answer as invalid (%s)", answer.stopReason)
+	case ending == endedCutOff && callsTools:
+		return provider.Failf(provider.BadReply, "a tool call was cut off at the token limit, and was not made; raise maxTokens")
+	case ending == endedForTools && !callsTools:
+		return provider.Failf(provider.BadReply, "the answer ended for a tool call, but held none that could be read")
 	}
 	return nil
 }
 
+func (a *attempt) warnOfUnmade(calls []toolCall) {
+	for _, call := range calls {
+		a.warnings.Addf("the run stopped before its last call of %.64q was made", call.name)
+	}
+}
+
 // callTools keeps the model's order, as one call may depend on another's effect.
 func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult {
-	a.request.Observer.Alive(true)
 	results := make([]toolResult, 0, len(calls))
-	for _, call := range calls {
+	for i, call := range calls {
 		if ctx.Err() != nil {
+			a.warnOfUnmade(calls[i:])
 			break
 		}
-		a.request.Observer.ToolCalled(provider.ToolCall{Name: call.name, Input: call.input})
 		start := time.Now()
+		step := a.log.OpenTool(steps.Tool{ToolCall: provider.ToolCall{Name: call.name, Input: call.input}}, steps.Main, start)
+		a.log.Alive()
 		result := a.tools.call(ctx, call)
+		a.log.Close(step, time.Time{}, result.failed)
+		a.log.Rested()
 		if timer, ok := a.request.Observer.(provider.ToolObserver); ok {
 			timer.ToolEnded(call.name, result.failed, time.Since(start))
+		}
+		for _, dropped := range result.dropped {
+			a.warnings.Addf("of a result of %s, the model was not given %s", call.name, dropped)
 		}
 		results = append(results, result)
 	}
 	return results
-}
-
-// account enters an answer's usage in the result.
-func (a *attempt) account(answer reply) {
-	a.result.Turns++
-	if answer.model != "" {
-		a.result.Model = answer.model
-		// A gateway's own name for a model can stand for one that is paid for.
-		if a.result.Billing == usage.SelfHosted {
-			a.result.Billing = a.to.billing(a.request, answer.model)
-		}
-	}
-	if !answer.counted {
-		a.result.Inexact = true
-		a.warnings.Add("an answer came without usable token counts, so the run's totals may be short")
-		return
-	}
-	a.result.Calls = append(a.result.Calls, usage.Call{Model: a.result.Model, Tokens: answer.tokens, Fast: answer.fast})
 }

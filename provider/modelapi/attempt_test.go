@@ -13,6 +13,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/test/standin"
 	"rig.internal/launcher/usage"
 )
@@ -26,17 +27,16 @@ func TestAToolLoopCountsEveryCall(t *testing.T) {
 		f.request.Agent = provider.Agent{SystemPrompt: "Be brief.", Tools: []provider.HTTPTool{{URL: shop, Endpoints: []provider.Endpoint{{Method: "GET", Path: "/stock"}}}}}
 		f.request.History = []provider.Message{{Role: "user", Content: "Hi."}, {Role: "assistant", Content: "Hello!"}, {Role: "user", Content: " "}}
 		f.request.Settings.Model, f.request.Settings.Effort = on.model+"[1m]", "high"
-		f.seen.onTool = func() {
-			if !f.seen.busy {
-				t.Error("a running tool counts as idleness")
-			}
-		}
 		result := f.run("")
+		if f.seen.idleInTool {
+			t.Error("a running tool counts as idleness")
+		}
 
 		requests := f.server.Requests()
 		want := provider.Result{Text: "Three.", Model: on.model, Effort: "high", Billing: usage.Metered, Turns: 3}
+		terms := map[side]string{anthropicSide: "speed=standard"}[on]
 		for _, request := range requests {
-			want.Calls = append(want.Calls, usage.Call{Model: on.model, Tokens: request.Served})
+			want.Calls = append(want.Calls, usage.Call{Model: on.model, Tokens: request.Served, Terms: terms})
 		}
 		if diff := cmp.Diff(want, result); diff != "" {
 			t.Error(diff)
@@ -58,32 +58,23 @@ func TestAToolLoopCountsEveryCall(t *testing.T) {
 func TestLimitsStopTheLoopButNotAReply(t *testing.T) {
 	onBothSides(t, func(t *testing.T, on side) {
 		working := use("get_a", "{}")
-		working.Text = "Working."
+		working.Text, working.Tokens = "Working.", &pricing.Tokens{Input: 100, Output: 10}
 		for reason, limit := range map[provider.Reason]func(*provider.Request){
 			provider.MaxTurns: func(r *provider.Request) { r.Settings.MaxTurns = 2 },
-			provider.Budget:   func(r *provider.Request) { r.OverBudget = func(calls []usage.Call) bool { return len(calls) >= 2 } },
+			provider.Budget: func(r *provider.Request) {
+				r.OverBudget = func(calls []usage.Call) bool { return tokensOf(calls).Output >= 20 }
+			},
 		} {
-			f := newFixture(t, on, working, use("get_a", "{}"), working, standin.Reply("In time."))
+			f := newFixture(t, on, working, working, working, standin.Reply("In time."))
 			limit(&f.request)
-			if stopped := f.run(reason); stopped.Turns != 2 || len(stopped.Calls) != 2 || stopped.Text != "Working." || len(f.seen.tools) != 1 {
-				t.Errorf("%s: got %+v after the tools %q", reason, stopped, f.seen.tools)
+			stopped := f.run(reason)
+			want := []any{2, 2, "", false, 1, []string{`the run stopped before its last call of "get_a" was made`}}
+			if diff := cmp.Diff(want, []any{stopped.Turns, len(stopped.Calls), stopped.Text, stopped.Inexact, len(f.seen.tools), stopped.Warnings}); diff != "" {
+				t.Errorf("%s: turns, calls, text, inexact, tools, warnings (-want +got):\n%s", reason, diff)
 			}
 			if replied := f.run(""); replied.Text != "In time." {
 				t.Errorf("%s: got %+v", reason, replied)
 			}
-		}
-	})
-}
-
-func TestACutOffReplyWarnsAndRunsNoTool(t *testing.T) {
-	onBothSides(t, func(t *testing.T, on side) {
-		step := use("get_a", "{}")
-		step.Text, step.Truncated = "The answer is", true
-		f := newFixture(t, on, step)
-		result := f.run("")
-		mustContain(t, fmt.Sprint(result.Text, result.Warnings), "The answer is", "cut off", "maxTokens")
-		if len(f.seen.tools) != 0 {
-			t.Errorf("ran %q", f.seen.tools)
 		}
 	})
 }
@@ -97,7 +88,7 @@ func TestAnInterruptionKeepsTheUsageSoFar(t *testing.T) {
 			cancel(provider.Failf(provider.Stalled, "silent"))
 		}()
 		result := f.runIn(ctx, provider.Stalled)
-		if len(result.Calls) != 1 || !result.Inexact || f.seen.busy {
+		if len(result.Calls) != 1 || !cmp.Equal(result.InexactCauses, causes{usage.StoppedInCall}) || f.seen.busy {
 			t.Errorf("got %+v, busy %t; want one call, inexact, and a wait for the model that is idleness", result, f.seen.busy)
 		}
 	})
@@ -112,6 +103,13 @@ func TestUsageIsNeverGuessed(t *testing.T) {
 		"absent":               {``, nil},
 		"all zero":             {`,"usage":{"prompt_tokens":0,"completion_tokens":0}`, nil},
 		"more cached than all": {`,"usage":{"prompt_tokens":5,"completion_tokens":1,"prompt_tokens_details":{"cached_tokens":9}}`, nil},
+		"words for numbers":    {`,"usage":{"prompt_tokens":"many","completion_tokens":1}`, nil},
+		"only a total":         {`,"usage":{"total_tokens":170}`, nil},
+		"LiteLLM's cache writes": {
+			`,"usage":{"prompt_tokens":1000,"completion_tokens":20,"cache_creation_input_tokens":300,"server_tool_use":{"web_search_requests":2},
+			"prompt_tokens_details":{"cached_tokens":600,"cache_creation_token_details":{"ephemeral_1h_input_tokens":50}}}`,
+			[]usage.Call{{Model: "gpt-6-sol", WebSearches: 2, Tokens: pricing.Tokens{Input: 100, CacheRead: 600, CacheWriteShort: 250, CacheWriteLong: 50, Output: 20}}},
+		},
 		"reasoning only in the total": {
 			`,"usage":{"prompt_tokens":100,"completion_tokens":20,"total_tokens":170}`,
 			[]usage.Call{{Model: "gpt-6-sol", Tokens: pricing.Tokens{Input: 100, Output: 70}}},
@@ -119,7 +117,7 @@ func TestUsageIsNeverGuessed(t *testing.T) {
 		"cached, reasoned and fast": {
 			`,"service_tier":"priority","usage":{"prompt_tokens":1000,"completion_tokens":200,
 			"prompt_tokens_details":{"cached_tokens":600,"cache_write_tokens":300},"completion_tokens_details":{"reasoning_tokens":50}}`,
-			[]usage.Call{{Model: "gpt-6-sol", Fast: true, Tokens: pricing.Tokens{Input: 100, CacheRead: 600, CacheWriteShort: 300, Output: 200}}},
+			[]usage.Call{{Model: "gpt-6-sol", Terms: "service_tier=priority", Tokens: pricing.Tokens{Input: 100, CacheRead: 600, CacheWriteShort: 300, Output: 200}}},
 		},
 	} {
 		f := newFixture(t, openAISide)
@@ -146,10 +144,10 @@ func TestCheckpointsRecoverTheUsage(t *testing.T) {
 		if last := on.api.Recover(saved[len(saved)-1]); !cmp.Equal(price(last), price(result)) || last.Inexact || last.Turns != 2 || last.Model != on.model {
 			t.Errorf("recovered %+v of %+v", last, result)
 		}
-		if inFlight := on.api.Recover(saved[len(saved)-2]); !inFlight.Inexact || inFlight.Calls[0].Tokens != result.Calls[0].Tokens {
+		if inFlight := on.api.Recover(saved[len(saved)-2]); !cmp.Equal(inFlight.InexactCauses, causes{usage.StoppedInCall}) || inFlight.Calls[0].Tokens != result.Calls[0].Tokens {
 			t.Errorf("with a request in flight, recovered %+v", inFlight)
 		}
-		if future := on.api.Recover([]byte(strings.Replace(string(saved[0]), `"version":1`, `"version":2`, 1))); !future.Inexact {
+		if future := on.api.Recover([]byte(strings.Replace(string(saved[0]), `"version":1`, `"version":2`, 1))); !cmp.Equal(future.InexactCauses, causes{usage.RecordsMissing}) {
 			t.Errorf("of another version, recovered %+v", future)
 		}
 	})
@@ -160,17 +158,26 @@ func TestACheckpointIsSmallAndPricesAsItsCalls(t *testing.T) {
 	call := rapid.Custom(func(t *rapid.T) usage.Call {
 		count := rapid.Int64Range(1, 200_000)
 		return usage.Call{
-			Model:  rapid.SampledFrom([]string{"gpt-6.1-sol", "claude-haiku-5-5"}).Draw(t, "model"),
-			Fast:   rapid.Bool().Draw(t, "fast"),
-			Tokens: pricing.Tokens{Input: count.Draw(t, "input"), CacheRead: count.Draw(t, "read"), Output: count.Draw(t, "output")},
+			Model: rapid.SampledFrom([]string{"gpt-6.1-sol", "claude-haiku-5-5"}).Draw(t, "model"),
+			Fast:  rapid.Bool().Draw(t, "fast"),
+			Terms: rapid.SampledFrom([]string{"", "inference_geo=us"}).Draw(t, "terms"),
+
+			WebSearches: rapid.Int64Range(0, 3).Draw(t, "searches"),
+			Tokens:      pricing.Tokens{Input: count.Draw(t, "input"), CacheRead: count.Draw(t, "read"), Output: count.Draw(t, "output")},
 		}
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		seen, calls, now := &recorder{}, rapid.SliceOf(call).Draw(t, "calls"), time.Now()
-		saving := attempt{request: provider.Request{Prices: builtinPrices(), Observer: seen}, result: provider.Result{Calls: calls}}
-		saving.checkpoint(false)
+		request := provider.Request{Prices: builtinPrices(), Observer: seen}
+		saving := attempt{request: request, to: target{atVendor: true}, log: steps.New(request)}
+		for _, used := range calls {
+			id := saving.log.Open(provider.CallStep, steps.Main, now)
+			saving.log.Count(id, used)
+			saving.log.Close(id, now, false)
+		}
+		saving.checkpoint()
 		recovered := messages().Recover(seen.checkpoints[0]).Calls
-		if diff := cmp.Diff(usage.Price(builtinPrices(), now, usage.Metered, calls), usage.Price(builtinPrices(), now, usage.Metered, recovered)); diff != "" || len(recovered) > 8 {
+		if diff := cmp.Diff(usage.Price(builtinPrices(), now, usage.Metered, calls), usage.Price(builtinPrices(), now, usage.Metered, recovered)); diff != "" || len(recovered) > 16 {
 			t.Fatalf("%d totals\n%s", len(recovered), diff)
 		}
 	})

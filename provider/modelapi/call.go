@@ -2,6 +2,7 @@ package modelapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 
 	"rig.internal/launcher/internal/redact"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
+	"rig.internal/launcher/usage"
 )
 
 const (
@@ -48,9 +51,12 @@ func (a *attempt) ask(ctx context.Context) (reply, *provider.Failure) {
 		if !worthwhile || retries >= a.request.Settings.MaxRetries {
 			return reply{}, failure
 		}
+		if limit := a.log.Limit(steps.Main); limit != nil {
+			return reply{}, limit // a failed answer can cost money too
+		}
 		retries++
 		a.request.Observer.Notice(fmt.Sprintf("retry %d of %d in %s: %v", retries, a.request.Settings.MaxRetries, wait.Round(time.Millisecond), failure))
-		a.request.Observer.Alive(true)
+		a.setWaiting(true)
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -81,36 +87,88 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 	if err != nil {
 		return reply{}, nil, provider.Failf(provider.Crashed, "cannot write the request: %v", err)
 	}
-	a.request.Observer.Alive(false)
-	a.checkpoint(true)
-	defer a.checkpoint(false)
+	a.setWaiting(false)
+	step := a.log.Open(provider.CallStep, steps.Main, time.Time{})
+	a.checkpoint()
+	defer a.checkpoint()
+	defer a.log.Rested()
 
 	got, err := a.post(ctx, body)
 	served := got.status == http.StatusOK
-	switch {
-	case err != nil:
-		// The server may have finished, and billed, a request that was left unanswered.
-		a.result.Inexact = a.result.Inexact || served || (got.sent && got.status == 0)
-		return reply{}, nil, provider.Failf(provider.Network, "no answer from %s: %v", a.to.address(), withoutURL(err))
-	case served && len(got.body) > maxReplyBytes:
-		a.result.Inexact = true
+	if err != nil || served && len(got.body) > maxReplyBytes {
+		a.payer.note(got, reply{}, a.request.Prices)
+		a.closeUnread(ctx, step, got)
+		if err != nil {
+			return reply{}, nil, provider.Failf(provider.Network, "no answer from %s: %v", a.to.address(), withoutURL(err))
+		}
 		return reply{}, nil, provider.Failf(provider.Crashed, "%s answered with more than %d MiB", a.to.address(), maxReplyBytes>>20)
-	case served:
-		answer, err := a.talk.read(got.body)
-		if err == nil || answer.counted {
-			a.account(answer)
-		}
-		if err == nil {
-			return answer, nil, nil
-		}
 	}
-	problem := parseError(got.status, got.header, a.withoutKey(got.body), a.request.Mask)
-	failure := problem.failure(a.to, time.Now())
-	if problem.status == http.StatusOK && failure.Reason == provider.Crashed {
-		a.result.Inexact = true
-		failure.Message += "; that is no model's reply, so check baseUrl"
+
+	var answer reply
+	if served {
+		answer, err = a.talk.read(got.body)
+		a.count(step, answer)
 	}
-	return reply{}, problem, failure
+	a.payer.note(got, answer, a.request.Prices)
+	if served && err == nil && answer.ending() != endedInError {
+		a.log.Close(step, time.Time{}, false)
+		return answer, nil, nil
+	}
+	problem := a.problemIn(got, answer)
+	if answer.used.Tokens.Prompt() > 0 || problem.spentNothing() {
+		a.log.Reject(step, time.Time{})
+	} else {
+		a.log.Break(step, time.Time{})
+	}
+	return reply{}, problem, problem.failure(a.to, time.Now())
+}
+
+// problemIn reads the error of an answer. It never quotes the body of a 200,
+// which may hold the model's words.
+func (a *attempt) problemIn(got exchange, answer reply) *apiError {
+	record := got.body
+	switch {
+	case got.status != http.StatusOK:
+	case answer.problem != nil:
+		record = answer.problem
+	case answer.ending() == endedInError:
+		record = fmt.Appendf(nil, "the answer broke off (%s)", answer.stopReason)
+	case decodeOrZero[errorRecord](got.body).Message == "":
+		record = fmt.Appendf(nil, "%d bytes of %.40q; that is no model's reply, so check baseUrl", len(got.body), got.header.Get("Content-Type"))
+	}
+	problem := parseError(got.status, got.header, a.withoutKey(record), a.request.Mask)
+	problem.inAnswer = answer.ending() == endedInError
+	return problem
+}
+
+// closeUnread ends a call whose answer did not arrive whole. The server may have
+// finished, and billed, any request that it got and did not refuse.
+func (a *attempt) closeUnread(ctx context.Context, step steps.ID, got exchange) {
+	if !got.sent || got.status != 0 && got.status != http.StatusOK {
+		a.log.Reject(step, time.Time{})
+	} else if ctx.Err() == nil {
+		a.log.Break(step, time.Time{})
+	}
+	// A call that a stop cut off stays open, which is how the log knows.
+}
+
+// count enters an answer's usage in the log.
+func (a *attempt) count(step steps.ID, answer reply) {
+	a.model = cmp.Or(answer.used.Model, a.model)
+	enter := func(id steps.ID, used usage.Call) {
+		used.Model = cmp.Or(used.Model, a.model)
+		used.Terms = joinTerms(used.Terms, term("data_residency", a.to.region()))
+		a.log.Count(id, used)
+	}
+	enter(step, answer.used)
+	for _, call := range answer.besides {
+		id := a.log.Open(call.kind, step, time.Time{})
+		enter(id, call.used)
+		a.log.Close(id, time.Time{}, false)
+	}
+	if answer.lacksOutputCount() {
+		a.log.Doubt(usage.NoUsage)
+	}
 }
 
 // exchange is as much of an HTTP exchange as took place.

@@ -12,6 +12,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
 )
 
 func chatCompletions() *api {
@@ -87,22 +88,53 @@ type chatResponse struct {
 	Model       string `json:"model"`
 	ServiceTier string `json:"service_tier"`
 	Choices     []struct {
-		FinishReason string `json:"finish_reason"`
+		FinishReason string         `json:"finish_reason"`
+		Error        jsontext.Value `json:"error"`
 		Message      struct {
 			Content   jsontext.Value `json:"content"`
 			Refusal   string         `json:"refusal"`
 			ToolCalls []chatToolCall `json:"tool_calls"`
 		} `json:"message"`
 	} `json:"choices"`
-	Usage struct {
-		Prompt     int64 `json:"prompt_tokens"` // cache reads and writes included
-		Completion int64 `json:"completion_tokens"`
-		Total      int64 `json:"total_tokens"` // on some servers, only this counts the reasoning
-		Details    struct {
-			Cached  int64 `json:"cached_tokens"`
-			Written int64 `json:"cache_write_tokens"`
-		} `json:"prompt_tokens_details"`
-	} `json:"usage"`
+	Error jsontext.Value `json:"error"`
+	Usage jsontext.Value `json:"usage"`
+
+	// OpenRouter and Bifrost name the vendor behind them in these.
+	Provider    jsontext.Value `json:"provider"`
+	ExtraFields jsontext.Value `json:"extra_fields"`
+}
+
+type chatUsage struct {
+	Prompt     int64 `json:"prompt_tokens"` // cache reads and writes included
+	Completion int64 `json:"completion_tokens"`
+	Total      int64 `json:"total_tokens"` // on some servers, only this counts the reasoning
+	Details    struct {
+		Cached    int64          `json:"cached_tokens"`
+		Written   int64          `json:"cache_write_tokens"`
+		Created   int64          `json:"cache_creation_tokens"`
+		Lifetimes cacheLifetimes `json:"cache_creation_token_details"`
+	} `json:"prompt_tokens_details"`
+
+	// A gateway adds its own price, and passes on some of Anthropic's fields.
+	Cost       jsontext.Value `json:"cost"`
+	CacheRead  int64          `json:"cache_read_input_tokens"`
+	CacheWrite int64          `json:"cache_creation_input_tokens"`
+	servedOn
+}
+
+func (u chatUsage) tokens() pricing.Tokens {
+	read, written := cmp.Or(u.Details.Cached, u.CacheRead), cmp.Or(u.Details.Written, u.Details.Created, u.CacheWrite)
+	tokens := pricing.Tokens{
+		Input:           u.Prompt - read - written,
+		Output:          u.Completion,
+		CacheRead:       read,
+		CacheWriteShort: written - u.Details.Lifetimes.Hour,
+		CacheWriteLong:  u.Details.Lifetimes.Hour,
+	}
+	if u.Prompt > 0 && u.Total > u.Prompt+u.Completion {
+		tokens.Output = u.Total - u.Prompt
+	}
+	return tokens
 }
 
 func openChat(request provider.Request) conversation {
@@ -134,21 +166,27 @@ func (c *chat) read(body []byte) (reply, error) {
 	if err := decode(body, &response); err != nil {
 		return reply{}, err
 	}
-	answer := reply{model: response.Model, fast: response.ServiceTier == "priority" || response.ServiceTier == "fast"}
-	used := response.Usage
-	answer.count(pricing.Tokens{
-		Input:           used.Prompt - used.Details.Cached - used.Details.Written,
-		Output:          max(used.Completion, used.Total-used.Prompt),
-		CacheRead:       used.Details.Cached,
-		CacheWriteShort: used.Details.Written,
-	})
+	used := decodeOrZero[chatUsage](response.Usage)
+	used.ServiceTier = cmp.Or(response.ServiceTier, used.ServiceTier)
+	answer := reply{
+		used:       usage.Call{Model: response.Model, Tokens: used.tokens(), WebSearches: used.ServerTools.WebSearches, Terms: used.terms()},
+		problem:    present(response.Error),
+		viaGateway: present(response.Provider) != nil || present(response.ExtraFields) != nil || present(used.Cost) != nil,
+	}
 	if len(response.Choices) == 0 {
 		return answer, errors.New("it has no choices")
 	}
 	choice := response.Choices[0]
-	answer.text = chatText(choice.Message.Content)
-	answer.cutOff = choice.FinishReason == "length"
-	answer.refused = choice.FinishReason == "content_filter" || choice.Message.Refusal != ""
+	answer.text, answer.stopReason = chatText(choice.Message.Content), choice.FinishReason
+	if choice.Message.Refusal != "" {
+		answer.stopReason = "refusal"
+	}
+	if problem := present(choice.Error); problem != nil {
+		answer.problem = problem
+	}
+	if answer.ending() == endedInError {
+		return answer, nil
+	}
 
 	said := chatMessage{Role: "assistant", Content: answer.text}
 	for i, call := range choice.Message.ToolCalls {

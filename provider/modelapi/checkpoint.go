@@ -2,18 +2,19 @@ package modelapi
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
+	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
 
 const checkpointVersion = 1
 
-// checkpoint is an attempt's usage so far. No CLI keeps a record of these
-// calls, so it is all that outlives a killed launcher.
+// checkpoint is an attempt's log so far. No CLI keeps a record of these calls,
+// so it is all that outlives a killed launcher.
 type checkpoint struct {
 	Version int           `json:"version"`
 	Model   string        `json:"model"`
@@ -21,58 +22,54 @@ type checkpoint struct {
 	Billing usage.Billing `json:"billing"`
 	Turns   int           `json:"turns"`
 	Inexact bool          `json:"inexact"`
-	Totals  []tierTotal   `json:"totals"`
+	// Causes is missing from the checkpoints of earlier releases.
+	Causes []usage.InexactCause `json:"causes,omitempty"`
+	Totals []tierTotal          `json:"totals"`
 }
 
 // tierTotal is the sum of the calls that are priced alike.
 type tierTotal struct {
-	Model  string         `json:"model"`
-	Tier   pricing.Tier   `json:"tier"`
-	Tokens pricing.Tokens `json:"tokens"`
+	Model       string         `json:"model"`
+	Tier        pricing.Tier   `json:"tier"`
+	Terms       string         `json:"terms,omitempty"`
+	Tokens      pricing.Tokens `json:"tokens"`
+	WebSearches int64          `json:"webSearches,omitzero"`
 }
 
-// checkpoint reports the usage so far. It is inexact while a request is in flight.
-func (a *attempt) checkpoint(inFlight bool) {
-	saved, _ := encode(checkpoint{ // strings and integers always encode
-		Version: checkpointVersion,
-		Model:   a.result.Model,
-		Effort:  a.fields.effort,
-		Billing: a.result.Billing,
-		Turns:   a.result.Turns,
-		Inexact: a.result.Inexact || inFlight,
-		Totals:  sumByTier(a.request.Prices, a.result.Calls),
-	})
-	a.request.Observer.Checkpoint("", saved)
-}
-
-func sumByTier(prices *pricing.Table, calls []usage.Call) []tierTotal {
-	var totals []tierTotal
-	now := time.Now()
-	for _, call := range calls {
-		tier := pricing.Tier{Long: prices.IsLong(call.Model, call.Tokens, now), Fast: call.Fast}
-		i := slices.IndexFunc(totals, func(total tierTotal) bool { return total.Model == call.Model && total.Tier == tier })
-		if i < 0 {
-			i, totals = len(totals), append(totals, tierTotal{Model: call.Model, Tier: tier})
-		}
-		totals[i].Tokens = totals[i].Tokens.Add(call.Tokens)
+// checkpoint reports how the attempt would stand if it ended now.
+func (a *attempt) checkpoint() {
+	now := checkpoint{Version: checkpointVersion, Model: a.model, Effort: a.fields.effort, Billing: a.billing(), Turns: a.log.Turns(), Causes: a.log.Causes()}
+	now.Inexact = len(now.Causes) > 0
+	for _, sum := range a.log.Totals() {
+		now.Totals = append(now.Totals, tierTotal{sum.Model, pricing.Tier{Long: !sum.Summed, Fast: sum.Fast}, sum.Terms, sum.Tokens, sum.WebSearches})
 	}
-	return totals
+	saved, _ := encode(now) // strings and integers always encode
+	a.request.Observer.Checkpoint("", saved)
 }
 
 // Recover returns the usage that an attempt's last checkpoint holds.
 func (a *api) Recover(saved json.RawMessage) provider.Result {
+	log := steps.New(provider.Request{})
 	var last checkpoint
 	if decode(saved, &last) != nil || last.Version != checkpointVersion {
-		return provider.Result{Billing: usage.UnknownBilling, Inexact: true}
+		last = checkpoint{Billing: usage.UnknownBilling, Causes: []usage.InexactCause{usage.RecordsMissing}}
 	}
-	result := provider.Result{Model: last.Model, Effort: last.Effort, Billing: last.Billing, Turns: last.Turns, Inexact: last.Inexact}
 	for _, total := range last.Totals {
-		if !plausible(total.Tokens) {
-			result.Inexact = true
-			continue
-		}
+		id := log.Open(provider.CallStep, steps.Main, time.Time{})
 		// A sum of long requests is long too, so its size may pick the tier.
-		result.Calls = append(result.Calls, usage.Call{Model: total.Model, Tokens: total.Tokens, Fast: total.Tier.Fast, Summed: !total.Tier.Long})
+		log.Count(id, usage.Call{
+			Model: total.Model, Tokens: total.Tokens, Fast: total.Tier.Fast, Summed: !total.Tier.Long, Terms: total.Terms, WebSearches: total.WebSearches,
+		})
+		log.Close(id, time.Time{}, false)
 	}
+	log.Rested()
+	log.Doubt(last.Causes...)
+	if last.Inexact && len(last.Causes) == 0 {
+		log.Doubt(usage.StoppedInCall)
+	}
+	result := log.Finish(nil, warnings.List{})
+	// A checkpoint holds no reply to judge, and its totals are no turns.
+	result.Failure, result.Turns = nil, last.Turns
+	result.Model, result.Effort, result.Billing = last.Model, last.Effort, last.Billing
 	return result
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 )
 
@@ -15,24 +14,11 @@ import (
 type conversation interface {
 	// request returns the body of the next model call.
 	request(parameters, []tool) any
-	// read takes in the model's answer. A reply that comes with an error still
-	// has whatever usage could be read.
+	// read takes in the model's answer, unless that ended in an error. A reply
+	// that cannot be read still has whatever usage could be.
 	read(body []byte) (reply, error)
 	// answer adds the results of the last reply's tool calls.
 	answer([]toolResult)
-}
-
-// reply is one answer of a model.
-type reply struct {
-	model     string
-	text      string
-	toolCalls []toolCall
-	cutOff    bool
-	refused   bool
-
-	tokens  pricing.Tokens
-	counted bool // the server reported usage, and it adds up
-	fast    bool
 }
 
 type toolCall struct {
@@ -44,21 +30,8 @@ type toolResult struct {
 	id      string
 	content string
 	failed  bool
-}
-
-// maxTokenCount is far above any real request, and keeps sums from overflowing.
-const maxTokenCount = 1 << 32
-
-// count records the usage, unless it is impossible.
-func (r *reply) count(tokens pricing.Tokens) {
-	if plausible(tokens) {
-		r.tokens, r.counted = tokens, true
-	}
-}
-
-func plausible(tokens pricing.Tokens) bool {
-	counts := []int64{tokens.Input, tokens.Output, tokens.CacheRead, tokens.CacheWriteShort, tokens.CacheWriteLong}
-	return slices.Min(counts) >= 0 && slices.Max(counts) <= maxTokenCount && tokens.Total() > 0
+	// dropped says what the model was not given of the tool's output.
+	dropped []string
 }
 
 // dialogue is the history and the prompt, less blank messages, which the APIs reject.
@@ -73,9 +46,26 @@ func decode(data []byte, into any) error {
 	return json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 }
 
+// decodeOrZero takes a value that is malformed in any part as absent.
+func decodeOrZero[V any](data []byte) V {
+	var value, zero V
+	if decode(data, &value) != nil {
+		return zero
+	}
+	return value
+}
+
 // encode sorts map keys, as a prompt is only cached while its bytes stay the same.
 func encode(value any) ([]byte, error) {
 	return json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+}
+
+// present returns a member's value, or nil if it is absent, null or empty.
+func present(value jsontext.Value) []byte {
+	if slices.Contains([]string{"", "null", "false", `""`, "{}"}, string(value)) {
+		return nil
+	}
+	return value
 }
 
 // plainText returns a JSON string's contents, nothing for null, and any other

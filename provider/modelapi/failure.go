@@ -32,6 +32,8 @@ type apiError struct {
 	codes   []string // every machine-readable name that it gave
 	param   string
 	message string
+	// inAnswer says that the error took the place of the rest of a model's answer.
+	inAnswer bool
 }
 
 type errorRecord struct {
@@ -100,8 +102,20 @@ func (e *apiError) reason() provider.Reason {
 		return provider.ContextOverflow
 	case e.says("not a chat model", "only supported in v1/responses", "function tools with reasoning_effort", "tool-call-parser"):
 		return provider.ModelUnavailable
+	case e.inAnswer && e.status == http.StatusOK:
+		return provider.Overloaded
 	}
 	return provider.Crashed
+}
+
+// spentNothing says that the request was turned away. A gateway that gave up
+// waiting, or failed after it had sent 200, may have left a model at work.
+func (e *apiError) spentNothing() bool {
+	const cloudflareTimeout = 524
+	if e.inAnswer {
+		return e.status/100 == 4
+	}
+	return !slices.Contains([]int{http.StatusOK, http.StatusGatewayTimeout, cloudflareTimeout}, e.status)
 }
 
 func (e *apiError) isQuota() bool {

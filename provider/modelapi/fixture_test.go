@@ -166,6 +166,8 @@ type recorder struct {
 	tools       []string
 	notices     []string
 	onTool      func()
+	// idleInTool says that a tool ran while the attempt was not marked as busy.
+	idleInTool bool
 }
 
 func (r *recorder) Alive(busy bool)              { r.busy = busy }
@@ -184,6 +186,7 @@ func (r *recorder) ToolCalled(provider.ToolCall) {
 }
 
 func (r *recorder) ToolEnded(name string, failed bool, _ time.Duration) {
+	r.idleInTool = r.idleInTool || !r.busy
 	if failed {
 		name += " failed"
 	}

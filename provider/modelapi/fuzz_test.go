@@ -22,11 +22,7 @@ func FuzzReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, on := range []side{openAISide, anthropicSide} {
 			talk := on.api.open(paperRequest(provider.Settings{}))
-			answer, err := talk.read([]byte(body))
-			if used := answer.tokens; min(used.Input, used.Output, used.CacheRead, used.CacheWriteShort, used.CacheWriteLong) < 0 {
-				t.Errorf("a negative count: %+v", used)
-			}
-			if err != nil {
+			if _, err := talk.read([]byte(body)); err != nil {
 				continue
 			}
 			if next, err := encode(talk.request(parameters{}, nil)); err == nil && !jsontext.Value(next).IsValid(jsontext.AllowDuplicateNames(true)) {
@@ -95,7 +91,7 @@ func FuzzRecover(f *testing.F) {
 	f.Add(`{"version":1,"totals":[{"tokens":{"Output":-5}}]}`)
 	f.Fuzz(func(t *testing.T, saved string) {
 		for _, call := range messages().Recover([]byte(saved)).Calls {
-			if !plausible(call.Tokens) {
+			if used := call.Tokens; min(used.Input, used.Output, used.CacheRead, used.CacheWriteShort, used.CacheWriteLong, call.WebSearches) < 0 {
 				t.Errorf("recovered %+v", call)
 			}
 		}

@@ -29,8 +29,8 @@ func TestStdioToolsAnswerAndFail(t *testing.T) {
 		f := newFixture(t, on, use("mcp_my_box_echo", `{"text":"hi"}`), use("mcp_my_box_fail", `{"text":"no"}`),
 			use("mcp_my_box_echo", `{"text":1}`), use("mcp_my_box_big", `{"bytes":1000000}`))
 		f.request.Agent.MCPServers = map[string]provider.MCPServer{"my.box": stdioServer(t)}
-		if warnings := f.run("").Warnings; len(warnings) > 0 {
-			t.Errorf("warned %q", warnings)
+		if diff := cmp.Diff([]string{"of a result of mcp_my_box_big, the model was not given what came after 128 KiB"}, f.run("").Warnings); diff != "" {
+			t.Error(diff)
 		}
 		results := f.toolResults()
 		if diff := cmp.Diff([]string{`{"data":"echo: hi"}`, `{"error":"no"}`}, results[:2]); diff != "" {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,7 +60,7 @@ func mcpOutput(result *mcp.CallToolResult) toolOutput {
 		parts = append(parts, string(structured))
 	}
 	text := strings.Join(parts, "\n")
-	output := toolOutput{Truncated: len(text) > maxToolOutput}
+	output := toolOutput{Truncated: len(text) > maxToolOutput, hadNonText: slices.Contains(parts, nonText)}
 	if result.IsError {
 		output.Error = outputText(text)
 	} else {
@@ -67,6 +68,8 @@ func mcpOutput(result *mcp.CallToolResult) toolOutput {
 	}
 	return output
 }
+
+const nonText = "[content that is not text is left out]"
 
 func contentText(content mcp.Content) string {
 	switch content := content.(type) {
@@ -79,5 +82,5 @@ func contentText(content mcp.Content) string {
 			return content.Resource.Text
 		}
 	}
-	return "[content that is not text is left out]"
+	return nonText
 }

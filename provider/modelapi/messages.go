@@ -1,6 +1,7 @@
 package modelapi
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
 )
 
 const bearerVariable = "ANTHROPIC_AUTH_TOKEN"
@@ -54,6 +56,8 @@ func messagesHeaders(key credential) http.Header {
 type thread struct {
 	system   string
 	messages []threadMessage
+	// paused holds the words of a turn that the server has paused.
+	paused string
 }
 
 type threadRequest struct {
@@ -101,16 +105,65 @@ type threadResponse struct {
 	Model      string           `json:"model"`
 	StopReason string           `json:"stop_reason"`
 	Content    []jsontext.Value `json:"content"`
-	Usage      struct {
-		Input      int64  `json:"input_tokens"`
-		Output     int64  `json:"output_tokens"`
-		CacheRead  int64  `json:"cache_read_input_tokens"`
-		CacheWrite int64  `json:"cache_creation_input_tokens"` // both lifetimes
-		Speed      string `json:"speed"`
-		Lifetimes  struct {
-			Hour int64 `json:"ephemeral_1h_input_tokens"`
-		} `json:"cache_creation"`
-	} `json:"usage"`
+	Error      jsontext.Value   `json:"error"`
+	Usage      jsontext.Value   `json:"usage"`
+}
+
+type threadUsage struct {
+	threadCounts
+	servedOn
+	// Iterations are the model calls that the server made for this one request.
+	Iterations []struct {
+		Type  string `json:"type"`
+		Model string `json:"model"`
+		threadCounts
+	} `json:"iterations"`
+}
+
+type threadCounts struct {
+	Input      int64          `json:"input_tokens"`
+	Output     int64          `json:"output_tokens"`
+	CacheRead  int64          `json:"cache_read_input_tokens"`
+	CacheWrite int64          `json:"cache_creation_input_tokens"` // both lifetimes
+	Lifetimes  cacheLifetimes `json:"cache_creation"`
+}
+
+type cacheLifetimes struct {
+	Hour int64 `json:"ephemeral_1h_input_tokens"`
+}
+
+func (c threadCounts) tokens() pricing.Tokens {
+	return pricing.Tokens{
+		Input:           c.Input,
+		Output:          c.Output,
+		CacheRead:       c.CacheRead,
+		CacheWriteShort: c.CacheWrite - c.Lifetimes.Hour,
+		CacheWriteLong:  c.Lifetimes.Hour,
+	}
+}
+
+// calls returns the call that wrote the answer, and the server's other ones.
+// The top-level counts leave out compaction, an advisor and a model that
+// declined, and their sum hides which size tier each call took.
+func (u threadUsage) calls(model string) (last usage.Call, besides []serverCall) {
+	var answering []serverCall
+	var sum pricing.Tokens
+	for _, iteration := range u.Iterations {
+		call := serverCall{provider.CallStep, usage.Call{Model: cmp.Or(iteration.Model, model), Tokens: iteration.tokens(), Terms: u.terms()}}
+		switch iteration.Type {
+		case "message", "fallback_message":
+			answering, sum = append(answering, call), sum.Add(call.used.Tokens)
+			continue
+		case "compaction":
+			call.kind = provider.CompactionStep
+		}
+		besides = append(besides, call)
+	}
+	last = usage.Call{Model: model, Tokens: u.tokens(), Terms: u.terms(), WebSearches: u.ServerTools.WebSearches}
+	if n := len(answering); n > 1 && sum.Total() >= last.Tokens.Total() {
+		last.Tokens, besides = answering[n-1].used.Tokens, append(besides, answering[:n-1]...)
+	}
+	return last, besides
 }
 
 func openThread(request provider.Request) conversation {
@@ -144,26 +197,18 @@ func (t *thread) read(body []byte) (reply, error) {
 	if err := decode(body, &response); err != nil {
 		return reply{}, err
 	}
-	used := response.Usage
-	answer := reply{
-		model:   response.Model,
-		fast:    used.Speed == "fast",
-		cutOff:  response.StopReason == "max_tokens" || response.StopReason == "model_context_window_exceeded",
-		refused: response.StopReason == "refusal",
+	answer := reply{stopReason: response.StopReason, problem: present(response.Error)}
+	answer.used, answer.besides = decodeOrZero[threadUsage](response.Usage).calls(response.Model)
+	if answer.ending() == endedInError {
+		return answer, nil
 	}
-	answer.count(pricing.Tokens{
-		Input:           used.Input,
-		Output:          used.Output,
-		CacheRead:       used.CacheRead,
-		CacheWriteShort: used.CacheWrite - used.Lifetimes.Hour,
-		CacheWriteLong:  used.Lifetimes.Hour,
-	})
 	if response.Content == nil && response.StopReason == "" {
 		return answer, errors.New("it has no content")
 	}
 	// Blocks go back as they came: thinking is signed.
 	var kept []jsontext.Value
 	var text strings.Builder
+	text.WriteString(t.paused)
 	for _, raw := range response.Content {
 		var block threadBlock
 		if err := decode(raw, &block); err != nil {
@@ -175,13 +220,20 @@ func (t *thread) read(body []byte) (reply, error) {
 			if strings.TrimSpace(block.Text) == "" {
 				continue // the API writes blank blocks, but does not take them back
 			}
+		case "server_tool_use", "mcp_tool_use":
+			text.Reset() // the server ran this tool, and words before it are no reply
 		case "tool_use":
 			answer.toolCalls = append(answer.toolCalls, toolCall{id: block.ID, name: block.Name, input: string(block.Input)})
 		}
 		kept = append(kept, raw)
 	}
-	answer.text = text.String()
-	t.messages = append(t.messages, threadMessage{"assistant", kept})
+	answer.text, t.paused = text.String(), ""
+	if answer.ending() == endedPaused && len(answer.toolCalls) == 0 {
+		t.paused = answer.text
+	}
+	if len(kept) > 0 {
+		t.messages = append(t.messages, threadMessage{"assistant", kept})
+	}
 	return answer, nil
 }
 

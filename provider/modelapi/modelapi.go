@@ -84,7 +84,7 @@ func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
 	details := map[string]string{
 		"url":        to.address(),
 		"credential": to.credential.variable,
-		"billing":    string(to.billing(request, fields.model)),
+		"billing":    string(to.billing(request, payerEvidence{})),
 		"effort":     fields.effort,
 		"maxTurns":   strconv.Itoa(request.Settings.MaxTurns),
 		"maxRetries": strconv.Itoa(request.Settings.MaxRetries),
@@ -112,10 +112,11 @@ func (a *api) Screen(request provider.Request) provider.Readiness {
 	if err != nil {
 		return provider.Readiness{Obstacle: provider.Failf(provider.Unavailable, "%v", err)}
 	}
-	fields, leftOut := a.parametersFor(request, to)
+	_, leftOut := a.parametersFor(request, to)
 	readiness := provider.Readiness{
 		Obstacle: to.missingCredential(),
-		Billing:  to.billing(request, fields.model),
+		Billing:  to.billing(request, payerEvidence{}),
+		Route:    to.route(),
 		Account:  provider.AccountID(a.vendor, to.account(request)),
 		Notes:    leftOut,
 	}

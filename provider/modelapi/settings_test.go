@@ -82,7 +82,7 @@ func TestAnthropicsCredentials(t *testing.T) {
 	t.Parallel()
 	for env, want := range map[string][]string{
 		"ANTHROPIC_API_KEY=sk-ant-api03-a\n": {"sk-ant-api03-a", "", "metered"},
-		"ANTHROPIC_API_KEY=sk-ant-oat01-a":   {"", "Bearer sk-ant-oat01-a", "subscription"},
+		"ANTHROPIC_API_KEY=sk-ant-oat01-a":   {"", "Bearer sk-ant-oat01-a", "unknown"},
 		"ANTHROPIC_AUTH_TOKEN=gateway":       {"", "Bearer gateway", "metered"},
 	} {
 		f := newFixture(t, anthropicSide)
@@ -109,6 +109,8 @@ func TestAFieldThatTheModelRejectsIsNotSent(t *testing.T) {
 		{openAISide, "gpt-5.5", "none", "max_completion_tokens", true},
 		{openAISide, "gpt-5.4-mini", "", "max_completion_tokens", true},
 		{openAISide, "gpt-5.4-mini", "low", "max_completion_tokens", false},
+		{openAISide, "gpt-4.1", "", "max_completion_tokens", true},
+		{openAISide, "o3", "", "max_completion_tokens", false},
 		{vllmSide, vllmModel, "", "max_tokens", true},
 	} {
 		f := newFixture(t, test.on)
@@ -148,7 +150,8 @@ func TestAFieldThatTheServerRejectsGivesWay(t *testing.T) {
 					http.Error(w, fmt.Sprintf(`{"error":{"message":%q}}`, test.complaint), http.StatusBadRequest)
 					return
 				}
-				fmt.Fprint(w, `{"content":[],"choices":[{}],"usage":{"input_tokens":1,"prompt_tokens":1}}`)
+				fmt.Fprint(w, `{"content":[{"type":"text","text":"Hi."}],"choices":[{"message":{"content":"Hi."}}],
+					"usage":{"input_tokens":1,"output_tokens":1,"prompt_tokens":1,"completion_tokens":1}}`)
 			})
 		}
 		reject(test.field)

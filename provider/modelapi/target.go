@@ -3,17 +3,13 @@ package modelapi
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
-	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
-	"rig.internal/launcher/provider/internal/match"
-	"rig.internal/launcher/usage"
 )
 
 // target is where a hop's requests go, and with what key.
@@ -85,38 +81,21 @@ func (t target) keyAdvice() string {
 	return fmt.Sprintf("%s needs an API key: set %s", t.url.Host, t.credential.variable)
 }
 
-// billing says who pays for a model's tokens at this target. Self-hosted tokens
-// cost nothing, so that is never a guess: an unknown model behind a key on the
-// internet may well be a reseller's.
-func (t target) billing(request provider.Request, model string) usage.Billing {
-	_, listed := request.Prices.Lookup(model, time.Now())
-	sold := listed || (request.Prices.Vendor(model) != "" && !hasOpenWeights(model))
-	keyless := t.credential.secret == ""
-	switch {
-	case request.Settings.Billing != "":
-		return request.Settings.Billing
-	case t.credential.isSubscription():
-		return usage.Subscription
-	case t.atVendor, sold:
-		return usage.Metered
-	case keyless, isPrivateHost(t.url.Hostname()):
-		return usage.SelfHosted
+// route is the host and port, unless they are the vendor's own.
+func (t target) route() string {
+	if t.atVendor {
+		return ""
 	}
-	return usage.UnknownBilling
+	defaultPorts := map[string]string{"http": "80", "https": "443"}
+	return net.JoinHostPort(t.url.Hostname(), cmp.Or(t.url.Port(), defaultPorts[t.url.Scheme]))
 }
 
-// hasOpenWeights knows the models that are named like OpenAI's own, but that anyone can host.
-func hasOpenWeights(model string) bool {
-	return match.ContainsAny(pricing.Normalize(model), "gpt-oss", "gpt-neo", "gpt-j-")
-}
-
-func isPrivateHost(host string) bool {
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsLoopback() || ip.IsPrivate()
+// region is the country code in a vendor's address such as eu.api.openai.com, or "".
+func (t target) region() string {
+	if label, _, _ := strings.Cut(t.url.Hostname(), "."); t.atVendor && len(label) == 2 {
+		return label
 	}
-	host = strings.ToLower(strings.TrimSuffix(host, "."))
-	dot := strings.LastIndexByte(host, '.')
-	return dot < 0 || slices.Contains([]string{".svc", ".local", ".internal", ".localhost"}, host[dot:])
+	return ""
 }
 
 // account is the key alone, as it is to the vendor's CLI, unless the hop has an

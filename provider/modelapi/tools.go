@@ -35,6 +35,8 @@ type toolOutput struct {
 	Data      any  `json:"data,omitzero"`
 	Error     any  `json:"error,omitzero"`
 	Truncated bool `json:"truncated,omitzero"`
+
+	hadNonText bool
 }
 
 // outputText bounds what the model reads of a tool. Only the model reads it, and
@@ -92,7 +94,14 @@ func (b *toolbox) call(ctx context.Context, call toolCall) toolResult {
 	if err != nil {
 		return toolResult{id: call.id, content: `{"error":"the result is nested too deeply"}`, failed: true}
 	}
-	return toolResult{id: call.id, content: string(content), failed: output.Error != nil}
+	result := toolResult{id: call.id, content: string(content), failed: output.Error != nil}
+	if output.Truncated {
+		result.dropped = append(result.dropped, fmt.Sprintf("what came after %d KiB", maxToolOutput>>10))
+	}
+	if output.hadNonText {
+		result.dropped = append(result.dropped, "the parts that are not text")
+	}
+	return result
 }
 
 func (b *toolbox) run(ctx context.Context, call toolCall) (toolOutput, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -123,6 +124,13 @@ func (l *PriceList) writeModel(out *strings.Builder, model pricing.Model) {
 	fact("leaves the API", date(model.RetiresAPI))
 	fact("leaves ChatGPT", date(model.RetiresChatGPT))
 	fact("note", model.Note)
+	charges := l.prices.Charges(model.ID)
+	if charges.WebSearch != nil {
+		fact("web search", charges.WebSearch.String()+" for 1,000")
+	}
+	for _, term := range slices.Sorted(maps.Keys(charges.Factors)) {
+		fact("factor", "×"+charges.Factors[term].Decimal()+" on "+term)
+	}
 	if !model.Priced {
 		fact("rates", "none: its runs are reported as unpriced")
 		return

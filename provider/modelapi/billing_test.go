@@ -1,0 +1,72 @@
+package modelapi
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/standin"
+	"rig.internal/launcher/usage"
+)
+
+func TestBillingFollowsWhatTheAnswersShow(t *testing.T) {
+	t.Parallel()
+	const token = "ANTHROPIC_API_KEY=sk-ant-oat01-a"
+	header := func(name, value string) standin.Step { return standin.Step{Header: map[string]string{name: value}} }
+	onPlan, litellm := standin.Step{QuotaUsed: 0.2}, header("x-litellm-call-id", "1")
+	credits := header("anthropic-ratelimit-unified-overage-in-use", "true")
+	credits.QuotaUsed = 0.2
+	withCost := standin.Step{Edit: func(response standin.Object) { response["usage"].(standin.Object)["cost"] = 0.01 }}
+	for name, test := range map[string]struct {
+		on           side
+		env          string
+		first, last  standin.Step
+		stated, want usage.Billing
+	}{
+		"vLLM":                       {on: vllmSide, want: usage.SelfHosted},
+		"vLLM in a service mesh":     {on: vllmSide, first: header("x-envoy-upstream-service-time", "9"), want: usage.SelfHosted},
+		"LiteLLM":                    {on: vllmSide, first: litellm, want: usage.UnknownBilling},
+		"LiteLLM, as the config has": {on: vllmSide, first: litellm, stated: usage.SelfHosted, want: usage.SelfHosted},
+		"an answer with a price":     {on: vllmSide, last: withCost, want: usage.UnknownBilling},
+		"a paid model answers once":  {on: vllmSide, first: standin.Step{Model: "gemini-3-pro"}, want: usage.Metered},
+		"a token, and the plan":      {on: anthropicSide, env: token, first: onPlan, last: onPlan, want: usage.Subscription},
+		"a token, and once no plan":  {on: anthropicSide, env: token, last: onPlan, want: usage.UnknownBilling},
+		"a window that is used up":   {on: anthropicSide, env: token, first: standin.Step{Overage: true}, last: onPlan, want: usage.Metered},
+		"credits, whatever is said":  {on: anthropicSide, env: token, last: credits, stated: usage.Subscription, want: usage.Metered},
+	} {
+		test.first.Tool, test.last.Text = use("get_a", "{}").Tool, "Done."
+		f := newFixture(t, test.on, test.first, test.last)
+		f.request.Settings.Billing, f.request.Environ = test.stated, []string{test.env}
+		live := f.run("").Billing
+		recovered := test.on.api.Recover(f.seen.checkpoints[len(f.seen.checkpoints)-1]).Billing
+		if diff := cmp.Diff([]usage.Billing{test.want, test.want}, []usage.Billing{live, recovered}); diff != "" {
+			t.Errorf("%s, live and recovered (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestWhatAnAddressShows(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		api                    *api
+		address, route, region string
+		billing                usage.Billing
+	}{
+		{messages(), "", "", "", usage.Subscription},
+		{messages(), "https://me:secret@gateway.example/v1?key=secret", "gateway.example:443", "", usage.UnknownBilling},
+		{messages(), "http://[::1]:8000", "[::1]:8000", "", usage.UnknownBilling},
+		{chatCompletions(), "https://eu.api.openai.com/v1", "", "eu", usage.Metered},
+		{chatCompletions(), "https://eu.gateway.example/v1", "eu.gateway.example:443", "", usage.UnknownBilling},
+	} {
+		request := paperRequest(provider.Settings{Model: "any", BaseURL: test.address}, "ANTHROPIC_API_KEY=sk-ant-oat01-a", "OPENAI_API_KEY="+dummyKey)
+		to, err := test.api.resolve(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ready := test.api.Screen(request)
+		if diff := cmp.Diff([]any{test.route, test.region, test.billing}, []any{ready.Route, to.region(), ready.Billing}); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", test.address, diff)
+		}
+	}
+}
