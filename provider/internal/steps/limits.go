@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
 )
 
 // Limit says why a loop may make no further model call, or returns nil.
@@ -18,7 +19,7 @@ func (l *Log) Limit(loop ID) *provider.Failure {
 	if overBudget == nil {
 		return nil
 	}
-	known := l.totals()
+	known := append(l.totals(), l.spent.expected...)
 	switch {
 	case overBudget(known):
 		return provider.Failf(provider.Budget, "stopped at the run's budget (maxBudgetUsd)")
@@ -26,6 +27,16 @@ func (l *Log) Limit(loop ID) *provider.Failure {
 		return provider.Failf(provider.Budget, "stopped at the run's budget (maxBudgetUsd), which calls that came with no token counts may have used up")
 	}
 	return nil
+}
+
+// Expect shows the budget some usage that only the CLI's totals will book, as
+// its counts are known too roughly for an event.
+func (l *Log) Expect(call usage.Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if isPlausible(call) {
+		l.spent.expected = addTo(l.spent.expected, call)
+	}
 }
 
 // Alive reports a sign of life. While a tool, a sub-agent or a compaction is

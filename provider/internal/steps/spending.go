@@ -25,6 +25,7 @@ type spending struct {
 	// costs no more to check as a run goes on.
 	sums      []usage.Call
 	uncounted []usage.Call
+	expected  []usage.Call // see Log.Expect
 }
 
 func isPlausible(call usage.Call) bool {

@@ -186,3 +186,14 @@ func TestEveryStepClosesAndTheyAddUpToTheResult(t *testing.T) {
 		t.Errorf("tokens in the steps, in the result, and steps left open (-want +got):\n%s", diff)
 	}
 }
+
+func TestExpectedUsageBindsTheBudgetAndIsNotBooked(t *testing.T) {
+	l := New(provider.Request{OverBudget: func(calls []usage.Call) bool { return len(calls) > 0 }})
+	l.Expect(twoCent)
+	if limit := l.Limit(Main); limit == nil || limit.Reason != provider.Budget {
+		t.Errorf("the limit is %v, want the budget", limit)
+	}
+	if calls := l.Finish(nil, warnings.List{}).Calls; len(calls) > 0 {
+		t.Errorf("booked %v", calls)
+	}
+}
