@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"rig.internal/launcher/pricing"
@@ -62,9 +63,9 @@ func (e exchange) write(response Object) {
 }
 
 func (e exchange) stream(s stream) {
-	first, rest := s.opening, append(s.content, s.closing...)
+	first, rest := s.opening, slices.Concat(s.content, s.closing)
 	if e.step.Late {
-		first, rest = append(s.opening, s.content...), s.closing
+		first, rest = slices.Concat(s.opening, s.content), s.closing
 	}
 	e.begin("text/event-stream")
 	e.send(first...)
