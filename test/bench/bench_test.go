@@ -3,6 +3,7 @@ package main
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"rig.internal/launcher/test/harness"
 )
@@ -53,5 +54,14 @@ func TestARowIsJudgedByItsMedians(t *testing.T) {
 		"| A | 10.0 MB (9.0–11.0) | B: 40.0 MB (39.0–41.0) | 0.25 | at most 0.20: **missed** |\n"
 	if !strings.HasSuffix(got, want) {
 		t.Errorf("got\n%swant it to end in\n%s", got, want)
+	}
+}
+
+func TestTheWatchedRunsDoTheirWorkAndAreMetered(t *testing.T) {
+	t.Parallel()
+	p := watchedProviders()[0]
+	p.shareWhileAsleep(t, time.Millisecond)
+	if launcher, cli := p.cpuOverTurns(t, 3); launcher <= 0 || cli <= 0 {
+		t.Errorf("the launcher used %v and the CLI %v", launcher, cli)
 	}
 }

@@ -73,9 +73,7 @@ func idleServer(t harness.T, _ int) []row {
 	}
 	harness.Eventually(t, "the event's delivery", func() bool { return len(w.Delivered()) == 1 })
 
-	before := cpuTime(t, server)
-	time.Sleep(idleTime)
-	share := 100 * float64(cpuTime(t, server)-before) / float64(idleTime)
+	share := cpuShare(t, server.Pid(), idleTime)
 	return []row{
 		under("Idle `serve`, resident memory", "MB", resident(t, server), 25),
 		under(fmt.Sprintf("Idle `serve`, CPU over %.0f s", idleTime.Seconds()), "% of a core", series{share}, 0.1),
@@ -88,19 +86,4 @@ func resident(t harness.T, server *harness.Server) series {
 	status, err := process.NewStatus()
 	must(t, err)
 	return series{megabytes(int(status.VmRSS))}
-}
-
-// cpuTime is the scheduler's count, which is finer than the 10 ms of /proc/PID/stat.
-func cpuTime(t harness.T, server *harness.Server) (total time.Duration) {
-	threads, err := procfs.AllThreads(server.Pid())
-	must(t, err)
-	for _, thread := range threads {
-		used, err := thread.Schedstat()
-		must(t, err)
-		total += time.Duration(used.RunningNanoseconds)
-	}
-	if total == 0 {
-		t.Fatalf("this kernel keeps no CPU time in /proc/PID/schedstat")
-	}
-	return total
 }

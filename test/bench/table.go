@@ -52,6 +52,12 @@ func atMost(share float64) target {
 	}
 }
 
+func atMostPercent(percent float64) target {
+	return func(ours, theirs float64) (string, string) {
+		return fmt.Sprintf("%.1f%%", 100*ours/theirs), verdict(fmt.Sprintf("at most %g%%", percent), 100*ours/theirs <= percent)
+	}
+}
+
 func slowerBy(ms float64) target {
 	return func(ours, theirs float64) (string, string) {
 		return fmt.Sprintf("%.0f ms more", ours-theirs), verdict(fmt.Sprintf("at most %g ms more", ms), ours-theirs <= ms)

@@ -10,6 +10,8 @@ import (
 
 const prompt, reply, effort = "Say that you are done.", "Done.", "high"
 
+const opus, sol = "claude-opus-5-5", "gpt-6.1-sol"
+
 // work is what a run must report to count.
 type work struct {
 	reply                                string
@@ -30,7 +32,6 @@ type vendor struct {
 }
 
 func vendors() []vendor {
-	const opus, sol = "claude-opus-5-5", "gpt-6.1-sol"
 	return []vendor{{
 		name: "Claude Code", sdk: "Agent SDK", program: "claude", script: "agent.js", provider: "claude-cli", model: opus,
 		bare: []string{
