@@ -82,17 +82,23 @@ func TestWhatAnAnswerProves(t *testing.T) {
 				if result.Failure != nil && strings.Contains(result.Failure.Message, words) {
 					t.Errorf("the error quotes the model: %v", result.Failure)
 				}
-				counted, served := tokensOf(result.Calls), f.server.Requests()[0].Served
-				if counted.Total() > served.Total() || !result.Inexact && counted != served {
-					t.Errorf("counted %+v of %+v", counted, served)
-				}
-				recovered := on.api.Recover(f.seen.checkpoints[len(f.seen.checkpoints)-1])
-				if diff := cmp.Diff([]any{counted, test.causes}, []any{tokensOf(recovered.Calls), recovered.InexactCauses}); diff != "" {
-					t.Errorf("-live +recovered:\n%s", diff)
-				}
+				f.checkCounts(result)
 			})
 		}
 	})
+}
+
+// checkCounts compares the result of one request with what was served, and with what is recovered.
+func (f *fixture) checkCounts(result provider.Result) {
+	f.t.Helper()
+	counted, served := tokensOf(result.Calls), f.server.Requests()[0].Served
+	if counted.Total() > served.Total() || !result.Inexact && counted != served {
+		f.t.Errorf("counted %+v of %+v", counted, served)
+	}
+	recovered := f.api.Recover(f.seen.checkpoints[len(f.seen.checkpoints)-1])
+	if diff := cmp.Diff([]any{counted, result.InexactCauses}, []any{tokensOf(recovered.Calls), recovered.InexactCauses}); diff != "" {
+		f.t.Errorf("-live +recovered:\n%s", diff)
+	}
 }
 
 func TestAnErrorIsExactOnlyIfTheRequestWasTurnedAway(t *testing.T) {
