@@ -8,6 +8,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"rig.internal/launcher/internal/text/lines"
 )
 
 // files is the launcher's side of a child's standard files.
@@ -37,7 +39,7 @@ func (c *Child) connect() error {
 		return err
 	}
 	c.cmd.Stderr = theirs
-	c.files.drain(c.files.add(ours, theirs), &c.files.stderr)
+	c.files.drain(c.files.add(ours, theirs), &c.files.stderr, c.spec.OnStderr)
 	return nil
 }
 
@@ -88,7 +90,7 @@ func (c *Child) connectStdout() error {
 	stdout := c.files.add(ours, theirs)
 	if c.spec.Wiring == Terminal {
 		c.cmd.SysProcAttr.Setctty, c.cmd.SysProcAttr.Ctty = true, syscall.Stdout
-		c.files.drain(stdout, &c.files.screen)
+		c.files.drain(stdout, &c.files.screen, nil)
 		return nil
 	}
 	c.Stdout = stdout
@@ -119,8 +121,14 @@ func (f *files) add(ours, theirs *os.File) *output {
 	return out
 }
 
-func (f *files) drain(from *output, into *tail) {
+func (f *files) drain(from *output, into *tail, onLine func([]byte)) {
 	f.draining.Go(func() {
+		if onLine != nil {
+			reader := lines.NewReader(io.TeeReader(from, into), tailSize)
+			for line, err := reader.Next(); err == nil; line, err = reader.Next() {
+				onLine(line.Text)
+			}
+		}
 		_, _ = io.CopyBuffer(into, from, make([]byte, tailSize))
 		_ = from.Close()
 	})

@@ -51,6 +51,8 @@ type Spec struct {
 
 	Stdin  io.Reader // nil is /dev/null; an *os.File is passed as it is
 	Wiring Wiring
+	// OnStderr, if set, is given the start of each line of stderr. The last call comes before Done.
+	OnStderr func(line []byte)
 
 	// StopSignal asks the child to end, on Stop and when the launcher dies.
 	// Zero is SIGTERM.

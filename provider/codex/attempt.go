@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -12,43 +11,45 @@ import (
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
+	"rig.internal/launcher/provider/internal/watch"
 )
 
-// attempt joins Codex's two accounts of a run, its stream and its rollouts,
-// tells the observer, and stops Codex at a limit.
+// attempt joins Codex's three accounts of a run: its rollouts, from which the
+// steps come, its stream and its log. It stops Codex at a limit.
 type attempt struct {
 	request provider.Request
 	mask    plaintext.Masker
 	zone    string // Codex's TZ
 	stop    context.CancelCauseFunc
+	ended   chan struct{} // has a value once there is a result
 
-	toolStarted chan struct{} // asks for a poll
-	ended       chan struct{} // has a value once there is a result
+	mu        sync.Mutex
+	stream    stream
+	rollouts  *follower
+	retries   retries
+	gaveUp    *provider.Failure // why the attempt stopped Codex
+	cutOff    []openTool        // the main loop's tools that were running then
+	turnsThen int
 
-	mu       sync.Mutex
-	stream   stream
-	rollouts follower
-	retries  retries
-	gaveUp   *provider.Failure   // why the attempt stopped Codex
-	cutOff   []provider.ToolCall // the main loop's tools that were running then
-
-	// Tools are reported from the rollouts, which also have denied ones and a
-	// sub-agent's, and from the stream only until a rollout shows one.
-	streamedTools int
+	streamedTools bool // the stream showed a tool when there was no rollout
 	reported      reported
 }
 
 // reported is what the observer has heard.
 type reported struct {
-	calls, turns, replies int
-	limits                rateLimits
+	responses, turns, replies int
+	waiting                   bool
+	limits                    rateLimits
 }
 
 func newAttempt(request provider.Request, host host, credential credential) *attempt {
-	a := &attempt{request: request, mask: request.Mask, zone: host.env.Get("TZ"), toolStarted: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
-	a.rollouts.warnings.Mask = a.mask
+	a := &attempt{request: request, mask: request.Mask, zone: host.env.Get("TZ"), ended: make(chan struct{}, 1)}
+	a.rollouts = newFollower(request, checkpoint{
+		Version: checkpointVersion, Home: host.home, Started: time.Now(), Session: request.Resume,
+		Billing: credential.billing, Region: host.region(), Background: asksForBackgroundCalls(request.Settings.ExtraArgs),
+	})
 	a.rollouts.sandboxed = !request.Settings.BypassSandbox
-	a.rollouts.checkpoint = checkpoint{Version: checkpointVersion, Home: host.home, Started: time.Now(), Session: request.Resume, Billing: credential.billing}
 	if request.Resume == "" {
 		a.rollouts.Opening = openingOf(request.Workdir, request.Prompt)
 	}
@@ -56,13 +57,6 @@ func newAttempt(request provider.Request, host host, credential credential) *att
 		a.rollouts.Offset = info.Size()
 	}
 	return a
-}
-
-func signal(channel chan<- struct{}) {
-	select {
-	case channel <- struct{}{}:
-	default:
-	}
 }
 
 func (a *attempt) readLine(line lines.Line) {
@@ -76,33 +70,45 @@ func (a *attempt) readLine(line lines.Line) {
 	case itemEnded:
 		a.retries.reset()
 	case noticed:
-		a.request.Observer.Notice(a.mask.Line(a.stream.notice, maxQuoted))
+		a.noteNotice()
 	case errored:
 		a.noteError()
 	case turnEnded:
-		signal(a.ended)
+		select {
+		case a.ended <- struct{}{}:
+		default:
+		}
 	case noNews:
 	}
 	a.alive()
 }
 
-func (a *attempt) alive() {
-	busy := a.stream.busy
-	if a.rollouts.usedTools || len(a.rollouts.subagents) > 0 || a.rollouts.main.compacting {
-		busy = a.rollouts.busy() // the stream never ends a background command
+// readLog takes a line of Codex's stderr.
+func (a *attempt) readLog(line []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if warning, dead := deadServer(line); dead {
+		a.rollouts.warnings.Add(warning)
+	} else if a.rollouts.Notes.read(line) {
+		a.rollouts.report(a.request.Observer)
 	}
-	// After the result, the limit on lingering applies instead.
-	a.request.Observer.Alive(busy || a.stream.completed || a.stream.failed)
+}
+
+func (a *attempt) alive() {
+	// The stream's tools count only while no rollout has shown one, as it never
+	// ends a background command. After the result, the limit on lingering applies.
+	waiting := a.stream.busy && !a.rollouts.usedTools || a.stream.completed || a.stream.failed
+	if waiting != a.reported.waiting {
+		a.reported.waiting = waiting
+		a.rollouts.log.SetWaiting(waiting)
+	}
+	a.rollouts.log.Alive()
 }
 
 func (a *attempt) giveUp(failure *provider.Failure) {
 	if a.gaveUp == nil {
-		a.gaveUp = failure
 		a.stop(failure)
-		pending := a.rollouts.main.pending
-		for _, id := range slices.Sorted(maps.Keys(pending)) {
-			a.cutOff = append(a.cutOff, pending[id])
-		}
+		a.gaveUp, a.cutOff, a.turnsThen = failure, slices.Clone(a.rollouts.main.tools), a.rollouts.log.Turns()
 	}
 }
 
@@ -115,22 +121,39 @@ func (a *attempt) joinThread() {
 	a.rollouts.report(a.request.Observer)
 }
 
+// noteStreamedTool logs a tool only for want of a rollout, which also has the denied ones and a sub-agent's.
 func (a *attempt) noteStreamedTool(line lines.Line) {
-	if !a.rollouts.usedTools && a.streamedTools == 0 {
-		a.catchUp(true)
+	if !a.rollouts.found() {
+		a.catchUp(!a.streamedTools)
 	}
-	if !a.rollouts.usedTools {
-		a.streamedTools++
-		a.request.Observer.ToolCalled(streamedTool(line.Text))
+	if log := a.rollouts.log; !a.rollouts.found() {
+		a.streamedTools = true
+		call := streamedTool(line.Text)
+		log.Close(log.OpenTool(steps.Tool{ToolCall: call, Shell: call.Name == shellTool}, steps.Main, time.Time{}), time.Time{}, false)
 	}
-	signal(a.toolStarted)
+}
+
+func (a *attempt) noteNotice() {
+	a.request.Observer.Notice(a.mask.Line(a.stream.notice, maxQuoted))
+	// The log tells of a reroute first and says when it began, unless a wrapper keeps stderr.
+	if from, to, rerouted := rerouteIn(a.stream.notice); rerouted {
+		if a.rollouts.main.turn == "" {
+			a.catchUp(true)
+		}
+		a.rollouts.Notes.addReroute(reroute{Turn: a.rollouts.main.turn, At: a.rollouts.main.response.start, From: from, To: to})
+		a.rollouts.report(a.request.Observer)
+	}
 }
 
 func (a *attempt) noteError() {
 	a.catchUp(false) // a response since the last error starts the count again
 	cause, giveUp := a.retries.note(a.stream.message, a.request.Settings.MaxRetries)
+	if brokeOff(cause) {
+		a.rollouts.noteBreak()
+		a.rollouts.report(a.request.Observer)
+	}
 	if giveUp {
-		a.giveUp(classifyError(turnError{Message: cause}, a.rollouts.limits, a.now(), a.mask))
+		a.giveUp(classifyError(turnError{Message: cause}, a.rollouts.quota.limits, a.now(), a.mask))
 	} else if cause != a.stream.message {
 		a.request.Observer.Notice(a.mask.Line(a.stream.message, maxQuoted))
 	}
@@ -144,64 +167,49 @@ func (a *attempt) now() time.Time {
 	return time.Now()
 }
 
-func (a *attempt) poll(stderr func() string) {
+func (a *attempt) poll(watcher *watch.Watcher) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	first := a.reported.calls == 0
-	if a.catchUp(false) && first {
-		a.rollouts.warnings.Add(deadServers(stderr())...) // before later lines push them out of the tail
-	}
+	// A rollout that has just appeared may get no further line for long.
+	a.catchUp(!a.rollouts.found())
+	a.rollouts.watchWith(watcher)
 }
 
-// catchUp reads the rollouts, acts on them, and says whether they had grown.
-// Until Codex has opened the thread, what is added to it is another process's.
-func (a *attempt) catchUp(thorough bool) (grew bool) {
+// catchUp reads the rollouts and acts on them. Until Codex has opened the
+// thread, what is added to it is another process's.
+func (a *attempt) catchUp(thorough bool) {
 	a.rollouts.delegated = a.rollouts.delegated || a.stream.delegated
 	if a.stream.threadID != "" && a.rollouts.poll(thorough) {
-		grew = true
 		a.enforceLimits()
 		a.reportRollouts()
 		a.alive()
 	}
-	if a.reported.turns != a.rollouts.turns || a.reported.replies != a.stream.replies {
-		a.reported.turns, a.reported.replies = a.rollouts.turns, a.stream.replies
-		a.request.Observer.Progress(a.rollouts.turns, a.stream.reply)
+	if turns := a.rollouts.log.Turns(); a.reported.turns != turns || a.reported.replies != a.stream.replies {
+		a.reported.turns, a.reported.replies = turns, a.stream.replies
+		a.request.Observer.Progress(turns, a.stream.words)
 	}
-	return grew
 }
 
 // enforceLimits stops Codex as soon as the last allowed call is on record. To
 // wait for that call's tool would let the next call leave.
 func (a *attempt) enforceLimits() {
-	r := &a.rollouts
-	if !r.main.running || r.main.replied {
+	r := a.rollouts
+	if a.gaveUp != nil || !r.main.running || r.main.response.mayBeReply() || r.responses == 0 {
 		return
 	}
-	// A record that called no tool may yet turn out to be a compaction.
-	if limit := a.request.Settings.MaxTurns; limit > 0 && (r.turns > limit+1 || r.turns >= limit && r.main.continues) {
-		a.giveUp(provider.Failf(provider.MaxTurns, "stopped at maxTurns, %d model calls", limit))
-	}
-	if over := a.request.OverBudget; over != nil && len(r.calls) > 0 && over(r.calls) {
-		a.giveUp(provider.Failf(provider.Budget, "stopped at the run's budget"))
+	if failure := r.log.Limit(steps.Main); failure != nil {
+		a.giveUp(failure)
 	}
 }
 
 func (a *attempt) reportRollouts() {
-	r, observer := &a.rollouts, a.request.Observer
-	if len(r.calls) > a.reported.calls {
-		a.reported.calls = len(r.calls)
+	r := a.rollouts
+	if r.responses > a.reported.responses {
+		a.reported.responses = r.responses
 		a.retries.reset()
 	}
-	for _, call := range r.tools {
-		if a.streamedTools > 0 && !call.bySubagent {
-			a.streamedTools--
-		} else {
-			observer.ToolCalled(call.ToolCall)
-		}
-	}
-	r.tools = r.tools[:0]
-	if r.limits != a.reported.limits {
-		a.reported.limits = r.limits
-		observer.Quota(r.limits.windows())
+	if r.quota.limits != a.reported.limits {
+		a.reported.limits = r.quota.limits
+		a.request.Observer.Quota(r.quota.limits.windows())
 	}
 }

@@ -68,7 +68,9 @@ func (r *replay) append(text string) {
 func TestLimitsStopCodexAtTheCallThatReachesThem(t *testing.T) {
 	t.Parallel()
 	twoTurns := provider.Request{Settings: provider.Settings{MaxTurns: 2}}
-	twoCalls := provider.Request{OverBudget: func(calls []usage.Call) bool { return len(calls) >= 2 }}
+	twoCalls := provider.Request{OverBudget: func(calls []usage.Call) bool {
+		return providertest.ByModel(calls)["gpt-6.1-sol"].Output >= 2*recordTokens.Output
+	}}
 	for name, row := range map[string]struct {
 		request provider.Request
 		rollout string
@@ -226,7 +228,7 @@ func TestAnOverlongReplyIsNotReplacedByAnEarlierOne(t *testing.T) {
 	r.print(streamEnd)
 	r.readLine(lines.Line{Text: []byte(`{"type":"item.completed","item":{"type":"agent_message","text":"Lo`), TooLong: true})
 
-	if result := r.finish(proc.Exit{}, nil); result.Text != "" || !strings.Contains(result.Warnings[0], "16 MiB") {
+	if result := r.finish(proc.Exit{}, nil); result.Text != "" || !strings.Contains(strings.Join(result.Warnings, "\n"), "16 MiB") {
 		t.Errorf("text is %q, warnings %q", result.Text, result.Warnings)
 	}
 }
@@ -235,8 +237,8 @@ func TestMembersMayComeInAnyOrder(t *testing.T) {
 	t.Parallel()
 	var s stream
 	s.read(lines.Line{Text: []byte(` { "item": {"text": "Hi", "extra": {"type": "x"}, "type": "agent_message", "z": 1}, "type": "item.completed" }`)})
-	if s.reply() != "Hi" {
-		t.Errorf("reply is %q", s.reply())
+	if s.words() != "Hi" {
+		t.Errorf("reply is %q", s.words())
 	}
 }
 

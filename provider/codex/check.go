@@ -25,6 +25,7 @@ func (cli) Screen(request provider.Request) provider.Readiness {
 func (h host) screen(request provider.Request, login storedLogin) provider.Readiness {
 	credential := h.chooseCredential(login)
 	ready := provider.Readiness{Obstacle: credential.missing, Credential: credential.source, Billing: credential.billing, Account: credential.account()}
+	ready.Route = h.route()
 	if !request.Settings.AllowGitAndNetwork && !request.Settings.BypassSandbox {
 		ready.Cautions = []string{"in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should"}
 	}

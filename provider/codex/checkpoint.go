@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -24,6 +25,10 @@ type checkpoint struct {
 	MountPoints mountPoints   `json:"mountPoints,omitzero"`
 	Billing     usage.Billing `json:"billing"`
 	CLIVersion  string        `json:"cliVersion,omitempty"`
+	Region      string        `json:"region,omitempty"`
+	// Background says that the hop switched on model calls that no rollout records.
+	Background bool     `json:"background,omitempty"`
+	Notes      logNotes `json:"notes,omitzero"`
 }
 
 func (c checkpoint) report(observer provider.Observer) {
@@ -39,32 +44,52 @@ func (c checkpoint) cleanUp() {
 }
 
 func (cli) Recover(data json.RawMessage) provider.Result {
-	var f follower
-	if json.Unmarshal(data, &f.checkpoint) != nil || f.Version != checkpointVersion || f.Started.IsZero() {
+	var saved checkpoint
+	if json.Unmarshal(data, &saved) != nil || saved.Version != checkpointVersion || saved.Started.IsZero() {
 		return provider.Result{Inexact: true, Billing: usage.UnknownBilling, Warnings: []string{"the attempt's checkpoint cannot be read, so its usage is unknown"}}
 	}
+	f := newFollower(provider.Request{}, saved)
 	f.cleanUp()
 	unnamed := f.Session == ""
 	if unnamed {
 		f.Session = f.findUnnamed()
 	}
 	f.poll(true)
-	result := f.result()
-	result.Inexact = result.Inexact || unnamed || !f.found() || f.lostResponse()
+	if unnamed || !f.found() {
+		f.log.Doubt(usage.RecordsMissing)
+	}
+	f.endRollouts()
+	result := f.result(provider.Failf(provider.Crashed, "the launcher died"))
+	result.Failure = nil // the caller knows what ended the attempt
 	return result
 }
 
-// result is the part of an attempt's result that the rollouts give.
-func (f *follower) result() provider.Result {
-	result := provider.Result{
-		CLIVersion: f.CLIVersion, Model: f.applied.Model, Effort: f.applied.Effort, Billing: f.Billing,
-		Turns: f.turns, Calls: f.calls, Inexact: f.inexact(), Warnings: f.warnings.Lines,
+// endRollouts books what the last lines of the rollouts have left open.
+func (f *follower) endRollouts() {
+	for _, th := range append([]*thread{&f.main}, f.subagents...) {
+		f.bookCutOff(th, time.Now())
 	}
+	if !f.readAll() {
+		f.log.Doubt(usage.RecordsMissing)
+	}
+	if f.Notes.Broken {
+		f.log.Doubt(usage.BrokenResponse)
+	}
+	if f.Background {
+		f.log.Doubt(usage.UnrecordedCalls)
+	}
+}
+
+// result is the part of an attempt's result that the rollouts give.
+func (f *follower) result(failure *provider.Failure) provider.Result {
+	result := f.log.Finish(failure, f.warnings)
+	result.CLIVersion, result.Billing = f.CLIVersion, f.Billing
+	result.Model, result.Effort = cmp.Or(result.Model, f.applied.Model), f.applied.Effort
 	if f.found() {
 		result.Session = f.Session
 	}
-	if f.overage && f.Billing == usage.Subscription {
-		result.Billing = usage.Metered
+	if f.Billing == usage.Subscription && (f.responses > 0 || len(result.Calls) > 0) {
+		result.Billing = f.quota.billing()
 	}
 	return result
 }

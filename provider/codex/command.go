@@ -36,6 +36,7 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 	if err != nil {
 		return command{}, err
 	}
+	askForLog(env, logFilter)
 
 	// extraArgs go first, so that one of the launcher's flags ends any list of values.
 	argv := append([]string{binary(request), "exec"}, settings.ExtraArgs...)
@@ -48,6 +49,7 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 		search = "live"
 	}
 	argv = append(argv, "-c", fmt.Sprintf("web_search=%q", search))
+	argv = append(argv, backgroundOff(settings.ExtraArgs, readUserConfig(codexHome(env, request.Workdir)))...)
 	argv = append(argv, sandboxArgs(request)...)
 	if profile.name != "" {
 		argv = append(argv, "-p", profile.name)

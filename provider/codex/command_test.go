@@ -20,13 +20,13 @@ func TestArgv(t *testing.T) {
 	t.Parallel()
 	const common = "--json --skip-git-repo-check -C /no/work --model m "
 	for want, request := range map[string]provider.Request{
-		`codex exec ` + common + `-c model_reasoning_effort="high" -c web_search="disabled" --sandbox workspace-write -c approval_policy="never" resume ID -`: {
+		`codex exec ` + common + `-c model_reasoning_effort="high" -c web_search="disabled" -c features.memories=false --sandbox workspace-write -c approval_policy="never" resume ID -`: {
 			Resume: "ID", Settings: provider.Settings{Effort: "high"},
 		},
-		`/bin/cx exec -i a.png ` + common + `-c web_search="live" ` + bypassFlag + ` -`: {
+		`/bin/cx exec -i a.png ` + common + `-c web_search="live" -c features.memories=false ` + bypassFlag + ` -`: {
 			Settings: provider.Settings{Command: "/bin/cx", ExtraArgs: []string{"-i", "a.png"}, Search: true, BypassSandbox: true, AllowGitAndNetwork: true},
 		},
-		`codex exec ` + common + `-c web_search="disabled" --sandbox workspace-write -c approval_policy="never" -c sandbox_workspace_write.network_access=true --add-dir /no/work/.git -`: {
+		`codex exec ` + common + `-c web_search="disabled" -c features.memories=false --sandbox workspace-write -c approval_policy="never" -c sandbox_workspace_write.network_access=true --add-dir /no/work/.git -`: {
 			Settings: provider.Settings{AllowGitAndNetwork: true},
 		},
 	} {

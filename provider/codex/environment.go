@@ -2,6 +2,7 @@ package codex
 
 import (
 	"cmp"
+	"fmt"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,8 @@ const (
 	deviceAuthVariable  = "CODEX_DEVICE_AUTH"
 	homeVariable        = "CODEX_HOME"
 
-	configFile = "config.toml"
+	configFile      = "config.toml"
+	builtInProvider = "openai"
 )
 
 var credentialVariables = []string{openAIKeyVariable, codexKeyVariable, accessTokenVariable}
@@ -46,7 +48,8 @@ type host struct {
 	authMode provider.AuthMode
 	// modelProvider names a provider that takes no OpenAI credential, if one is chosen.
 	modelProvider string
-	keyring       bool // the login may be in the system's keyring rather than a file
+	baseURL       string // where requests go, if the settings say
+	keyring       bool   // the login may be in the system's keyring rather than a file
 }
 
 func inspect(request provider.Request) host {
@@ -58,13 +61,18 @@ func inspect(request provider.Request) host {
 
 	config := readUserConfig(h.home)
 	h.keyring = config.CredentialStore == "keyring" || config.CredentialStore == "auto"
-	chosen := config.ModelProvider
+	chosen, layers := config.ModelProvider, []userConfig{config}
 	for _, o := range parseOptions(request.Settings.ExtraArgs) {
 		if o.choosesProvider() {
 			chosen = cmp.Or(o.configValue(), "oss")
 		}
+		layers = append(layers, o.asConfig())
 	}
-	if chosen != "openai" && !config.ModelProviders[chosen].RequiresOpenAIAuth {
+	chosen = cmp.Or(chosen, builtInProvider)
+	for _, layer := range layers {
+		h.baseURL = cmp.Or(layer.addressOf(chosen), h.baseURL)
+	}
+	if chosen != builtInProvider && !config.ModelProviders[chosen].RequiresOpenAIAuth {
 		h.modelProvider = chosen
 	}
 	return h
@@ -87,13 +95,31 @@ func codexHome(env *environ.Env, workdir string) string {
 	return filepath.Join(userHome, ".codex")
 }
 
-// userConfig is the part of config.toml that decides which credential is spent.
+// userConfig is the part of config.toml that decides which credential is spent, where, and on what.
 type userConfig struct {
 	ModelProvider  string `toml:"model_provider"`
 	ModelProviders map[string]struct {
-		RequiresOpenAIAuth bool `toml:"requires_openai_auth"`
+		RequiresOpenAIAuth bool   `toml:"requires_openai_auth"`
+		BaseURL            string `toml:"base_url"`
 	} `toml:"model_providers"`
-	CredentialStore string `toml:"cli_auth_credentials_store"`
+	CredentialStore string         `toml:"cli_auth_credentials_store"`
+	BaseURL         string         `toml:"openai_base_url"`
+	Features        map[string]any `toml:"features"`
+}
+
+func (c userConfig) addressOf(modelProvider string) string {
+	if modelProvider == builtInProvider {
+		return c.BaseURL
+	}
+	return c.ModelProviders[modelProvider].BaseURL
+}
+
+// asConfig is what a -c option sets. Codex takes a value that is no TOML as a string.
+func (o option) asConfig() (config userConfig) {
+	if o.name == configFlag && toml.Unmarshal([]byte(o.value), &config) != nil {
+		_ = toml.Unmarshal(fmt.Appendf(nil, "%s=%q", o.configKey(), o.configValue()), &config)
+	}
+	return config
 }
 
 func readUserConfig(home string) userConfig {

@@ -19,5 +19,5 @@ func ExampleNew() {
 		return
 	}
 	fmt.Println(strings.Join(invocation.Argv, " "))
-	// Output: codex exec --json --skip-git-repo-check -C /workspace --model gpt-6.1-sol -c model_reasoning_effort="high" -c web_search="disabled" --dangerously-bypass-approvals-and-sandbox -
+	// Output: codex exec --json --skip-git-repo-check -C /workspace --model gpt-6.1-sol -c model_reasoning_effort="high" -c web_search="disabled" -c features.memories=false --dangerously-bypass-approvals-and-sandbox -
 }

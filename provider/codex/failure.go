@@ -163,7 +163,7 @@ func classifyExit(exit proc.Exit, turnStarted bool, mask plaintext.Masker) *prov
 func stderrEnding(stderr string, mask plaintext.Masker) string {
 	var kept []string
 	for line := range strings.Lines(stderr) {
-		if !match.ContainsAny(line, "Z ERROR codex_", "Z  WARN codex_") {
+		if !match.ContainsAny(line, "Z ERROR ", "Z  WARN ", "Z  INFO ") {
 			kept = append(kept, line)
 		}
 	}
@@ -172,16 +172,4 @@ func stderrEnding(stderr string, mask plaintext.Masker) string {
 		said = stderr // the log is all there is
 	}
 	return plaintext.OneLine(mask.Ending(said, maxQuoted))
-}
-
-// deadServers names the MCP servers that Codex's log says are missing.
-func deadServers(stderr string) (found []string) {
-	for line := range strings.Lines(stderr) {
-		_, rest, named := strings.Cut(line, ` server_name="`)
-		if named && match.ContainsAny(line, "MCP server startup failed", "MCP server unavailable") {
-			name, _, _ := strings.Cut(rest, `"`)
-			found = append(found, "MCP server "+strconv.Quote(name)+" did not start, so Codex ran without its tools")
-		}
-	}
-	return found
 }

@@ -3,10 +3,14 @@ package codex
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/steps"
+	"rig.internal/launcher/provider/internal/watch"
 )
 
 const (
@@ -26,6 +30,16 @@ type follower struct {
 	tails    []*tail // the main thread's first
 	judged   map[string]bool
 	nextScan time.Time
+
+	watched        int // of tails
+	watchesFolders bool
+}
+
+func newFollower(request provider.Request, from checkpoint) *follower {
+	f := &follower{checkpoint: from}
+	f.log, f.notes, f.region = steps.New(request), &f.Notes, from.Region
+	f.turns, f.warnings.Mask = map[string]bool{}, request.Mask
+	return f
 }
 
 // tail is a position in one thread's rollout.
@@ -55,9 +69,7 @@ func (f *follower) poll(thorough bool) (grew bool) {
 		}
 	}
 	advance(false)
-	hasDelegated := f.delegated || len(f.subagents) > 0
-	couldHaveDelegated := len(f.calls) > 0 && !f.onlyReplied()
-	if scan && (hasDelegated || thorough && couldHaveDelegated) {
+	if scan && (f.hasDelegated() || thorough && f.couldHaveDelegated()) {
 		f.timeScan(func() {
 			f.findSubagents()
 			advance(true)
@@ -66,8 +78,32 @@ func (f *follower) poll(thorough bool) (grew bool) {
 	return grew
 }
 
-// onlyReplied says that the run's one call was its reply, so it started no sub-agent.
-func (f *follower) onlyReplied() bool { return len(f.calls) == 1 && f.main.replied }
+func (f *follower) hasDelegated() bool { return f.delegated || len(f.subagents) > 0 }
+
+// couldHaveDelegated is false for a run whose one call was its reply.
+func (f *follower) couldHaveDelegated() bool {
+	return f.usedTools || f.responses > 1 || f.responses == 1 && !f.itemized
+}
+
+// watchWith keeps a watcher on the rollouts, and on the folders in which one may yet appear.
+func (f *follower) watchWith(watcher *watch.Watcher) {
+	for _, tail := range f.tails[f.watched:] {
+		watcher.Add(tail.Path)
+	}
+	f.watched = len(f.tails)
+	expects := !f.found() || f.hasDelegated()
+	if !expects && !f.watchesFolders {
+		return
+	}
+	f.watchesFolders = expects
+	for _, dir := range dayFolders(f.Home, f.Started, time.Now()) {
+		if expects {
+			watcher.Add(dir)
+		} else {
+			watcher.Remove(dir)
+		}
+	}
+}
 
 func (f *follower) timeScan(scan func()) {
 	began := time.Now()
@@ -89,6 +125,7 @@ func (f *follower) findSubagents() {
 	if born, dated := bornAt(f.Session); dated && (f.delegated || f.Offset == 0) {
 		from = born
 	}
+	known := len(f.tails)
 	eachRollout(f.Home, from, time.Now(), func(dir, name, id string) {
 		if born, dated := bornAt(id); dated && born.Before(from) || f.judged[id] || strings.EqualFold(id, f.Session) {
 			return
@@ -97,22 +134,24 @@ func (f *follower) findSubagents() {
 		if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
 			return
 		}
-		session, written := sessionOf(path)
+		meta, written := metaOf(path)
 		f.judged[id] = written
-		if written && strings.EqualFold(session, f.Session) {
-			subagent := &thread{}
+		if written && strings.EqualFold(meta.Session, f.Session) {
+			subagent := &thread{id: id, parent: meta.Parent}
 			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{Tail: intake.Tail{Path: path}, thread: subagent})
 		}
 	})
+	// Ids sort by age, so a sub-agent is read before those that it started.
+	slices.SortFunc(f.tails[known:], func(a, b *tail) int { return strings.Compare(a.thread.id, b.thread.id) })
 }
 
-// sessionOf reads the session that a rollout's first line names, once that line is written.
-func sessionOf(path string) (session string, written bool) {
+// metaOf reads a rollout's first line, once that is written.
+func metaOf(path string) (meta sessionMeta, written bool) {
 	rollout := intake.Tail{Path: path}
 	for first := range rollout.Lines {
-		return payload[sessionMeta](first).Session, true
+		return payload[sessionMeta](first), true
 	}
-	return "", false
+	return meta, false
 }
 
 func (f *follower) advance(t *tail) (grew bool) {
@@ -125,12 +164,12 @@ func (f *follower) advance(t *tail) (grew bool) {
 	return true
 }
 
-// inexact says that the rollouts may not have all that was served, or were not all read.
-func (f *follower) inexact() bool {
+// readAll says that every rollout is there, and was read to its end.
+func (f *follower) readAll() bool {
 	for _, t := range f.tails {
 		if info, err := os.Stat(t.Path); err != nil || info.Size() > t.Offset {
-			return true
+			return false
 		}
 	}
-	return f.damaged
+	return !slices.ContainsFunc(f.finished, func(id string) bool { return !f.judged[id] })
 }

@@ -8,6 +8,7 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/provider"
 )
 
 func FuzzStream(f *testing.F) {
@@ -21,7 +22,7 @@ func FuzzStream(f *testing.F) {
 				t.Error("a tool's input is unbounded")
 			}
 		}
-		if s.completed && s.failed || s.running < 0 || !utf8.ValidString(s.reply()) {
+		if s.completed && s.failed || s.running < 0 || !utf8.ValidString(s.words()) {
 			t.Errorf("the stream ended as %+v", s)
 		}
 	})
@@ -32,14 +33,17 @@ func FuzzRollout(f *testing.F) {
 	f.Add(recorded("0.177.3-quota-model.rollout.jsonl"))
 	f.Add(recorded("0.158.0-text.rollout.jsonl"))
 	f.Fuzz(func(t *testing.T, text string) {
-		sum := tally{sandboxed: true}
+		f := newFollower(provider.Request{}, checkpoint{})
+		f.sandboxed = true
 		for line := range strings.Lines(text) {
-			sum.read(&sum.main, []byte(line), false)
+			f.read(&f.main, []byte(line), false)
 		}
-		if sum.turns < 0 || sum.turns > len(sum.calls) {
-			t.Errorf("%d turns in %d calls", sum.turns, len(sum.calls))
+		f.endRollouts()
+		result := f.result(nil)
+		if result.Turns > len(result.Calls) && !result.Inexact {
+			t.Errorf("exact with %d turns in %d calls", result.Turns, len(result.Calls))
 		}
-		for _, call := range sum.calls {
+		for _, call := range result.Calls {
 			if n := call.Tokens; min(n.Input, n.Output, n.CacheRead, n.CacheWriteShort) < 0 {
 				t.Errorf("negative tokens: %+v", n)
 			}
@@ -53,7 +57,8 @@ func FuzzErrorText(f *testing.F) {
 	f.Add(`Z  WARN codex_mcp: MCP server startup failed server_name="a" error=x`, "")
 	f.Fuzz(func(t *testing.T, text, info string) {
 		cause, _ := new(retries).note(text, 2)
-		deadServers(text)
+		deadServer([]byte(text))
+		new(logNotes).read([]byte(text))
 		failure := classifyError(turnError{Message: cause, Info: []byte(info)}, rateLimits{}, time.Now(), nil)
 		exit := classifyExit(proc.Exit{Stderr: text}, false, nil)
 		if failure.Reason == "" || failure.Message == "" || !utf8.ValidString(failure.Message+exit.Message) {

@@ -22,9 +22,6 @@ import (
 const (
 	profilePrefix = "launcher-"
 	profileSuffix = ".config.toml"
-
-	// mcpLogFilter makes Codex name on stderr the servers that fail to start.
-	mcpLogFilter = "error,codex_mcp_startup=warn,codex_mcp::rmcp_client=warn"
 )
 
 // profile is the settings that must stay out of argv. Codex takes a profile
@@ -67,9 +64,7 @@ func buildProfile(request provider.Request, env *environ.Env) (profile, error) {
 	}
 	if len(p.MCPServers) > 0 {
 		p.MCPStartupGrace = new(0) // otherwise a server that takes a second to start is left out
-		if env.Get("RUST_LOG") == "" {
-			env.Set("RUST_LOG", mcpLogFilter)
-		}
+		askForLog(env, mcpLogFilter)
 	}
 	if prompt != "" || len(p.MCPServers) > 0 {
 		p.name = profilePrefix + cache.Digest(p.scratch)

@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,11 @@ import (
 	"rig.internal/launcher/provider/internal/match"
 )
 
-const shellTool = "exec_command"
+const (
+	shellTool = "exec_command"
+	// scriptTool runs JavaScript, from which a model in code mode calls the other tools.
+	scriptTool = "exec"
+)
 
 // payload returns a rollout line's payload, as far as it reads: the start of an
 // overlong line still has its ids.
@@ -43,6 +48,7 @@ func (u tokenUsage) tokens() pricing.Tokens {
 
 type sessionMeta struct {
 	Session string `json:"session_id"`
+	Parent  string `json:"parent_thread_id"`
 }
 
 type usageRecord struct {
@@ -95,11 +101,56 @@ func (e turnError) code() (code string, status int) {
 	return "", 0
 }
 
-type compacted struct {
-	Response string `json:"compaction_response_id"`
+type message struct {
+	Phase   string `json:"phase"`
+	Content []struct {
+		Text string `json:"text"`
+	} `json:"content"`
 }
 
-// toolItem is a tool's call, or the start of its output.
+func (m message) text() string {
+	var text strings.Builder
+	for _, part := range m.Content {
+		text.WriteString(part.Text)
+	}
+	return text.String()
+}
+
+// toolEvent is what a tool did.
+type toolEvent struct {
+	Type    string       `json:"type"`
+	Kind    string       `json:"kind"`
+	Status  string       `json:"status"`
+	Command []string     `json:"command"`
+	Agent   string       `json:"agent_thread_id"`
+	Action  searchAction `json:"action"`
+}
+
+func toolEventOf(line []byte) toolEvent {
+	return payload[struct {
+		Item toolEvent `json:"item"`
+	}](line).Item
+}
+
+// script is what follows `sh -c` in the event's command.
+func (e toolEvent) script() string {
+	if len(e.Command) == 0 {
+		return ""
+	}
+	return e.Command[len(e.Command)-1]
+}
+
+type searchAction struct {
+	Type  string `json:"type"`
+	Query string `json:"query"`
+}
+
+// hasFee leaves out what only reads a page that a search has found.
+func (a searchAction) hasFee() bool {
+	return !slices.Contains([]string{"open_page", "find_in_page", "openPage", "findInPage"}, a.Type)
+}
+
+// toolItem is a tool's call.
 type toolItem struct {
 	CallID    string `json:"call_id"`
 	Name      string `json:"name"`
@@ -116,7 +167,7 @@ func (t toolItem) describe() provider.ToolCall {
 	if t.Name == shellTool && intake.DecodeAll([]byte(arguments), &shell) {
 		arguments = shell.Command
 	}
-	name := t.Name
+	name := cmp.Or(t.Name, "tool_search") // the one call that has none
 	if strings.HasPrefix(t.Namespace, "mcp__") {
 		name = strings.TrimSuffix(t.Namespace, "__") + "__" + name
 	}
@@ -126,6 +177,11 @@ func (t toolItem) describe() provider.ToolCall {
 // delegates says whether the call may start or wake a sub-agent.
 func (t toolItem) delegates() bool {
 	return match.ContainsAny(t.Namespace+" "+t.Name+" "+t.Input, "collaboration", "_agent")
+}
+
+// makesImage says whether the call may reach an image model, whose tokens no record has.
+func (t toolItem) makesImage() bool {
+	return t.Namespace == "image_gen" || t.Name == scriptTool && strings.Contains(t.Input, "tools.image_gen__")
 }
 
 type tokenCount struct {
@@ -161,6 +217,9 @@ type limitWindow struct {
 }
 
 func (r rateLimits) modelOnly() bool { return r.ID != "codex" && r.Name != "" }
+
+// isPlans says that these are the windows of the plan as a whole.
+func (r rateLimits) isPlans() bool { return cmp.Or(r.ID, "codex") == "codex" && len(r.windows()) > 0 }
 
 func (r rateLimits) windows() []provider.QuotaWindow {
 	var windows []provider.QuotaWindow

@@ -3,9 +3,11 @@ package codex
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
 
@@ -13,18 +15,20 @@ import (
 func (a *attempt) finish(exit proc.Exit, interruption *provider.Failure) provider.Result {
 	stoppedBy := a.gaveUp // the last lines may show a limit that Codex was never stopped for
 	a.catchUp(true)
-	a.rollouts.warnings.Add(deadServers(exit.Stderr)...)
+	a.rollouts.endRollouts()
+	a.addStream(stoppedBy)
 	a.noteUnfinishedWork(exit, stoppedBy)
 
-	result := a.rollouts.result()
-	result.Text, result.Failure = a.stream.reply(), a.failure(exit, stoppedBy, interruption)
-	a.completeUsage(&result, stoppedBy)
-	if result.Effort == "" && result.Model != "" {
-		model, _ := a.request.Prices.Lookup(result.Model, a.rollouts.Started)
+	result := a.rollouts.result(a.failure(exit, stoppedBy, interruption))
+	if stated := a.request.Settings.Billing; stated != "" && result.Billing != usage.Metered {
+		result.Billing = stated
+	}
+	if result.Effort == "" && a.rollouts.applied.Model != "" {
+		model, _ := a.request.Prices.Lookup(a.rollouts.applied.Model, a.rollouts.Started)
 		result.Effort = model.DefaultEffort // Codex records only an effort that was set
 	}
 	switch {
-	case result.Failure == nil:
+	case a.stream.completed && (result.Failure == nil || result.Failure.Reason == provider.BadReply):
 		result.Session = a.stream.threadID
 	case result.Failure.Reason == provider.SessionLost:
 		result.Session = ""
@@ -43,30 +47,43 @@ func (a *attempt) failure(exit proc.Exit, stoppedBy, interruption *provider.Fail
 	case a.stream.failed || a.rollouts.failure.Message != "":
 		cause := a.rollouts.failure
 		cause.Message = cmp.Or(cause.Message, a.stream.message)
-		return classifyError(cause, a.rollouts.limits, a.now(), a.mask)
+		return classifyError(cause, a.rollouts.quota.limits, a.now(), a.mask)
 	case interruption != nil:
 		return interruption
 	}
 	return classifyExit(exit, a.stream.started, a.mask)
 }
 
-func (a *attempt) completeUsage(result *provider.Result, stoppedBy *provider.Failure) {
-	r := &a.rollouts
-	// An attempt that gave up on an error did so between requests.
-	retrying := stoppedBy != nil && !isLimit(stoppedBy)
-	cutOffByStop := r.lostResponse() && !retrying
-	result.Inexact = result.Inexact || a.retries.cutOff || cutOffByStop
+// addStream gives the log what only the stream shows: why Codex was stopped, and what the rollouts lack.
+func (a *attempt) addStream(stoppedBy *provider.Failure) {
+	r := a.rollouts
+	switch {
+	case a.stream.completed:
+		if !r.itemized || r.main.running {
+			r.reply = a.stream.reply()
+			r.log.Replied(steps.Reply{Text: r.reply.text()})
+		}
+	case a.stream.failed:
+		r.log.Rested()
+	case stoppedBy != nil && !isLimit(stoppedBy) && stoppedBy.Reason != provider.SessionLost && r.log.Turns() == a.turnsThen:
+		// The attempt gave up at an error, and Codex was stopped while it waited to try again.
+		r.log.Reject(r.main.compaction, time.Time{})
+		r.log.Rested()
+	case a.stream.started && len(r.roots) == 0:
+		r.log.Prompted()
+	}
 
-	answeredUnrecorded := !r.found() && a.stream.replies+a.streamedTools > 0
-	wasServed := a.stream.completed || answeredUnrecorded
-	if len(r.calls) > 0 || !wasServed {
+	answeredUnrecorded := a.streamedTools || !r.found() && a.stream.replies > 0
+	if !answeredUnrecorded && !(a.stream.completed && (r.responses == 0 || r.main.running)) {
 		return
 	}
-	result.Inexact = true
+	r.log.Doubt(usage.RecordsMissing)
+	if r.responses > 0 {
+		return
+	}
 	r.warnings.Addf("Codex left no usage records under %s, so tokens may be missing", r.Home)
-	result.Warnings = r.warnings.Lines
 	if a.request.Resume == "" && a.stream.completed { // a resume's total includes earlier runs
-		result.Calls = []usage.Call{{Model: a.request.Settings.Model, Tokens: a.stream.total.tokens(), Summed: true}}
+		r.log.Unattributed(usage.Call{Model: a.request.Settings.Model, Tokens: a.stream.total.tokens(), Summed: true}, time.Time{})
 	}
 }
 
@@ -76,7 +93,7 @@ func isLimit(stoppedBy *provider.Failure) bool {
 
 func (a *attempt) noteUnfinishedWork(exit proc.Exit, stoppedBy *provider.Failure) {
 	warn := a.rollouts.warnings.Addf
-	if a.stream.skipped {
+	if a.rollouts.reply.tooLong {
 		warn("Codex's reply was over %d MiB, and was dropped", proc.DefaultMaxLine>>20)
 	}
 	if exit.SweepErr != nil {

@@ -18,7 +18,6 @@ const hiddenRequests = 5
 type retries struct {
 	errors    int
 	websocket bool
-	cutOff    bool // some response broke off, and left no usage record
 }
 
 // note takes an error event. It says whether the attempt should give up, and the error's cause.
@@ -28,8 +27,6 @@ func (r *retries) note(message string, limit int) (cause string, giveUp bool) {
 	if _, inner, found := strings.Cut(round, " ("); found && isRetry {
 		cause = strings.TrimSuffix(inner, ")")
 	}
-	unsent := match.ContainsAny(cause, "error sending request", "Connection refused", "failed to lookup")
-	r.cutOff = r.cutOff || !unsent && match.ContainsAny(cause, "stream disconnected", "Incomplete response")
 	if !isRetry {
 		return cause, false
 	}
@@ -48,7 +45,7 @@ func (r *retries) note(message string, limit int) (cause string, giveUp bool) {
 		return cause, false // a gateway that refuses the upgrade may still serve HTTP
 	case status == http.StatusForbidden, status == http.StatusNotFound:
 		return cause, true
-	case !r.websocket && !strings.HasPrefix(round, "waiting") && (unsent || reason == provider.Overloaded):
+	case !r.websocket && !strings.HasPrefix(round, "waiting") && (wasUnsent(cause) || reason == provider.Overloaded):
 		r.errors += hiddenRequests
 	default:
 		r.errors++
@@ -58,3 +55,12 @@ func (r *retries) note(message string, limit int) (cause string, giveUp bool) {
 
 // reset starts the count again, after the API has answered.
 func (r *retries) reset() { r.errors = 0 }
+
+func wasUnsent(message string) bool {
+	return match.ContainsAny(message, "error sending request", "Connection refused", "failed to lookup")
+}
+
+// brokeOff says whether an error came after a response had begun.
+func brokeOff(message string) bool {
+	return !wasUnsent(message) && match.ContainsAny(message, "stream disconnected", "Incomplete response")
+}

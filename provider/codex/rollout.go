@@ -1,75 +1,63 @@
 package codex
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
-	"strings"
+	"time"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
-	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
 
-// tally is what a session's rollouts say about one run. It does no I/O.
+// tally turns the lines of a session's rollouts into the steps of one run. It does no I/O.
 type tally struct {
+	log   *steps.Log
+	notes *logNotes
+
 	main      thread
 	subagents []*thread
-	roots     []string // this run's turn ids, which every record of it names
+	roots     []string        // this run's turn ids, which every record of it names
+	turns     map[string]bool // those, and its sub-agents'
 
-	applied turnContext
-	calls   []usage.Call
-	turns   int
-	damaged bool // a usage record could not be read
-	overage bool // credits paid for a call beyond the plan's limit
+	applied   turnContext
+	responses int  // that ran to their end
+	counted   bool // the latest of them had a usage record
+	itemized  bool // some part of a response was seen
+	reply     reply
 
-	limits    rateLimits
+	quota     quota
 	failure   turnError
-	tools     []toolCall // for the reader to take
 	usedTools bool
 	delegated bool
-	warnings  warnings.List
+	// finished holds the ids of the sub-agents that are known to have finished a turn.
+	finished []string
+	warnings warnings.List
 
 	sandboxed bool
-}
-
-type toolCall struct {
-	provider.ToolCall
-	bySubagent bool
+	region    string
 }
 
 // thread is the state of the main loop or a sub-agent, each of which has a rollout.
 type thread struct {
+	id, parent  string
 	model, tier string
 
-	inRun   bool // its latest turn is part of this run
-	running bool // that turn has not ended
+	turn    string
+	inRun   bool // that turn is part of this run
+	running bool // and has not ended
 	aborted bool
+	loop    steps.ID // the parent of that turn's steps
 
-	// Of the response that is arriving:
-	answering, spoke, called bool
-	// Of the last whole one:
-	response                   string
-	replied, continues, served bool
+	response response
+	// awaitsCount says that the next token_count is that of a response that is already booked.
+	awaitsCount bool
+	served      bool     // a response has ended since the last token_count
+	compaction  steps.ID // open from when the context is known to be full
 
-	pending    map[string]provider.ToolCall // calls with no output yet, by id
-	commandRan bool                         // since the last call
-	compacting bool
-}
-
-// awaiting says that a request may be on its way or partly answered.
-func (t *thread) awaiting() bool {
-	return t.inRun && (t.running || t.aborted) && (t.answering || len(t.pending) == 0 && !t.replied)
-}
-
-// answer notes a part of a response. The first shows that every earlier call has had its output.
-func (t *thread) answer() {
-	if !t.answering {
-		t.answering = true
-		clear(t.pending)
-	}
+	tools      []openTool
+	commandRan bool // since the last tool call
 }
 
 func hasSubkind(kind []byte) bool {
@@ -94,10 +82,10 @@ func (t *tally) read(th *thread, line []byte, earlier bool) {
 	case string(subkind) == "task_started":
 		t.startTurn(th, line)
 	case string(kind) == "token_usage_record":
-		t.count(th, line)
+		t.readRecord(th, line)
 	case !th.inRun:
 	case string(kind) == "compacted":
-		t.compact(th, line)
+		t.bookCompaction(th, payloadWord(line, "compaction_response_id"), timeOf(line))
 	case string(kind) == "response_item":
 		t.readItem(th, string(subkind), line)
 	case string(kind) == "event_msg":
@@ -108,132 +96,177 @@ func (t *tally) read(th *thread, line []byte, earlier bool) {
 // startTurn takes the main thread's first turn as the run's, with those that
 // Codex then starts by itself. A later `exec` is another run.
 func (t *tally) startTurn(th *thread, line []byte) {
-	started := payload[taskStarted](line)
-	inRun := slices.Contains(t.roots, started.RootTurn)
+	started, at := payload[taskStarted](line), timeOf(line)
+	// A forked sub-agent's rollout begins with a copy of its parent's turns.
+	inRun := slices.Contains(t.roots, started.RootTurn) && !t.turns[started.Turn]
 	if th == &t.main {
 		trigger := started.Attribution.Trigger
 		startedByCodex := th.inRun && trigger != "" && trigger != "exec"
 		inRun = len(t.roots) == 0 || startedByCodex
-		if inRun {
-			t.roots = append(t.roots, started.Turn)
-		}
 	}
-	*th = thread{model: th.model, tier: th.tier, inRun: inRun, running: inRun, pending: map[string]provider.ToolCall{}}
+	if th.running { // Codex was killed in that turn
+		t.abortTurn(th, at)
+	}
+	if th.inRun = inRun; !inRun {
+		return
+	}
+	t.closeTools(th, at)
+	*th = thread{id: th.id, parent: th.parent, model: th.model, tier: th.tier, turn: started.Turn, inRun: true, running: true}
+	th.response.start, t.turns[started.Turn] = at, true
+	if th == &t.main {
+		t.roots, t.reply = append(t.roots, started.Turn), reply{}
+		t.log.Prompted()
+	} else {
+		th.loop = t.log.Open(provider.AgentStep, t.loopOf(th.parent), at)
+	}
 }
 
-func (t *tally) count(th *thread, line []byte) {
+func (t *tally) loopOf(id string) steps.ID {
+	for _, th := range t.subagents {
+		if th.id == id {
+			return th.loop
+		}
+	}
+	return steps.Main
+}
+
+func (t *tally) readRecord(th *thread, line []byte) {
 	var parsed rolloutLine[usageRecord]
 	if !intake.DecodeAll(line, &parsed) {
-		t.damaged = true
-		return
-	}
-	record := parsed.Payload
-	if !slices.Contains(t.roots, record.RootTurn) {
-		return
-	}
-	// A record's own model is wrong for a compaction that precedes a change of model.
-	model := cmp.Or(th.model, record.Model)
-	t.calls = append(t.calls, usage.Call{Model: model, Tokens: record.Usage.tokens(), Fast: th.tier == "priority" || th.tier == "fast"})
-	if !slices.Contains([]string{"", "default", "auto", "priority", "fast"}, th.tier) {
-		t.warnings.Addf("service tier %q has no rates in the price table; its tokens are priced at the standard ones", th.tier)
-	}
-	if th == &t.main {
-		t.turns++
-	}
-	th.response, th.served = record.Response, true
-	th.replied, th.continues = th.spoke && !th.called, th.called
-	th.answering, th.spoke, th.called, th.compacting = false, false, false, false
-}
-
-func (t *tally) compact(th *thread, line []byte) {
-	if compaction := payload[compacted](line); compaction.Response == th.response && th.response != "" {
-		if th == &t.main {
-			t.turns--
-		}
-		th.response, th.replied = "", false
+		t.log.Doubt(usage.RecordsMissing)
+	} else if slices.Contains(t.roots, parsed.Payload.RootTurn) {
+		t.count(th, parsed.Payload, timeOf(line))
 	}
 }
 
 func (t *tally) readItem(th *thread, kind string, line []byte) {
 	switch kind {
 	case "reasoning":
-		th.answer()
+		t.notePart(th, timeOf(line))
 	case "message":
-		type message struct {
-			Role string `json:"role"`
-		}
-		if m := payload[message](line); m.Role == "assistant" {
-			th.answer()
-			th.spoke = true
-		}
+		t.readMessage(th, line)
+	case "agent_message": // from another agent
+		t.noteInput(th, timeOf(line))
+	case "web_search_call":
+		t.noteHostedSearch(th, line)
+	case "image_generation_call":
+		t.notePart(th, timeOf(line))
+		t.log.Doubt(usage.UnrecordedCalls)
 	case "function_call", "custom_tool_call", "tool_search_call":
-		item := payload[toolItem](line)
-		call := item.describe()
-		th.answer()
-		th.called, th.commandRan, th.pending[item.CallID] = true, false, call
-		t.usedTools, t.delegated = true, t.delegated || item.delegates()
-		if call.Name != "" {
-			t.tools = append(t.tools, toolCall{call, th != &t.main})
+		t.startTool(th, line)
+	case "function_call_output", "custom_tool_call_output":
+		if !isAbort(line) {
+			t.noteToolsRan(th, timeOf(line))
+			t.endTool(th, line)
 		}
-	case "function_call_output", "custom_tool_call_output", "tool_search_output":
+	case "tool_search_output": // which a server may send in mid-response
 		t.endTool(th, line)
 	}
 }
 
-func (t *tally) endTool(th *thread, line []byte) {
-	head := line[:min(len(line), 64<<10)]
-	if bytes.Contains(head, []byte("aborted by user")) && !th.commandRan {
-		return // Codex is stopping, and will send the output to no model
+func (t *tally) readMessage(th *thread, line []byte) {
+	switch payloadWord(line, "role") {
+	case "user":
+		t.noteInput(th, timeOf(line))
+	case "assistant":
+		t.notePart(th, timeOf(line))
+		th.response.words.add(line)
 	}
-	item := payload[toolItem](head)
-	call, known := th.pending[item.CallID]
-	delete(th.pending, item.CallID)
-	if known && t.sandboxed && denied(call.Name, string(head), th.commandRan) {
-		t.warnings.Addf("Codex's sandbox denied %s: %s", call.Name, call.Input)
-	}
-}
-
-// denied reads a tool's output, as a denial has no record of its own. Codex
-// leaves out the command's record too, but only if it failed at once.
-func denied(tool, output string, recorded bool) bool {
-	if !slices.Contains([]string{shellTool, "write_stdin", "exec", "apply_patch"}, tool) {
-		return false
-	}
-	if recorded {
-		return strings.Contains(output, "Read-only file system") && !match.ContainsAny(output, "exited with code 0", `exit_code\":0`)
-	}
-	return match.ContainsAny(output, "Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
 }
 
 func (t *tally) readEvent(th *thread, kind string, line []byte) {
 	switch kind {
 	case "item_completed":
-		th.commandRan = th.commandRan || bytes.Contains(line[:min(len(line), 1<<10)], []byte(`"CommandExecution"`))
+		t.readToolEvent(th, line)
 	case "token_count":
-		count := payload[tokenCount](line)
-		full, _ := count.Limits.exhausted()
-		t.overage = t.overage || th.served && full && count.Limits.Credits.Available
-		th.served, th.compacting = false, count.nearlyFull()
-		if len(count.Limits.windows()) > 0 && (th == &t.main || t.main.running) {
-			t.limits = count.Limits
-		}
+		t.readTokenCount(th, payload[tokenCount](line), timeOf(line))
 	case "task_complete":
-		th.running = false
-		if complete := payload[taskComplete](line); th == &t.main {
-			t.failure = complete.Error
-		}
+		t.completeTurn(th, payload[taskComplete](line).Error, timeOf(line))
 	case "turn_aborted":
-		th.running, th.aborted = false, true
+		t.abortTurn(th, timeOf(line))
 	}
 }
 
-// busy says that a tool, a compaction or a sub-agent is at work.
-func (t *tally) busy() bool {
-	return t.main.running && (len(t.main.pending) > 0 || t.main.compacting) ||
-		slices.ContainsFunc(t.subagents, func(th *thread) bool { return th.running })
+// readTokenCount takes the line that Codex writes when it is done with a
+// response, whole or not, and with that response's tools.
+func (t *tally) readTokenCount(th *thread, count tokenCount, at time.Time) {
+	switch {
+	case th.awaitsCount:
+		if count.nearlyFull() && len(th.tools) == 0 && th.compaction == noStep {
+			th.compaction = t.log.Open(provider.CompactionStep, th.loop, at)
+		}
+	case th.response.begun():
+		th.response.ended, th.served = true, true
+	default:
+		th.response.followsEmpty = true
+	}
+	if th.served {
+		t.quota.noteServed(count.Limits)
+	}
+	th.awaitsCount, th.served = false, false
+	if len(count.Limits.windows()) > 0 && (th == &t.main || t.main.running) {
+		t.quota.limits = count.Limits
+	}
 }
 
-// lostResponse says that some response may have been served and left no record.
-func (t *tally) lostResponse() bool {
-	return t.main.awaiting() || t.main.answering || slices.ContainsFunc(t.subagents, (*thread).awaiting)
+func (t *tally) completeTurn(th *thread, failure turnError, at time.Time) {
+	if failure.Message == "" {
+		t.bookLast(th, at)
+	} else {
+		t.bookFailed(th, brokeOff(failure.Message), at)
+	}
+	th.running = false
+	t.closeTools(th, at)
+	switch {
+	case th != &t.main:
+		t.log.Close(th.loop, at, failure.Message != "")
+	case failure.Message == "":
+		t.log.Replied(steps.Reply{Text: t.reply.text()})
+	default:
+		t.failure = failure
+		t.log.Rested()
+	}
+}
+
+// abortTurn leaves the main loop's tools open, from which the log learns that it was in no request.
+func (t *tally) abortTurn(th *thread, at time.Time) {
+	t.bookCutOff(th, at)
+	if th != &t.main && th.running {
+		if len(th.tools) == 0 {
+			t.log.Doubt(usage.StoppedInCall)
+		}
+		t.closeTools(th, at)
+		t.log.Close(th.loop, at, true)
+	}
+	th.running, th.aborted = false, true
+}
+
+// quota is what the rollouts show of the plan's limits, and of who paid.
+type quota struct {
+	limits rateLimits // the latest that had a window
+
+	// Of the limits that came with a served response:
+	sawPlan, sawOther, overage bool
+}
+
+func (q *quota) noteServed(limits rateLimits) {
+	full, _ := limits.exhausted()
+	q.overage = q.overage || full && limits.Credits.Available
+	if limits.isPlans() {
+		q.sawPlan = true
+	} else {
+		q.sawOther = true
+	}
+}
+
+// billing says who paid for what was served to a ChatGPT login. A rollout keeps
+// one limit for each response, and only the plan's own shows that no credits were spent.
+func (q *quota) billing() usage.Billing {
+	switch {
+	case q.overage:
+		return usage.Metered
+	case q.sawPlan && !q.sawOther:
+		return usage.Subscription
+	}
+	return usage.UnknownBilling
 }

@@ -15,15 +15,11 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/release"
+	"rig.internal/launcher/provider/internal/watch"
 )
 
-const (
-	// lingerLimit is how long Codex may take to exit after its result.
-	lingerLimit = 10 * time.Second
-	// A limit on turns or cost must be seen before Codex makes its next call.
-	limitedPoll = 2 * time.Millisecond
-	relaxedPoll = 100 * time.Millisecond
-)
+// lingerLimit is how long Codex may take to exit after its result.
+const lingerLimit = 10 * time.Second
 
 func (c cli) Run(ctx context.Context, request provider.Request) provider.Result {
 	return defaults.WithScratch(ctx, request, c.run)
@@ -66,7 +62,7 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 	}
 	child, err := proc.Start(proc.Spec{
 		Argv: command.argv, Env: host.env.List(), Dir: request.Workdir, Marker: request.Marker,
-		Stdin: strings.NewReader(strings.ToValidUTF8(request.Prompt, "\uFFFD")), Wiring: proc.Piped,
+		Stdin: strings.NewReader(strings.ToValidUTF8(request.Prompt, "\uFFFD")), Wiring: proc.Piped, OnStderr: a.readLog,
 		StopSignal: syscall.SIGINT, // on SIGTERM an older Codex leaves its tools running
 	})
 	if err != nil {
@@ -100,12 +96,8 @@ func (a *attempt) supervise(ctx context.Context, child *proc.Child) provider.Res
 }
 
 func (a *attempt) watch(child *proc.Child) {
-	interval := relaxedPoll
-	if a.request.Settings.MaxTurns > 0 || a.request.OverBudget != nil {
-		interval = limitedPoll
-	}
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
+	watcher := watch.New()
+	defer watcher.Close()
 	ended := a.ended
 	var lingered <-chan time.Time
 	for {
@@ -117,11 +109,8 @@ func (a *attempt) watch(child *proc.Child) {
 		case <-lingered:
 			a.request.Observer.Notice("Codex did not exit after its result, and was stopped")
 			a.stop(nil)
-		case <-a.toolStarted:
-			a.poll(child.Stderr)
-			time.Sleep(limitedPoll) // a flood of tools must not make this spin
-		case <-ticker.C:
-			a.poll(child.Stderr)
+		case <-watcher.C:
+			a.poll(watcher)
 		}
 	}
 }

@@ -52,11 +52,18 @@ func findRollout(home, id string) (path string) {
 	return path
 }
 
-// eachRollout visits the rollouts of all days on which a thread born in that span may be filed.
-func eachRollout(home string, from, to time.Time, visit func(dir, name, thread string)) {
+// dayFolders returns the folders of all days on which a thread born in that span may be filed.
+func dayFolders(home string, from, to time.Time) (dirs []string) {
 	const day = 24 * time.Hour
 	for date := from.Add(-zoneSlack).UTC().Truncate(day); !date.After(to.Add(zoneSlack)); date = date.Add(day) {
-		dir := filepath.Join(home, "sessions", date.Format("2006/01/02"))
+		dirs = append(dirs, filepath.Join(home, "sessions", date.Format("2006/01/02")))
+	}
+	return dirs
+}
+
+// eachRollout visits the rollouts in those folders.
+func eachRollout(home string, from, to time.Time, visit func(dir, name, thread string)) {
+	for _, dir := range dayFolders(home, from, to) {
 		for _, name := range fileNames(dir) {
 			if stem, found := strings.CutSuffix(name, rolloutSuffix); found && len(stem) > threadIDSize {
 				visit(dir, name, stem[len(stem)-threadIDSize:])

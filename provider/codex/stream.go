@@ -2,11 +2,13 @@ package codex
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 )
@@ -29,7 +31,8 @@ type stream struct {
 
 	replies   int
 	replyLine []byte // decoded only when asked for
-	skipped   bool   // a reply was over the line limit
+	skipped   bool   // it was over the line limit
+	remarked  bool   // a tool has started since
 }
 
 // news is what a line of the stream may call for.
@@ -81,6 +84,7 @@ func (s *stream) read(line lines.Line) news {
 	case "item.started":
 		if isTool(itemKind) {
 			s.running++
+			s.remarked = true
 			s.busy, s.delegated = true, s.delegated || string(itemKind) == "collab_tool_call"
 			return toolStarted
 		}
@@ -124,7 +128,7 @@ func (s *stream) readItem(kind []byte, line lines.Line) news {
 		return noticed
 	case string(kind) == "agent_message":
 		s.replies++
-		s.busy, s.skipped, s.replyLine = false, line.TooLong, s.replyLine[:0]
+		s.busy, s.remarked, s.skipped, s.replyLine = false, false, line.TooLong, s.replyLine[:0]
 		if !line.TooLong {
 			s.replyLine = append(s.replyLine, line.Text...)
 		}
@@ -143,10 +147,18 @@ func isTool(itemKind []byte) bool {
 	return false
 }
 
-// reply is the agent's latest message.
-func (s *stream) reply() string {
+// words is the agent's latest message.
+func (s *stream) words() string {
 	event, _ := decodeStreamEvent(s.replyLine)
 	return event.Item.Text
+}
+
+// reply is as much of the reply as the stream shows.
+func (s *stream) reply() reply {
+	if s.remarked {
+		return reply{}
+	}
+	return reply{final: []string{s.words()}, tooLong: s.skipped}
 }
 
 // streamedTool describes the tool of an item.started line, in the rollout's terms.
@@ -162,4 +174,10 @@ func streamedTool(line []byte) provider.ToolCall {
 	default:
 		return newToolCall(cmp.Or(item.Tool, item.Type), item.Query)
 	}
+}
+
+// rerouteIn reads the notice "model rerouted: A -> B (why)".
+func rerouteIn(notice string) (from, to string, found bool) {
+	_, err := fmt.Sscanf(plaintext.Head(notice, maxQuoted), "model rerouted: %s -> %s", &from, &to)
+	return from, to, err == nil
 }

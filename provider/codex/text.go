@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"time"
+
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/skim"
@@ -28,6 +30,36 @@ func classify(line []byte, inner string, descend func(kind []byte) bool) (kind, 
 		}
 	}
 	return kind, subkind
+}
+
+// timeOf returns a rollout line's time, or the present if it has none.
+func timeOf(line []byte) time.Time {
+	r := skim.New(line)
+	for name := range r.Members {
+		if string(name) != "timestamp" {
+			continue
+		}
+		if at, err := time.Parse(time.RFC3339Nano, string(r.Word())); err == nil {
+			return at
+		}
+	}
+	return time.Now()
+}
+
+// payloadWord returns one string of a rollout line's payload, and reads no further.
+func payloadWord(line []byte, member string) string {
+	r := skim.New(line)
+	for name := range r.Members {
+		if string(name) != "payload" {
+			continue
+		}
+		for name := range r.Members {
+			if string(name) == member {
+				return r.Text()
+			}
+		}
+	}
+	return ""
 }
 
 // maxQuoted bounds a tool's input or an error's message.

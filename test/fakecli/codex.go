@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,7 @@ type codex struct {
 	rollout                 string
 	calls                   int
 	command                 string
+	inTool                  bool
 }
 
 func newCodex(args []string, prompt string) *codex {
@@ -95,12 +97,29 @@ func (c *codex) execution(phase, status, output string) object {
 }
 
 func (c *codex) callTool(command string) {
+	arguments, _ := json.Marshal(object{"cmd": command})
+	c.record("response_item", object{"type": "function_call", "name": "exec_command", "arguments": string(arguments), "call_id": fmt.Sprint("call_", c.calls+1)})
 	c.call()
-	c.command = command
+	c.command, c.inTool = command, true
 	emit(c.execution("item.started", "in_progress", ""))
 }
 
+func (c *codex) endTool(output string) {
+	if c.inTool {
+		c.inTool = false
+		c.record("response_item", object{"type": "function_call_output", "call_id": fmt.Sprint("call_", c.calls), "output": output})
+		c.reportLimit(1)
+	}
+}
+
+func (c *codex) reportLimit(usedPercent int) {
+	c.record("event_msg", object{"type": "token_count", "rate_limits": object{
+		"limit_id": "codex", "primary": object{"used_percent": usedPercent, "window_minutes": 300, "resets_at": time.Now().Add(time.Hour).Unix()},
+	}})
+}
+
 func (c *codex) toolResult(output string) object {
+	c.endTool("done")
 	return c.execution("item.completed", "completed", output)
 }
 
@@ -109,7 +128,9 @@ func (c *codex) chatter(text string) object {
 }
 
 func (c *codex) reply(text string) {
+	c.record("response_item", object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": text}}})
 	c.call()
+	c.reportLimit(1)
 	emit(c.chatter(text))
 	c.record("event_msg", object{"type": "task_complete", "turn_id": c.turn, "root_turn_id": c.turn, "last_agent_message": text})
 	emit(object{"type": "turn.completed", "usage": codexUsage(c.calls)})
@@ -117,9 +138,7 @@ func (c *codex) reply(text string) {
 
 func (c *codex) hitQuota() {
 	const notice = "You’ve hit your usage limit."
-	c.record("event_msg", object{"type": "token_count", "rate_limits": object{
-		"limit_id": "codex", "primary": object{"used_percent": 100, "window_minutes": 300, "resets_at": time.Now().Add(time.Hour).Unix()},
-	}})
+	c.reportLimit(100)
 	c.record("event_msg", object{
 		"type": "task_complete", "turn_id": c.turn, "root_turn_id": c.turn,
 		"error": object{"message": notice, "codex_error_info": "usage_limit_exceeded"},
@@ -130,6 +149,7 @@ func (c *codex) hitQuota() {
 
 func (c *codex) stop(syscall.Signal) int {
 	if c.rollout != "" {
+		c.endTool("aborted by user after 1.0s")
 		c.record("event_msg", object{"type": "turn_aborted", "turn_id": c.turn, "reason": "interrupted"})
 	}
 	return 1

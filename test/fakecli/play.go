@@ -70,7 +70,10 @@ func (p *play) perform() (code int) {
 	for range number("TURNS", 1) - 1 {
 		p.step("call", func() { p.cli.callTool(setting("TOOL", "true")) })
 		p.step("tool", func() {})
-		emit(p.cli.toolResult(useTool()))
+		output := useTool()
+		p.mu.Lock()
+		emit(p.cli.toolResult(output))
+		p.mu.Unlock()
 	}
 	p.flood()
 	switch end := setting("END", ""); end {

@@ -38,7 +38,7 @@ func answerResponses(e exchange, id string) {
 	if e.step.FillContext {
 		e.tokens.Input = responsesFullContext
 	}
-	reportResponsesQuota(e.w.Header(), e.step)
+	reportResponsesQuota(e.w.Header(), e.step, e.request.Header.Get("Chatgpt-Account-Id") != "")
 	if e.step.Model != "" {
 		e.w.Header().Set("Openai-Model", e.step.Model) // Codex reads this, and not the response's own field
 	}

@@ -60,7 +60,7 @@ func exhaustResponsesQuota(w http.ResponseWriter, step Step, model string) {
 	}})
 }
 
-func reportResponsesQuota(header http.Header, step Step) {
+func reportResponsesQuota(header http.Header, step Step, chatGPT bool) {
 	switch {
 	case step.Overage:
 		setResponsesWindow(header, "x-codex", 1, step)
@@ -69,6 +69,8 @@ func reportResponsesQuota(header http.Header, step Step) {
 		header.Set("X-Codex-Credits-Balance", "100")
 	case step.QuotaUsed > 0:
 		setResponsesWindow(header, "x-codex", step.QuotaUsed, step)
+	case chatGPT: // whose every response has the plan's windows
+		setResponsesWindow(header, "x-codex", 0.01, step)
 	}
 }
 
