@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/warnings"
-	"rig.internal/launcher/usage"
+	"rig.internal/launcher/provider/internal/watch"
 )
 
 const (
@@ -31,8 +32,11 @@ var errFinished = errors.New("the reply is final")
 type attempt struct {
 	*launch
 	stop    context.CancelCauseFunc
-	records *transcript
+	account *account
 	hooks   *hookServer // nil if none is needed
+
+	watcher *watch.Watcher  // nil until watchFiles
+	changed <-chan struct{} // the watcher's
 }
 
 // begin writes the attempt's files and reports its checkpoint.
@@ -43,7 +47,7 @@ func begin(l *launch, stop context.CancelCauseFunc) (*attempt, error) {
 	from := checkpoint{
 		Version: checkpointVersion, ConfigDir: l.home.configDir, Workdir: l.Workdir, Session: l.session,
 		Model: l.Settings.Model, Effort: l.Settings.Effort, Billing: l.billing(),
-		Inexact: l.interactive && l.env.Get(envNoExtras) == "",
+		DebugLog: l.debugLogPath(),
 	}
 	if l.Resume != "" {
 		from.markResume()
@@ -52,26 +56,42 @@ func begin(l *launch, stop context.CancelCauseFunc) (*attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &attempt{launch: l, stop: stop, records: openTranscript(from)}
+	a := &attempt{launch: l, stop: stop, account: openAccount(from, l.Request)}
 	if len(l.hookEvents()) > 0 {
 		a.hooks, err = startHookServer(l.path(hookDir))
 	}
 	return a, err
 }
 
-func (c checkpoint) report(observer provider.Observer) error {
-	saved, err := json.Marshal(c, jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		observer.Checkpoint(c.Session, saved)
-	}
-	return err
+// watchFiles makes changed fire when the session's transcripts may have grown.
+func (a *attempt) watchFiles() {
+	a.watcher = watch.New()
+	a.changed = a.watcher.C
 }
 
-// markInexact checkpoints that a response broke off: Recover could not tell from the CLI's files.
-func (a *attempt) markInexact() {
-	if !a.records.Inexact {
-		a.records.Inexact = true
-		_ = a.records.report(a.Observer) // it was encoded before
+// refresh reads the CLI's files, and watches those that are new. A step that opens or closes is a sign of life.
+func (a *attempt) refresh() {
+	before := a.account.progress()
+	a.account.refresh()
+	if a.account.progress() != before {
+		a.account.log.Alive()
+	}
+	path := a.account.files.tail.Path
+	if path == "" {
+		return
+	}
+	if a.interactive {
+		a.watcher.Add(path)
+	}
+	a.watcher.Add(subagentsDir(path))
+	for _, agent := range a.account.agents {
+		a.watcher.Add(filepath.Dir(agent.tail.Path))
+	}
+}
+
+func (a *attempt) close() {
+	if a.watcher != nil {
+		a.watcher.Close()
 	}
 }
 
@@ -140,31 +160,25 @@ func stopFailure(ctx context.Context, replied bool) *provider.Failure {
 	return failure
 }
 
-// conclude adds what both modes say of a finished attempt.
-func (a *attempt) conclude(result provider.Result, exit proc.Exit, warned warningList) provider.Result {
-	if result.Failure != nil {
-		result.Text = ""
-		if result.Failure.Reason == provider.SessionLost {
-			result.Session = ""
-		}
+// conclude returns the result of an attempt whose CLI has exited.
+func (a *attempt) conclude(end ending, exit proc.Exit, warned warningList) provider.Result {
+	if file := a.effortCap(a.account.Effort); file != "" {
+		warned.Addf("effort was capped at %s by maxEffortLevel in %s", a.account.Effort, file)
 	}
-	if file := a.effortCap(result.Effort); file != "" {
-		warned.Addf("effort was capped at %s by maxEffortLevel in %s", result.Effort, file)
-	}
-	result.Inexact = result.Inexact || slices.ContainsFunc(result.Calls, a.mayBeLong)
 	if len(exit.Leftovers) > 0 {
 		a.Observer.Notice("ended what Claude Code left running: " + strings.Join(exit.Leftovers, ", "))
 	}
 	if exit.SweepErr != nil {
 		warned.Add(exit.SweepErr.Error())
 	}
-	result.Warnings = warned.Lines
+	if err := a.copyDebugLog(); err != nil {
+		warned.Addf("cannot write the debug log that extraArgs ask for: %v", err)
+	}
+	result := a.account.finish(end, warned.List)
+	if end.failure != nil && end.failure.Reason == provider.SessionLost {
+		result.Session = ""
+	}
 	return result
-}
-
-// mayBeLong says whether a sum could hide a request that is priced at a dearer tier.
-func (a *attempt) mayBeLong(call usage.Call) bool {
-	return call.Summed && a.Prices.IsLong(call.Model, call.Tokens, time.Now())
 }
 
 // warningList has the warnings that both modes give.

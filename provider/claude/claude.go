@@ -87,6 +87,7 @@ func (c cli) run(ctx context.Context, request provider.Request) provider.Result 
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "cannot prepare Claude Code's files: %v", err)}
 	}
+	defer a.close()
 	if c.interactive {
 		return a.runInteractive(ctx)
 	}

@@ -4,21 +4,15 @@ import (
 	"maps"
 	"slices"
 
-	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 
-// conversation is what the interactive mode's hooks have said so far. It touches
-// no file, clock or process.
+// conversation is what the interactive mode's hooks have said so far.
 type conversation struct {
-	observer provider.Observer
+	account *account
 
 	started  bool // past the start-up dialogs
 	prompted bool
-	effort   string
-
-	inTool, compacting bool
-	agents             map[string]bool
 
 	// replied says that no turn has begun since the last Stop, which gave the rest.
 	replied bool
@@ -30,51 +24,41 @@ type conversation struct {
 	warnings warningList
 }
 
-func newConversation(observer provider.Observer, mask plaintext.Masker) *conversation {
-	return &conversation{observer: observer, warnings: newWarningList(mask), agents: map[string]bool{}}
-}
-
 func (c *conversation) read(h *hook) {
 	switch h.Event {
 	case "":
 		c.readLimits(h)
 		return
-	case "PreToolUse":
-		c.observer.ToolCalled(toolCall(h.ToolName, h.ToolInput))
 	case "PermissionRequest":
-		c.warnings.denied(toolCall(h.ToolName, h.ToolInput))
+		c.warnings.denied(toolOf(h.ToolName, h.ToolInput).ToolCall)
 	case "Elicitation":
 		c.warnings.Addf("the MCP server %s asked a question that nobody can answer: %s", h.Server, h.Question)
 	}
-	c.started = true
-	switch {
-	case h.AgentID == "":
+	if c.started = true; h.AgentID == "" {
 		c.readMainLoop(h)
-	case h.Event == "SubagentStart":
-		c.agents[h.AgentID] = true
-	case h.Event == "SubagentStop", h.Event == "StopFailure":
-		delete(c.agents, h.AgentID)
 	}
 }
 
 func (c *conversation) readMainLoop(h *hook) {
-	if h.Effort.Level != "" {
-		c.effort = h.Effort.Level
+	a := c.account
+	if a.main.responses == 0 && h.Effort.Level != "" {
+		a.Effort = h.Effort.Level
 	}
+	a.setCompacting(h.Event == "PreCompact")
 	switch h.Event {
 	case "UserPromptSubmit":
 		c.prompted, c.replied = true, false
-	case "PreToolUse", "PostToolBatch":
-		c.inTool, c.replied, c.compacting = h.Event == "PreToolUse", false, false
-	case "PreCompact", "PostCompact":
-		c.compacting = h.Event == "PreCompact"
+		a.log.Prompted()
+	case "PostToolBatch":
+		c.replied = false
 	case "Stop":
-		c.replied, c.reply, c.tasks, c.inTool, c.compacting = true, h.Reply, h.Tasks, false, false
-		if !c.awaitsAgents() {
-			clear(c.agents)
-		}
+		c.replied, c.reply, c.tasks = true, h.Reply, h.Tasks
 	case "StopFailure":
-		c.replied, c.failure = false, &apiError{kind: h.Error, message: h.Reply, details: h.ErrorDetails}
+		if c.replied = h.Error == outputLimit; c.replied {
+			c.reply = ""
+		} else {
+			c.failure = &apiError{kind: h.Error, message: h.Reply, details: h.ErrorDetails}
+		}
 	}
 }
 
@@ -87,7 +71,7 @@ func (c *conversation) readLimits(h *hook) {
 	}
 	if len(windows) > 0 && !slices.Equal(windows, c.quota) {
 		c.quota = windows
-		c.observer.Quota(windows)
+		c.account.request.Observer.Quota(windows)
 	}
 }
 
@@ -102,5 +86,3 @@ func (c *conversation) awaitsAgents() bool {
 
 // settled says that the agent has replied and only a shell could still wake it.
 func (c *conversation) settled() bool { return c.replied && !c.awaitsAgents() }
-
-func (c *conversation) busy() bool { return c.inTool || c.compacting || len(c.agents) > 0 }

@@ -2,29 +2,95 @@ package claude
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
+	"time"
 
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/match"
 )
 
 const (
 	debugFile = "debug.log"
+	// rotatedSuffix is added to the name of a log that has grown too large, and the CLI starts a new one.
+	rotatedSuffix = ".1"
 	// maxLogMessage is how much of a message is read. The rest may quote a tool.
 	maxLogMessage = 300
 )
 
-// debugLog is what the CLI's debug log has said. In interactive mode nothing else
-// tells when an MCP server is ready, that a request is being retried, or that a
-// response broke off.
+// debugLog is what the CLI's debug log has said. It is the only record of every
+// request, whichever part of the CLI sends it, and each is logged before it leaves.
 type debugLog struct {
-	servers  map[string]serverState
-	refusals int // of the credential, since the API last answered
+	tail intake.Tail
+	file os.FileInfo // that tail's offset is in
+
+	present  bool // it has lines of the level at which requests are logged
 	requests int
-	// unanswered says that the last request is the main loop's, and no response has begun.
-	unanswered bool
-	cut        bool // some response never ended
+	answered bool // some response has begun
+	// sent counts each origin's requests, less those that are known to have been rejected.
+	sent [originCount]int
+	// waiting counts the requests that have neither an error nor a first byte.
+	waiting int
+	// lone is the origin of the waiting request, if nothing else can be meant by an error.
+	lone       origin
+	unstreamed bool // the next request will log no first byte
+	broken     bool // a response broke off
+	aborted    bool // the CLI gave one up
+	refusals   int  // of the credential, since the API last answered
+
+	// sidePending says that the main loop has not gone on since the last side call.
+	sidePending bool
+	// jobs has the sources of the background jobs that have called a model and not finished.
+	jobs map[string]bool
+	// forks has the usage of each compaction and job, until the account takes it.
+	forks []pricing.Tokens
+
+	agentEnds map[string]agentEnd
+	// agentPending says that a sub-agent has sent a request since one last ended.
+	agentPending bool
+	// lastEnd is when a sub-agent or a fork last ended.
+	lastEnd time.Time
+
+	servers map[string]serverState // MCP's
+}
+
+// origin is the part of the CLI that sends a request.
+type origin int
+
+const (
+	unknownOrigin origin = iota
+	mainLoop
+	subagent
+	compaction
+	sideCall   // a tool's or a hook's, for which its loop waits
+	background // a job for which nothing waits
+	untotaled  // the CLI leaves it out of its totals
+	originCount
+)
+
+func originOf(source string) origin {
+	switch {
+	case source == "sdk", strings.HasPrefix(source, "repl_main_thread"):
+		return mainLoop
+	case strings.HasPrefix(source, "agent:"):
+		return subagent
+	case source == "compact":
+		return compaction
+	case match.HasAnyPrefix(source, "web_search", "web_fetch", "hook_"):
+		return sideCall
+	case source == "side_query", source == "quota_check":
+		return untotaled
+	}
+	return background
+}
+
+type agentEnd struct {
+	at        time.Time
+	completed bool
 }
 
 type serverState int
@@ -35,25 +101,139 @@ const (
 	serverDead
 )
 
+func newDebugLog(path string) debugLog {
+	return debugLog{tail: intake.Tail{Path: path}, jobs: map[string]bool{}, agentEnds: map[string]agentEnd{}, servers: map[string]serverState{}}
+}
+
+// refresh reads what the CLI has logged since the last call.
+func (d *debugLog) refresh() {
+	file, err := os.Stat(d.tail.Path)
+	if err != nil {
+		return
+	}
+	if !os.SameFile(file, d.file) {
+		d.readAll(&intake.Tail{Path: d.tail.Path + rotatedSuffix, Offset: d.tail.Offset})
+		d.tail, d.file = intake.Tail{Path: d.tail.Path}, file
+	}
+	d.readAll(&d.tail)
+}
+
+func (d *debugLog) readAll(tail *intake.Tail) {
+	for line := range tail.Lines {
+		d.read(line)
+	}
+}
+
 func (d *debugLog) read(line []byte) {
 	// A line is a time, a level in brackets and a message.
-	_, text, _ := bytes.Cut(line, []byte("] "))
-	switch text := string(text[:min(len(text), maxLogMessage)]); {
-	case strings.HasPrefix(text, "[API REQUEST]"):
-		d.requests++
-		d.unanswered = strings.Contains(text, "source=repl_main_thread")
+	head, message, _ := bytes.Cut(line, []byte("] "))
+	stamp, level, _ := bytes.Cut(head, []byte(" ["))
+	isDebug := string(level) == "DEBUG"
+	d.present = d.present || isDebug
+	switch text := string(message[:min(len(message), maxLogMessage)]); {
+	case strings.HasPrefix(text, "[API REQUEST] /"):
+		d.readRequest(text)
 	case strings.HasPrefix(text, "[API:timing] first byte"):
-		d.refusals, d.unanswered = 0, false
-	case match.HasAnyPrefix(text, "Error streaming", "Stream connection ", "Streaming idle timeout"),
-		match.ContainsAny(text, "finalizing partial response", "retrying streaming"):
-		d.cut = true
+		d.waiting, d.lone, d.refusals = max(0, d.waiting-1), unknownOrigin, 0
+		d.answered = true
 	case strings.HasPrefix(text, "API error (attempt "):
-		if _, answer, _ := strings.Cut(text, "): "); match.HasAnyPrefix(answer, "401 ", "403 ") {
-			d.refusals++
+		_, answer, _ := strings.Cut(text, "): ")
+		d.readError(answer)
+	case strings.HasPrefix(text, "Streaming aborted"):
+		d.aborted = true
+	case strings.HasPrefix(text, "Streaming endpoint returned 404"):
+		d.unstreamed = true
+	case !isDebug && tellsOfBreak(text):
+		d.broken = true
+		d.unstreamed = strings.Contains(text, "falling back to non-streaming")
+	case strings.HasPrefix(text, "[Stall] agent_completion "):
+		d.lastEnd, d.agentPending = parseTime(stamp), false
+		if len(d.agentEnds) < maxAgents {
+			d.agentEnds[field(text, "agentId")] = agentEnd{at: d.lastEnd, completed: field(text, "exitPath") == "completed"}
 		}
+	case strings.HasPrefix(text, "Forked agent ["):
+		d.readFork(text, stamp)
 	case strings.HasPrefix(text, `MCP server "`):
 		name, news, _ := strings.Cut(strings.TrimPrefix(text, `MCP server "`), `": `)
 		d.readServer(name, news)
+	}
+}
+
+// tellsOfBreak reads a warning or an error. The CLI has many wordings for a
+// response that broke off, so all that are about a stream count, but for the harmless ones.
+func tellsOfBreak(text string) bool {
+	aboutStream := match.HasAnyPrefix(text, "Stream ", "Streaming ", "Error streaming", "Mid-stream")
+	aboutRetry := match.ContainsAny(text, "finalizing partial response", "retrying streaming")
+	harmless := match.ContainsAny(text, "Streaming stall detected", "Streaming idle warning", "Streaming completed with", "response already complete")
+	return (aboutStream || aboutRetry) && !harmless
+}
+
+// field is the value of a message's name=value.
+func field(text, name string) string {
+	_, rest, _ := strings.Cut(text, " "+name+"=")
+	value, _, _ := strings.Cut(rest, " ")
+	return value
+}
+
+func (d *debugLog) readRequest(text string) {
+	path, _, _ := strings.Cut(strings.TrimPrefix(text, "[API REQUEST] "), " ")
+	// Anthropic's, Bedrock's and Vertex's paths for a model call. Counting tokens is free.
+	callsModel := strings.HasSuffix(path, "/messages") || match.ContainsAny(path, "/invoke", "awPredict")
+	if !callsModel || strings.Contains(path, "count-tokens") {
+		return
+	}
+	source := field(text, "source")
+	from := originOf(source)
+	d.requests++
+	d.sent[from]++
+	switch from {
+	case mainLoop:
+		d.sidePending = false
+	case subagent:
+		d.agentPending = true
+	case compaction, sideCall:
+		d.sidePending = true
+	case background:
+		if len(d.jobs) < maxOpen {
+			d.jobs[source] = true
+		}
+	default:
+		return // it logs no answer
+	}
+	d.lone = unknownOrigin
+	if d.waiting == 0 {
+		d.lone = from
+	}
+	if !d.unstreamed {
+		d.waiting++
+	}
+	d.unstreamed = false
+}
+
+// readError reads the end of a request that got no response.
+func (d *debugLog) readError(answer string) {
+	switch {
+	case match.HasAnyPrefix(answer, "401 ", "403 "):
+		d.refusals++
+	case strings.HasPrefix(answer, "undefined ") && match.ContainsAny(answer, "timed out", "aborted"):
+		d.aborted = true // the API may have been at work on it
+	}
+	d.sent[d.lone]--
+	d.waiting, d.lone = max(0, d.waiting-1), unknownOrigin
+}
+
+func (d *debugLog) readFork(text string, stamp []byte) {
+	label, news, _ := strings.Cut(strings.TrimPrefix(text, "Forked agent ["), "] ")
+	_, counts, finished := strings.Cut(news, "totalUsage: ")
+	if !finished {
+		return
+	}
+	delete(d.jobs, label)
+	d.lastEnd = parseTime(stamp)
+	var used pricing.Tokens
+	_, _ = fmt.Sscanf(counts, "input=%d output=%d cacheRead=%d cacheCreate=%d", &used.Input, &used.Output, &used.CacheRead, &used.CacheWriteShort)
+	if !strings.HasPrefix(news, "finished: 0 messages") {
+		d.forks = append(d.forks, used)
 	}
 }
 
@@ -73,4 +253,12 @@ func (d *debugLog) readServer(name, news string) {
 // serversIn lists the MCP servers that are in a state.
 func (d *debugLog) serversIn(state serverState) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.servers)), func(name string) bool { return d.servers[name] != state })
+}
+
+// parseTime is zero for what is no time.
+func parseTime(stamp []byte) (at time.Time) {
+	if len(stamp) > 0 {
+		_ = at.UnmarshalText(stamp)
+	}
+	return at
 }

@@ -42,8 +42,8 @@ func withheld(name string) bool {
 	switch name {
 	case "ANTHROPIC_MODEL", "ANTHROPIC_SMALL_FAST_MODEL", envEffort, envExtraBody, "MAX_THINKING_TOKENS",
 		"CLAUDE_CODE_DISABLE_THINKING", "CLAUDE_CODE_DISABLE_1M_CONTEXT", envMaxRetries, "CLAUDE_CODE_MAX_TURNS",
-		// These turn off the login, the hooks or the transcript.
-		"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
+		// These turn off the login, the hooks, the transcript or the debug log.
+		"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_DEBUG_LOG_LEVEL",
 		// These say that the launcher was itself started by Claude Code.
 		"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT":
 		return true
@@ -57,7 +57,8 @@ func withheld(name string) bool {
 func guarded(name string) bool {
 	switch strings.ToUpper(name) {
 	case "HOME", envConfigDir, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NODE_EXTRA_CA_CERTS", "NODE_TLS_REJECT_UNAUTHORIZED",
-		"CLAUDE_CODE_HTTP_PROXY", "CLAUDE_CODE_HTTPS_PROXY", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP":
+		"CLAUDE_CODE_HTTP_PROXY", "CLAUDE_CODE_HTTPS_PROXY", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP",
+		"CLAUDE_CODE_NO_MODEL_FALLBACK":
 		return true
 	}
 	return withheld(name) || match.HasAnyPrefix(name, "ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_")
@@ -110,6 +111,7 @@ func (l *launch) ownVariables() map[string]string {
 	own := map[string]string{
 		envMaxRetries:                            strconv.Itoa(l.Settings.MaxRetries),
 		"CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
+		"CLAUDE_CODE_NO_MODEL_FALLBACK":          "1", // else it changes model after a refusal
 	}
 	if l.interactive {
 		// Each would make a model call that the task does not need; the quota probe
@@ -117,6 +119,8 @@ func (l *launch) ownVariables() map[string]string {
 		own[envNoExtras] = "1"
 		own["CLAUDE_CODE_DISABLE_TERMINAL_TITLE"] = "1"
 		own["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "0"
+		own["CLAUDE_CODE_ENABLE_AWAY_SUMMARY"] = "0"
+		own["CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES"] = "1"
 		own["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1" // a clone from GitHub, on each new home
 	}
 	return own

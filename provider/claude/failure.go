@@ -15,6 +15,9 @@ import (
 
 const maxMessage = 1000
 
+// outputLimit is the CLI's error when it has given up on continuing a reply that keeps reaching the token limit.
+const outputLimit = "max_output_tokens"
+
 // apiError is the CLI's own record of a failed model call, from the stream or the
 // transcript. It never holds the agent's words or a tool's output.
 type apiError struct {
@@ -33,6 +36,7 @@ type limitInfo struct {
 	Window       string  `json:"rateLimitType"`
 	ResetsAt     float64 `json:"resetsAt"`
 	UsingOverage bool    `json:"isUsingOverage"`
+	OverageInUse bool    `json:"overageInUse"`
 	Windows      map[string]struct {
 		Used     float64 `json:"utilization"`
 		ResetsAt float64 `json:"resetsAt"`
@@ -128,11 +132,3 @@ func refusesSession(words string) bool {
 }
 
 const notAsked = "Claude Code did not give the prompt to the model"
-
-func turnLimit(maxTurns int) *provider.Failure {
-	return provider.Failf(provider.MaxTurns, "stopped at maxTurns, after %d model calls", maxTurns)
-}
-
-func budgetSpent() *provider.Failure {
-	return provider.Failf(provider.Budget, "stopped at the run's budget")
-}

@@ -13,11 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/warnings"
-	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
 
@@ -35,7 +35,7 @@ func recordings(f *testing.F, dir string) [][]string {
 func assertNoneNegative(t *testing.T, calls []usage.Call) {
 	for _, call := range calls {
 		// Counts near 2^63 may overflow; no API serves those.
-		if atLeast(call.Tokens, pricing.Tokens{}) != call.Tokens && call.Tokens.Total() > -1<<50 && call.Tokens.Total() < 1<<50 {
+		if totalOf(call).isNegative() && call.Tokens.Total() > -1<<50 && call.Tokens.Total() < 1<<50 {
 			t.Errorf("a negative count in %+v", call)
 		}
 	}
@@ -80,18 +80,24 @@ func isPlain(text []byte) bool {
 	}
 }
 
+func fuzzedAccount(t *testing.T) *account {
+	table, err := prices()
+	must(t, err)
+	return openAccount(checkpoint{Model: opus}, defaults.Fill(provider.Request{Prices: table}))
+}
+
 func FuzzStream(f *testing.F) {
 	f.Add(fmt.Sprintf(toolUse, 1) + "\n" + toolResult + "\n" + goodResult)
 	f.Add(`{"type":"system","subtype":"task_started","task_id":"a"}` + "\n" + `{"type":"result","is_error":true,"api_error_status":429}`)
 	f.Add(`{"type":"stream_event","event":{"type":"message_start"}}` + "\n" + `{"type":"stream_event","event":{"type":"message_delta","usage":{"output_tokens":2}}}`)
 	f.Add(`{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":1,"unifiedWindows":{"five_hour":{"utilization":1}}}}`)
 	f.Fuzz(func(t *testing.T, output string) {
-		s := newStream(&providertest.Observer{}, nil)
+		s := newStream(fuzzedAccount(t), nil)
 		for line := range strings.Lines(output) {
 			s.read([]byte(line))
 		}
-		assertNoneNegative(t, s.tally.calls())
-		if s.result != nil && s.result.IsError && s.failure(0, true) == nil {
+		assertNoneNegative(t, s.account.log.Totals())
+		if s.result != nil && s.result.IsError && s.errorKind != outputLimit && s.failure(true) == nil {
 			t.Error("an error passed for a reply")
 		}
 		if len(s.end().Lines) > warnings.Max {
@@ -107,18 +113,19 @@ func FuzzInteractive(f *testing.F) {
 	f.Add("\x1b[1ma\x1b[0m\x1b]0;title\a─")
 	f.Add(strings.Join(debugLines, "\n"))
 	f.Fuzz(func(t *testing.T, input string) {
-		records, talk := openTranscript(checkpoint{Model: opus}), newConversation(&providertest.Observer{}, nil)
-		log := debugLog{servers: map[string]serverState{}}
+		a := fuzzedAccount(t)
+		talk, worker := conversation{account: a}, &agent{loop: newLoop(a, 0)}
 		for line := range strings.Lines(input) {
 			var h hook
 			intake.Decode([]byte(line), &h)
 			talk.read(&h)
-			records.read([]byte(line), true)
-			log.read([]byte(line))
+			a.readMainLine([]byte(line))
+			a.readAgentLine(worker, []byte(line))
+			a.debug.read([]byte(line))
 		}
-		result := records.result(nil)
+		result := a.finish(ending{prompted: true}, warnings.List{})
 		assertNoneNegative(t, result.Calls)
-		if records.totals == nil && !result.Inexact {
+		if a.files.totals == nil && !result.Inexact {
 			t.Error("exact without the CLI's totals")
 		}
 		if strings.ContainsAny(plainText(input), "\x1b\n") {

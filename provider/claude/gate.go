@@ -4,76 +4,84 @@ import (
 	"time"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
 )
 
-const (
-	pollInterval = 20 * time.Millisecond
-	// transcriptLag bounds the wait for a line that the CLI has yet to write.
-	transcriptLag = 3 * time.Second
-)
+// recordLag bounds the wait for a line that the CLI has yet to write.
+const recordLag = 3 * time.Second
 
 // gate enforces maxTurns and the budget from hooks, each of which comes between
 // two model calls. The CLI's own limits cannot: it ignores them in interactive
 // mode, counts turns anew when a task wakes it, and has prices of its own.
 type gate struct {
 	*attempt
-	turns  int // finished calls of the main loop
-	halted bool
+	// await returns when the account has what is wanted, or should have.
+	await func(has func() bool)
+
+	prompted bool
+	checked  int  // the main loop's responses, at its last hook
+	halted   bool // the main loop is held back
 }
 
 // answer decides whether the call that would follow a hook may be made.
 func (g *gate) answer(h *hook) string {
-	main := h.AgentID == ""
+	if !g.hasLimits() {
+		return goOn
+	}
 	var limit *provider.Failure
 	switch h.Event {
 	case "UserPromptSubmit":
-		if g.turns > 0 {
-			limit = g.limitReached(h, true)
+		if g.prompted {
+			limit = g.account.log.Limit(steps.Main)
 		}
+		g.prompted = true
 	case "PostToolBatch":
-		if main {
-			g.turns++
-		}
-		limit = g.limitReached(h, true)
+		limit = g.limitAfterTools(h.AgentID)
 	case "Stop":
 		// The reply is given, so the attempt stands; but no other Stop hook may go on past a limit.
-		g.turns++
-		if g.limitReached(h, h.AfterStopHook) != nil {
+		if g.limitAfterReply(h.Reply) != nil {
 			return halt
 		}
 	}
 	if limit == nil {
 		return goOn
 	}
-	g.halted = true
+	g.halted = h.AgentID == ""
 	g.stop(limit)
 	return halt
 }
 
-func (g *gate) limitReached(h *hook, waitForUsage bool) *provider.Failure {
-	if limit := g.Settings.MaxTurns; limit > 0 && g.turns >= limit && h.AgentID == "" {
-		return turnLimit(limit)
-	}
-	if g.OverBudget == nil {
+func (g *gate) limitAfterTools(agentID string) *provider.Failure {
+	if agentID != "" && g.OverBudget == nil {
 		return nil
 	}
-	g.awaitTranscript(func() bool {
-		if len(h.ToolCalls) > 0 {
-			return g.records.toolUses[h.ToolCalls[len(h.ToolCalls)-1].ID]
+	a := g.account
+	var caller *loop
+	g.await(func() bool {
+		if agentID == "" {
+			caller = a.main
+		} else if agent := a.agents[agentID]; agent != nil {
+			caller = agent.loop
 		}
-		return !waitForUsage || g.records.tally.turns >= g.turns
+		return caller != nil && caller.toolTurns > caller.gated && (caller.call == 0 || caller != a.main)
 	})
-	if g.OverBudget(g.records.tally.calls()) {
-		return budgetSpent()
+	if caller == nil {
+		const anySubagent steps.ID = -1
+		return a.log.Limit(anySubagent)
 	}
-	return nil
+	if caller.gated = caller.toolTurns; caller == a.main {
+		g.checked = caller.responses
+	}
+	return a.log.Limit(caller.step)
 }
 
-// awaitTranscript reads on until the transcript has what is wanted, or should have.
-func (a *attempt) awaitTranscript(has func() bool) {
-	for deadline := time.Now().Add(transcriptLag); ; time.Sleep(pollInterval) {
-		if a.records.refresh(); has() || time.Now().After(deadline) {
-			return
-		}
-	}
+func (g *gate) limitAfterReply(reply string) *provider.Failure {
+	main := g.account.main
+	g.await(func() bool {
+		return reply == "" || main.responses > g.checked && main.call == 0 && !main.words.cutOff // a transcript lacks an empty response
+	})
+	g.checked = main.responses
+	return g.account.log.Limit(steps.Main)
 }
+
+func (l *launch) hasLimits() bool { return l.Settings.MaxTurns > 0 || l.OverBudget != nil }

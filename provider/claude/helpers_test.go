@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -42,6 +43,7 @@ func newAttempt(tb testing.TB, c cli, request provider.Request) (context.Context
 	ctx, stop := context.WithCancelCause(tb.Context())
 	a, err := begin(l, stop)
 	must(tb, err)
+	tb.Cleanup(a.close)
 	if a.hooks != nil {
 		tb.Cleanup(a.hooks.close)
 	}
@@ -50,6 +52,29 @@ func newAttempt(tb testing.TB, c cli, request provider.Request) (context.Context
 
 func transcriptPath(request provider.Request) string {
 	return filepath.Join(homeOf(request).configDir, "projects", "elsewhere", session+".jsonl")
+}
+
+func agentPath(request provider.Request, id string) string {
+	return filepath.Join(subagentsDir(transcriptPath(request)), "agent-"+id+".jsonl")
+}
+
+// logged is a line of the debug log, later than any recording.
+func logged(level, message string) string {
+	return "2100-01-01T00:00:00.000Z [" + level + "] " + message
+}
+
+// sent is what the debug log has of a request whose response began.
+func sent(source string) string {
+	return logged("DEBUG", "[API REQUEST] /v1/messages source="+source) + "\n" + logged("DEBUG", "[API:timing] first byte after 9ms")
+}
+
+func completed(agent string) string {
+	return logged("INFO", "[Stall] agent_completion agentId="+agent+" agentType=fork exitPath=completed turns=1")
+}
+
+// logQuietRun writes the debug log, which the recordings lack, of a run in which nothing broke off.
+func logQuietRun(tb testing.TB, a *attempt, responses int) {
+	appendLines(tb, a.path(debugFile), append(slices.Repeat([]string{sent("sdk")}, responses), completed("a"))...)
 }
 
 func appendLines(tb testing.TB, path string, lines ...string) {

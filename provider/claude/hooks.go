@@ -47,18 +47,14 @@ type hook struct {
 
 	ToolName  string         `json:"tool_name"`
 	ToolInput jsontext.Value `json:"tool_input"`
-	ToolCalls []struct {
-		ID string `json:"tool_use_id"`
-	} `json:"tool_calls"`
 
 	Server   string `json:"mcp_server_name"`
 	Question string `json:"message"`
 
-	Reply         string     `json:"last_assistant_message"`
-	AfterStopHook bool       `json:"stop_hook_active"`
-	Tasks         []hookTask `json:"background_tasks"`
-	Error         string     `json:"error"`
-	ErrorDetails  string     `json:"error_details"`
+	Reply        string     `json:"last_assistant_message"`
+	Tasks        []hookTask `json:"background_tasks"`
+	Error        string     `json:"error"`
+	ErrorDetails string     `json:"error_details"`
 
 	Limits map[string]struct {
 		UsedPercent float64 `json:"used_percentage"`
@@ -77,9 +73,8 @@ func (l *launch) hookEvents() []string {
 	gates := []string{"UserPromptSubmit", "PostToolBatch", "Stop"}
 	switch {
 	case l.interactive:
-		return append(gates, "SessionStart", "PreToolUse", "PermissionRequest", "Elicitation", "StopFailure",
-			"SubagentStart", "SubagentStop", "PreCompact", "PostCompact")
-	case l.Settings.MaxTurns > 0 || l.OverBudget != nil:
+		return append(gates, "SessionStart", "PermissionRequest", "Elicitation", "StopFailure", "PreCompact", "PostCompact")
+	case l.hasLimits():
 		return gates
 	}
 	return nil

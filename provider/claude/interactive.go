@@ -9,14 +9,14 @@ import (
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
 )
 
 const (
-	watchInterval = 50 * time.Millisecond
 	// quietWait is how long the CLI must rest after a Stop for that to be the last.
 	quietWait = 500 * time.Millisecond
+	// shortWaitStep is the time between looks during a wait that the watcher's slow tick would overshoot.
+	shortWaitStep = 50 * time.Millisecond
 	// dialogWait is how long the CLI's status may say that it waits for a person.
 	dialogWait = 5 * time.Second
 )
@@ -28,9 +28,7 @@ type interactiveRun struct {
 	terminal terminal
 	talk     *conversation
 	gate     gate
-	log      debugLog
 
-	logFile    intake.Tail
 	statusFile string
 	heldStart  *hookCall // SessionStart, until the MCP servers are ready
 	resting    bool      // the CLI has replied, and is not busy
@@ -40,13 +38,11 @@ type interactiveRun struct {
 }
 
 func newInteractiveRun(a *attempt) *interactiveRun {
-	r := &interactiveRun{
-		attempt: a, talk: newConversation(a.Observer, a.Mask), gate: gate{attempt: a},
-		log: debugLog{servers: map[string]serverState{}}, logFile: intake.Tail{Path: a.path(debugFile)},
-	}
+	r := &interactiveRun{attempt: a, talk: &conversation{account: a.account, warnings: newWarningList(a.Mask)}}
+	r.gate = gate{attempt: a, await: r.await}
 	if a.passesMCP() {
 		for name := range a.Agent.MCPServers {
-			r.log.servers[name] = serverStarting
+			r.account.debug.servers[name] = serverStarting
 		}
 	}
 	return r
@@ -62,6 +58,7 @@ func (a *attempt) runInteractive(ctx context.Context) provider.Result {
 		a.hooks.close()
 		return a.notStarted(ctx, err)
 	}
+	a.watchFiles()
 	r.watch(ctx)
 	if !r.talk.prompted && r.shown == "" {
 		r.shown = r.showing()
@@ -73,17 +70,45 @@ func (a *attempt) runInteractive(ctx context.Context) provider.Result {
 func (r *interactiveRun) watch(ctx context.Context) {
 	r.began = time.Now()
 	r.lastLogged, r.lastUnblocked = r.began, r.began
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
+	// Once the API has answered, the debug log is too busy to be worth waking for.
+	r.watcher.Add(r.path(debugFile))
+	var due <-chan time.Time
 	for ctx.Err() == nil {
 		select {
 		case call := <-r.hooks.calls:
 			r.answer(call)
-		case <-ticker.C:
-			r.look(time.Now())
+		case <-r.changed:
+		case <-due:
+		case <-r.unfound():
 		case <-ctx.Done():
+			return
+		}
+		r.look(time.Now())
+		if due = nil; r.resting && len(r.talk.tasks) == 0 || r.heldStart != nil {
+			due = time.After(shortWaitStep)
 		}
 	}
+}
+
+// await reads on until the account has what is wanted, or should have.
+func (r *interactiveRun) await(has func() bool) {
+	late := time.After(recordLag)
+	for r.refresh(); !has(); r.refresh() {
+		select {
+		case <-r.changed:
+		case <-r.unfound():
+		case <-late:
+			return
+		}
+	}
+}
+
+// unfound fires soon if the transcript, which cannot be watched before it is found, is due.
+func (r *interactiveRun) unfound() <-chan time.Time {
+	if !r.talk.prompted || r.account.files.tail.Path != "" {
+		return nil
+	}
+	return time.After(shortWaitStep)
 }
 
 func (r *interactiveRun) answer(call hookCall) {
@@ -95,8 +120,6 @@ func (r *interactiveRun) answer(call hookCall) {
 		return
 	case call.Event == "SessionStart" && first:
 		r.heldStart = &call
-		r.readLog(time.Now())
-		r.releaseStart(time.Now())
 	case call.Event == "PermissionRequest":
 		call.answer(decline)
 	case call.Event == "Elicitation":
@@ -105,22 +128,21 @@ func (r *interactiveRun) answer(call hookCall) {
 		call.answer(r.gate.answer(&call.hook))
 	}
 	r.lastActive, r.resting = time.Now(), false
-	r.Observer.Alive(r.talk.busy() || r.talk.replied)
-	r.records.refresh()
-	r.Observer.Progress(r.gate.turns, func() string { return cmp.Or(r.records.words, r.talk.reply) })
-	if r.talk.failure != nil {
+	r.account.log.SetWaiting(r.talk.replied)
+	r.account.log.Alive()
+	if files := &r.account.files; r.talk.failure != nil {
 		// A signal that comes sooner can cost the record that says why.
-		r.awaitTranscript(func() bool { return r.records.failure != nil })
-		r.stop(cmp.Or(r.records.failure, r.talk.failure).failure(r.credential.source != "", r.Mask))
+		r.await(func() bool { return files.failure != nil })
+		r.stop(cmp.Or(files.failure, r.talk.failure).failure(r.credential.source != "", r.Mask))
 	}
 }
 
 // look checks all that sends no hook.
 func (r *interactiveRun) look(now time.Time) {
-	r.readLog(now)
+	r.readFiles(now)
 	r.releaseStart(now)
-	status := r.status()
-	dropped := status == "idle" && r.talk.prompted && r.gate.turns == 0 && r.log.requests == 0
+	status, waitingFor := r.status()
+	dropped := status == "idle" && r.talk.prompted && !r.talk.replied && r.account.debug.requests == 0
 	if status != "waiting" && !dropped {
 		r.lastUnblocked = now
 	}
@@ -142,7 +164,7 @@ func (r *interactiveRun) look(now time.Time) {
 	case now.Sub(r.lastUnblocked) > dialogWait && dropped:
 		r.stopAtScreen(provider.Failf(provider.Crashed, notAsked))
 	case now.Sub(r.lastUnblocked) > dialogWait:
-		r.stopAtScreen(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog"))
+		r.stopAtScreen(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog (%s)", cmp.Or(r.lastOf(waitingFor), "unnamed")))
 	}
 }
 
@@ -152,8 +174,11 @@ func (r *interactiveRun) stopAtScreen(failure *provider.Failure) {
 	r.stop(failure)
 }
 
-// showing quotes the screen, as the end of a failure's message.
+// showing quotes the screen, as the end of a failure's message, unless the agent's words may be on it.
 func (r *interactiveRun) showing() string {
+	if r.account.main.responses > 0 || r.account.debug.answered {
+		return r.quoted(plainText(r.terminal.stderr()))
+	}
 	return "; its screen showed: " + cmp.Or(r.lastOf(r.terminal.screen()), "nothing")
 }
 
@@ -164,40 +189,43 @@ func (r *interactiveRun) exited() error {
 		return errFinished
 	}
 	r.shown = r.showing()
-	if r.Resume != "" && !r.talk.prompted && (r.records.Sizes == nil || refusesSession(r.shown)) {
+	if r.Resume != "" && !r.talk.prompted && (r.account.Sizes == nil || refusesSession(r.shown)) {
 		return provider.Failf(provider.SessionLost, "Claude Code cannot resume the session %s", r.Resume)
 	}
 	return provider.Failf(provider.Crashed, "Claude Code ended without a reply")
 }
 
-func (r *interactiveRun) readLog(now time.Time) {
-	requests := r.log.requests
-	for line := range r.logFile.Lines {
-		r.log.read(line)
+func (r *interactiveRun) readFiles(now time.Time) {
+	debug := &r.account.debug
+	requests, logged := debug.requests, debug.tail.Offset
+	r.refresh()
+	if debug.tail.Offset != logged {
 		r.lastLogged = now
 	}
-	if r.log.requests > requests {
+	if debug.requests > requests {
 		// Even after a reply: another Stop hook has sent the agent back to work.
-		r.Observer.Alive(r.talk.busy() || r.resting)
+		r.account.log.SetWaiting(r.resting)
+		r.account.log.Alive()
 	}
-	if r.log.cut {
-		r.markInexact()
+	if debug.answered {
+		r.watcher.Remove(r.path(debugFile))
 	}
-	if failure := r.refusedCredential(r.log.refusals); failure != nil {
+	if failure := r.refusedCredential(debug.refusals); failure != nil {
 		r.stop(failure)
 	}
 }
 
 // status is the CLI's own word for what it is doing, or "" if it gives none.
-func (r *interactiveRun) status() string {
+func (r *interactiveRun) status() (status, waitingFor string) {
 	var file struct {
-		Pid     int    `json:"pid"`
-		Session string `json:"sessionId"`
-		Status  string `json:"status"`
+		Pid        int    `json:"pid"`
+		Session    string `json:"sessionId"`
+		Status     string `json:"status"`
+		WaitingFor string `json:"waitingFor"`
 	}
 	if r.statusFile != "" {
 		readJSON(r.statusFile, &file)
-		return cmp.Or(file.Status, "idle")
+		return cmp.Or(file.Status, "idle"), file.WaitingFor
 	}
 	dir := filepath.Join(r.home.configDir, "sessions")
 	entries, _ := os.ReadDir(dir)
@@ -211,10 +239,11 @@ func (r *interactiveRun) status() string {
 		}
 		if _, alive := proc.Find(file.Pid); alive { // a killed run of the session leaves its file
 			r.statusFile = filepath.Join(dir, entry.Name())
-			return file.Status
+			r.watcher.Add(r.statusFile)
+			return file.Status, file.WaitingFor
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // close stops the CLI, and meanwhile refuses whatever it asks to begin.
@@ -239,23 +268,23 @@ func (r *interactiveRun) close() proc.Exit {
 }
 
 func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
-	talk, ending := r.talk, stopFailure(ctx, r.resting)
-	r.readLog(time.Now()) // the CLI writes it late
-	r.records.refresh()
-	r.records.Effort = cmp.Or(talk.effort, r.records.Effort)
-	result := r.records.result(nil)
-	result.Text = talk.reply
-	if ending != nil {
-		result.Failure = &provider.Failure{Reason: ending.Reason, Message: ending.Message + r.shown, ResetAt: ending.ResetAt, ModelOnly: ending.ModelOnly}
+	talk, a := r.talk, r.account
+	a.refresh()
+	end := ending{prompted: talk.prompted, atRest: r.resting || talk.failure != nil || r.gate.halted}
+	if failure := stopFailure(ctx, r.resting); failure != nil {
+		end.failure = &provider.Failure{Reason: failure.Reason, Message: failure.Message + r.shown, ResetAt: failure.ResetAt, ModelOnly: failure.ModelOnly}
 	}
-	limited := result.Failure != nil && result.Failure.Reason == provider.Quota
-	if talk.quotaUsedUp() && !limited && result.Turns > 0 {
-		result.Billing = usage.Metered // only paid overage serves a window that is used up
+	if r.resting {
+		a.main.closeTools(time.Time{})
+		a.log.Replied(a.main.words.reply(talk.reply))
+	}
+	limited := end.failure != nil && end.failure.Reason == provider.Quota
+	if talk.quotaUsedUp() && !limited && a.main.responses > 0 {
+		a.bill(usage.Metered) // only paid overage serves a window that is used up
 	}
 	r.reportQuota()
-	result.Inexact = r.inexact(result.Inexact)
 	if talk.prompted {
-		for _, name := range append(r.log.serversIn(serverDead), r.log.serversIn(serverStarting)...) {
+		for _, name := range append(r.account.debug.serversIn(serverDead), r.account.debug.serversIn(serverStarting)...) {
 			talk.warnings.deadServer(name)
 		}
 	}
@@ -264,32 +293,15 @@ func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Re
 			talk.warnings.stopped(task.Description)
 		}
 	}
-	return r.conclude(result, exit, talk.warnings)
-}
-
-// inexact says whether the usage may lack something that was served.
-func (r *interactiveRun) inexact(totalsInexact bool) bool {
-	talk := r.talk
-	betweenCalls := r.resting || talk.inTool || talk.failure != nil || r.gate.halted || r.log.unanswered
-	switch {
-	case r.records.Inexact: // a start-up probe, or a response that broke off
-		return true
-	case !talk.prompted: // no model was called
-		return false
-	case !betweenCalls: // a response that the signal cut off is in none of the CLI's records
-		return true
-	case len(talk.agents) > 0: // nor is a sub-agent's
-		return true
-	}
-	return totalsInexact
+	return r.conclude(end, exit, talk.warnings)
 }
 
 // reportQuota reports a limit that struck before the status line could show it.
 func (r *interactiveRun) reportQuota() {
-	if r.records.failure == nil || r.talk.quotaUsedUp() {
+	if r.account.files.failure == nil || r.talk.quotaUsedUp() {
 		return
 	}
-	if windows := r.records.failure.limit.windows(); len(windows) > 0 {
+	if windows := r.account.files.failure.limit.windows(); len(windows) > 0 {
 		r.Observer.Quota(windows)
 	}
 }

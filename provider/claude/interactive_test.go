@@ -62,6 +62,7 @@ type stillTerminal string
 
 func (stillTerminal) running() bool    { return true }
 func (s stillTerminal) screen() string { return string(s) }
+func (stillTerminal) stderr() string   { return "" }
 func (stillTerminal) close() proc.Exit { return proc.Exit{} }
 
 // watchHooks follows hooks that come 100 ms apart, until the run ends itself.
@@ -90,14 +91,34 @@ func watchHooks(ctx context.Context, a *attempt, hooks ...string) provider.Resul
 
 // inBubble runs a test on a fake clock, with an attempt made outside it: a
 // goroutine that reads a pipe would hold the clock still.
-func inBubble(t *testing.T, request provider.Request, test func(context.Context, *testing.T, *attempt)) {
-	_, a := newAttempt(t, cli{interactive: true}, request)
-	a.records.Began = time.Time{} // the recordings are older than any resume
+func inBubble(t *testing.T, c cli, request provider.Request, test func(context.Context, *testing.T, *attempt)) {
+	_, a := newAttempt(t, c, request)
+	a.account.Began = time.Time{} // the recordings are older than any resume
+	a.watchFiles()
 	synctest.Test(t, func(t *testing.T) {
 		var ctx context.Context
 		ctx, a.stop = context.WithCancelCause(t.Context())
+		a.changed = everySecond(t.Context())
 		test(ctx, t, a)
 	})
+}
+
+// everySecond stands for a watcher, on the fake clock.
+func everySecond(ctx context.Context) <-chan struct{} {
+	ticks := make(chan struct{}, 1)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			if len(ticks) == 0 {
+				ticks <- struct{}{}
+			}
+		}
+	}()
+	return ticks
 }
 
 func TestRecordedInteractiveRuns(t *testing.T) {
@@ -125,9 +146,10 @@ func TestRecordedInteractiveRuns(t *testing.T) {
 					request.Resume = session
 					appendLines(t, path, runs[0].transcript...)
 				}
-				inBubble(t, request, func(ctx context.Context, t *testing.T, a *attempt) {
+				inBubble(t, cli{interactive: true}, request, func(ctx context.Context, t *testing.T, a *attempt) {
 					appendLines(t, path, run.transcript...)
-					appendLines(t, filepath.Join(strings.TrimSuffix(path, ".jsonl"), "subagents", "agent-a.jsonl"), run.subagent...)
+					appendLines(t, agentPath(request, "a"), run.subagent...)
+					logQuietRun(t, a, strings.Count(strings.Join(run.transcript, ""), `"type":"assistant"`))
 
 					result := watchHooks(ctx, a, run.hooks...)
 
@@ -146,7 +168,7 @@ func TestRecordedInteractiveRuns(t *testing.T) {
 
 func TestSilenceAtTheStartIsADialog(t *testing.T) {
 	t.Parallel()
-	inBubble(t, newRequest(t), func(ctx context.Context, t *testing.T, a *attempt) {
+	inBubble(t, cli{interactive: true}, newRequest(t), func(ctx context.Context, t *testing.T, a *attempt) {
 		result := watchHooks(ctx, a)
 		same(t, "reason", reasonOf(result.Failure), provider.Stalled)
 		same(t, "quotes the screen", strings.HasSuffix(result.Failure.Message, "Pick one"), true)
@@ -165,7 +187,7 @@ var debugLines = []string{
 
 func TestDebugLog(t *testing.T) {
 	t.Parallel()
-	log := debugLog{servers: map[string]serverState{}}
+	log := newDebugLog("")
 	for _, line := range debugLines {
 		log.read([]byte(line))
 	}
@@ -176,19 +198,21 @@ func TestDebugLog(t *testing.T) {
 func TestDebugLogTellsOfAResponseThatBrokeOff(t *testing.T) {
 	t.Parallel()
 	for line, cut := range map[string]bool{
-		"[WARN] Stream connection error (ECONNRESET) — retrying streaming (1/10)":                             true,
-		"[WARN] Stream connection closed (ECONNRESET) after 1 block(s) yielded — finalizing partial response": true,
-		"[DEBUG] Stream started - received first chunk":                                                       false,
+		"[WARN] Stream connection error (ECONNRESET) — retrying streaming (1/10)":                               true,
+		"[WARN] Stream connection closed (ECONNRESET) after 1 block(s) yielded — finalizing partial response":   true,
+		"[WARN] Stream ended cleanly inside open block 0 (stop_reason=null) — treating as a dropped connection": true,
+		"[WARN] Streaming stall detected: 31.0s gap between events (stall #1)":                                  false,
+		"[DEBUG] Stream started - received first chunk":                                                         false,
 	} {
 		request := newRequest(t)
 		_, a := newAttempt(t, cli{interactive: true}, request)
 		appendLines(t, a.path(debugFile), "2026-12-25T10:00:00.000Z "+line)
 
-		newInteractiveRun(a).readLog(time.Now())
+		a.account.refresh()
 
 		var saved checkpoint
 		must(t, json.Unmarshal(request.Observer.(*providertest.Observer).Saved, &saved))
-		same(t, line, saved.Inexact, cut)
+		same(t, line, len(saved.Causes) > 0, cut)
 	}
 }
 
@@ -232,7 +256,7 @@ func TestConsentWaitsForALockUnlessItIsStale(t *testing.T) {
 	held := func(until time.Time) { must(t, os.Chtimes(path+".lock", until, until)) }
 
 	held(time.Now().Add(time.Hour))
-	ctx, cancel := context.WithTimeout(t.Context(), 3*pollInterval)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*lockPause)
 	defer cancel()
 	same(t, "waited", errors.Is(consent{}.record(ctx, path), context.DeadlineExceeded), true)
 

@@ -23,8 +23,12 @@ const (
 	tempDir          = "tmp" // the CLI's own, which it never empties
 )
 
-// toolsThatWait would leave the interactive mode waiting for a person or a clock.
-const toolsThatWait = "AskUserQuestion,EnterPlanMode,ExitPlanMode,CronCreate,ScheduleWakeup"
+const (
+	// toolsThatAsk would leave the interactive mode waiting for a person.
+	toolsThatAsk = "AskUserQuestion,EnterPlanMode,ExitPlanMode"
+	// toolsThatSchedule promise the agent a later turn, which would never come.
+	toolsThatSchedule = "CronCreate,ScheduleWakeup"
+)
 
 // launch is how the CLI is to be started. Making one writes nothing.
 type launch struct {
@@ -83,9 +87,12 @@ func (l *launch) buildArgv() []string {
 		option("--system-prompt-snapshot", "off") // else a resume keeps the session's first prompt
 	}
 	if l.interactive {
-		option("--disallowedTools", toolsThatWait)
-		option("--debug-file", l.path(debugFile))
-	} else if s.MaxTurns > 0 {
+		option("--disallowedTools", toolsThatAsk+","+toolsThatSchedule)
+	} else {
+		option("--disallowedTools", toolsThatSchedule)
+	}
+	option("--debug-file", l.debugLogPath())
+	if !l.interactive && s.MaxTurns > 0 {
 		option("--max-turns", strconv.Itoa(s.MaxTurns))
 	}
 	if l.passesMCP() {

@@ -80,12 +80,12 @@ func TestInteractiveModeMakesNoCallOutsideItsRecords(t *testing.T) {
 	t.Parallel()
 	request := newRequest(t)
 	_, a := newAttempt(t, cli{interactive: true}, request)
-	same(t, "by default", []any{a.pinnedEnvironment()[envNoExtras], a.records.Inexact}, []any{"1", false})
+	same(t, "by default", a.pinnedEnvironment()[envNoExtras], "1")
 
 	request = newRequest(t)
 	request.Settings.Env = map[string]*string{envNoExtras: nil}
 	_, a = newAttempt(t, cli{interactive: true}, request)
-	same(t, "if the config lets it", []any{a.pinnedEnvironment()[envNoExtras], a.records.Inexact}, []any{"", true})
+	same(t, "if the config lets it", a.pinnedEnvironment()[envNoExtras], "")
 }
 
 // checkable is a request whose command says that it is the given version.

@@ -1,6 +1,8 @@
 package claude
 
 import (
+	"cmp"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/text/plaintext"
@@ -8,6 +10,8 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"
+	"rig.internal/launcher/provider/internal/steps"
+	"rig.internal/launcher/usage"
 )
 
 // message is a model's response, as the stream and the transcript both give it.
@@ -22,16 +26,12 @@ type message struct {
 // synthetic says that the CLI made the message up, as it does for an API error.
 func (m *message) synthetic() bool { return m.Model == "<synthetic>" }
 
-func (m *message) text() string { return skim.New(m.quotedText()).Text() }
-
-// quotedText is the last text that is not empty, as JSON, or nil.
-func (m *message) quotedText() (quoted []byte) {
+// text is the last text of a message.
+func (m *message) text() (text string) {
 	for _, b := range m.Content {
-		if len(b.Text) > len(`""`) && b.Text[0] == '"' {
-			quoted = b.Text
-		}
+		text = cmp.Or(skim.New(b.Text).Text(), text)
 	}
-	return quoted
+	return text
 }
 
 type block struct {
@@ -41,6 +41,8 @@ type block struct {
 	Answers string         `json:"tool_use_id"`
 	Name    string         `json:"name"`
 	Input   jsontext.Value `json:"input"`
+	Result  jsontext.Value `json:"content"`
+	Failed  bool           `json:"is_error"`
 }
 
 type messageUsage struct {
@@ -52,26 +54,52 @@ type messageUsage struct {
 	Lifetimes  struct {
 		Hour int64 `json:"ephemeral_1h_input_tokens"`
 	} `json:"cache_creation"`
+	Region      string `json:"inference_geo"`
+	Tier        string `json:"service_tier"`
+	ServerTools struct {
+		Searches int64 `json:"web_search_requests"`
+	} `json:"server_tool_use"`
+
+	// Iterations are the parts of a response for which the API called a model. Only they have a Type and a Model.
+	Iterations []messageUsage `json:"iterations"`
+	Type       string         `json:"type"`
+	Model      string         `json:"model"`
 }
 
-func (u messageUsage) tokens() pricing.Tokens {
-	hour := max(0, min(u.Lifetimes.Hour, u.CacheWrite))
-	return atLeast(pricing.Tokens{}, pricing.Tokens{
-		Input: u.Input, Output: u.Output, CacheRead: u.CacheRead,
-		CacheWriteShort: u.CacheWrite - hour, CacheWriteLong: hour,
-	})
+// merge adds a later report of the same response, whose counts only grow.
+func (u *messageUsage) merge(next *messageUsage) {
+	u.Input, u.Output, u.CacheRead = max(u.Input, next.Input), max(u.Output, next.Output), max(u.CacheRead, next.CacheRead)
+	u.CacheWrite, u.Lifetimes.Hour = max(u.CacheWrite, next.CacheWrite), max(u.Lifetimes.Hour, next.Lifetimes.Hour)
+	u.ServerTools.Searches = max(u.ServerTools.Searches, next.ServerTools.Searches)
+	u.Speed, u.Region, u.Tier = cmp.Or(next.Speed, u.Speed), cmp.Or(next.Region, u.Region), cmp.Or(next.Tier, u.Tier)
+	if len(next.Iterations) > 0 {
+		u.Iterations = next.Iterations
+	}
+}
+
+func (u *messageUsage) call(model string) usage.Call {
+	call := usage.Call{Model: model, Tokens: u.tokens(), Fast: u.Speed == "fast", WebSearches: u.ServerTools.Searches}
+	if u.Region != "" || u.Tier != "" && u.Tier != "standard" {
+		call.Terms = "inference_geo=" + u.Region + ",service_tier=" + u.Tier
+	}
+	return call
+}
+
+func (u *messageUsage) tokens() pricing.Tokens {
+	return total{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Long: u.Lifetimes.Hour}.tokens()
 }
 
 const maxToolInput = 2000
 
-// toolCall gives a shell call as its command, and any other as its JSON input.
+// toolOf gives a shell call as its command, and any other as its JSON input.
 // The input is bounded but not masked: most are never shown.
-func toolCall(name string, input jsontext.Value) provider.ToolCall {
+func toolOf(name string, input jsontext.Value) steps.Tool {
 	var shell struct {
 		Command string `json:"command"`
 	}
 	if name == "Bash" && intake.Decode(input, &shell) && shell.Command != "" {
-		return provider.ToolCall{Name: name, Input: plaintext.Head(shell.Command, maxToolInput)}
+		return steps.Tool{ToolCall: provider.ToolCall{Name: name, Input: plaintext.Head(shell.Command, maxToolInput)}, Shell: true}
 	}
-	return provider.ToolCall{Name: name, Input: plaintext.Head(string(input), maxToolInput)}
+	call := provider.ToolCall{Name: name, Input: plaintext.Head(string(input), maxToolInput)}
+	return steps.Tool{ToolCall: call, CallsModel: name == "WebSearch" || name == "WebFetch"}
 }

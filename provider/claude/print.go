@@ -11,6 +11,7 @@ import (
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
 )
 
 // exitWait is how long the CLI has to exit after its result, with no task running.
@@ -19,44 +20,102 @@ const exitWait = 10 * time.Second
 // printRun is an attempt in print mode.
 type printRun struct {
 	*attempt
+
+	// mu guards the account and the stream, which the CLI's output, hooks and files all reach.
+	mu     sync.Mutex
+	news   sync.Cond // either may have changed
 	stream *stream
 	gate   gate
 
-	checkedTurns int
-	lingering    time.Duration // what linger was last set to; 0 if it is off
+	begun, ended int               // the main loop's responses, as checkLimits last saw them
+	reached      *provider.Failure // the limit that the last whole one reached, if any
+	lingering    time.Duration     // what linger was last set to; 0 if it is off
 	linger       *time.Timer
+
+	helpers sync.WaitGroup
+	exited  chan struct{}
+}
+
+func newPrintRun(a *attempt) *printRun {
+	p := &printRun{attempt: a, stream: newStream(a.account, a.Mask), exited: make(chan struct{})}
+	p.news.L, p.gate = &p.mu, gate{attempt: a, await: p.await}
+	return p
 }
 
 func (a *attempt) runPrint(ctx context.Context) provider.Result {
-	p := &printRun{attempt: a, stream: newStream(a.Observer, a.Mask), gate: gate{attempt: a}}
-	var answering sync.WaitGroup
+	p := newPrintRun(a)
 	if a.hooks != nil {
-		answering.Go(func() {
-			for call := range a.hooks.calls {
-				call.answer(p.gate.answer(&call.hook))
-			}
-		})
+		p.helpers.Go(p.answerHooks)
 	}
 	spec := a.spec()
 	spec.Stdin = strings.NewReader(a.promptText())
 	exit, err := proc.Stream(ctx, spec, p.read)
-	p.setLinger(0)
 	if a.hooks != nil {
 		a.hooks.close()
-		answering.Wait()
 	}
 	if err != nil {
+		p.helpers.Wait()
 		return a.notStarted(ctx, err)
 	}
 	return p.finish(ctx, exit)
 }
 
+func (p *printRun) answerHooks() {
+	for call := range p.hooks.calls {
+		p.mu.Lock()
+		if call.AgentID != "" {
+			p.followAgents()
+		}
+		p.account.readDebugLog()
+		answer := p.gate.answer(&call.hook)
+		p.mu.Unlock()
+		call.answer(answer)
+	}
+}
+
+func (p *printRun) await(has func() bool) {
+	late := false
+	defer time.AfterFunc(recordLag, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		late = true
+		p.news.Broadcast()
+	}).Stop()
+	for !has() && !late {
+		p.news.Wait()
+	}
+}
+
+// followAgents starts to read the CLI's files as they change, which a run with no sub-agent has no need of.
+func (p *printRun) followAgents() {
+	if p.watcher != nil {
+		return
+	}
+	p.watchFiles()
+	p.helpers.Go(func() {
+		for {
+			select {
+			case <-p.exited:
+				return
+			case <-p.changed:
+			}
+			p.mu.Lock()
+			p.refresh()
+			p.mu.Unlock()
+			p.news.Broadcast()
+		}
+	})
+}
+
 func (p *printRun) read(line lines.Line) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	s := p.stream
 	s.read(line.Text)
-	p.Observer.Alive(s.busy())
-	if s.cut {
-		p.markInexact()
+	p.account.log.Alive()
+	p.news.Broadcast()
+	if s.hasAgents() {
+		p.followAgents()
 	}
 	switch {
 	case !s.settled():
@@ -66,10 +125,7 @@ func (p *printRun) read(line lines.Line) {
 	default:
 		p.setLinger(exitWait)
 	}
-	if s.tally.turns > p.checkedTurns {
-		p.checkedTurns = s.tally.turns
-		p.checkLimits()
-	}
+	p.checkLimits()
 	if failure := p.refusedCredential(s.refusals); failure != nil {
 		p.stop(failure)
 	}
@@ -91,35 +147,35 @@ func (p *printRun) setLinger(wait time.Duration) {
 
 // checkLimits enforces the limits if the gate's hooks do not run. It acts one call later.
 func (p *printRun) checkLimits() {
-	if limit := p.Settings.MaxTurns; limit > 0 && p.stream.tally.turns > limit {
-		p.stop(turnLimit(limit))
-	}
-	if p.OverBudget != nil {
-		if calls := p.stream.tally.calls(); p.OverBudget(calls[:len(calls)-1]) {
-			p.stop(budgetSpent())
+	a := p.account
+	if a.main.responses > p.begun {
+		p.begun = a.main.responses
+		a.readDebugLog() // else a long run's would be rotated away unread
+		if p.reached != nil {
+			p.stop(p.reached)
 		}
+	}
+	if a.main.whole > p.ended && a.main.call == 0 {
+		p.ended, p.reached = a.main.whole, a.log.Limit(steps.Main)
 	}
 }
 
 func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
+	p.setLinger(0)
+	close(p.exited)
+	p.helpers.Wait()
+	p.account.refresh()
 	s := p.stream
-	p.records.refresh()
-	p.records.tally.merge(&s.tally)
-	p.records.Model = cmp.Or(s.model, p.records.Model)
-	result := p.records.result(p.streamTotals())
-	result.CLIVersion = cmp.Or(s.version, result.CLIVersion)
-	result.Failure = p.failure(ctx, exit)
-	if result.Failure == nil {
-		result.Text = s.result.Text
+	end := ending{
+		failure: p.failure(ctx, exit), prompted: s.started, totals: p.streamTotals(),
+		atRest: p.gate.halted || s.replied && !s.result.aborted(),
 	}
-	if result.Failure == nil || s.tally.turns > 0 {
+	result := p.conclude(end, exit, s.end())
+	result.CLIVersion = cmp.Or(s.version, result.CLIVersion)
+	if lost := end.failure != nil && end.failure.Reason == provider.SessionLost; !lost && (end.failure == nil || result.Turns > 0) {
 		result.Session = p.session
 	}
-	result.Billing = s.billing(result.Billing)
-	mayHaveCalled := s.started || len(result.Calls) > 0
-	cutOff := s.receiving != nil || s.hasAgents() // a sub-agent's responses are not seen arriving
-	result.Inexact = mayHaveCalled && (result.Inexact || cutOff)
-	return p.conclude(result, exit, s.end())
+	return result
 }
 
 // streamTotals is this run's totals by the stream alone, or nil if it cannot say.
@@ -130,10 +186,10 @@ func (p *printRun) streamTotals() totals {
 		return nil
 	case s.thisRun != nil:
 		return s.thisRun
-	case p.Resume != "" && p.records.Sizes == nil:
+	case p.Resume != "" && p.account.Sizes == nil:
 		return nil // they include earlier runs, and there is no telling how much
 	}
-	return s.result.Totals.since(p.records.Baseline)
+	return s.result.Totals.since(p.account.Baseline)
 }
 
 func (p *printRun) failure(ctx context.Context, exit proc.Exit) *provider.Failure {
@@ -142,7 +198,7 @@ func (p *printRun) failure(ctx context.Context, exit proc.Exit) *provider.Failur
 		return failure
 	}
 	if s.settled() || s.replied && exit.Code == 0 {
-		return s.failure(p.Settings.MaxTurns, p.credential.source != "")
+		return s.failure(p.credential.source != "")
 	}
 	if p.Resume != "" && !s.started && refusesSession(exit.Stderr) {
 		return provider.Failf(provider.SessionLost, "%s", p.lastOf(exit.Stderr))

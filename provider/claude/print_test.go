@@ -1,12 +1,12 @@
 package claude
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"rig.internal/launcher/internal/proc"
@@ -18,7 +18,7 @@ import (
 )
 
 func feed(a *attempt, output ...string) *printRun {
-	p := &printRun{attempt: a, stream: newStream(a.Observer, a.Mask), gate: gate{attempt: a}}
+	p := newPrintRun(a)
 	for _, line := range output {
 		p.read(lines.Line{Text: []byte(line)})
 	}
@@ -28,7 +28,15 @@ func feed(a *attempt, output ...string) *printRun {
 func replay(t *testing.T, request provider.Request, exitCode int, output ...string) provider.Result {
 	t.Helper()
 	ctx, a := newAttempt(t, cli{}, request)
-	return feed(a, output...).finish(ctx, proc.Exit{Code: exitCode})
+	p := feed(a, output...)
+	logQuietRun(t, a, a.account.main.responses)
+	for _, line := range output {
+		if strings.HasPrefix(line, `{"type":"assistant"`) && strings.Contains(line, `"parent_tool_use_id":"`) {
+			appendLines(t, transcriptPath(request))
+			appendLines(t, agentPath(request, "a"), line)
+		}
+	}
+	return p.finish(ctx, proc.Exit{Code: exitCode})
 }
 
 func servedTokens(t *testing.T, cell string) map[string]pricing.Tokens {
@@ -176,8 +184,7 @@ func TestLingeringCLIIsStopped(t *testing.T) {
 		"a new turn":  {[]string{goodResult, `{"type":"system","subtype":"init"}`}, time.Hour, provider.Timeout, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				ctx, a := newAttempt(t, cli{}, newRequest(t))
+			inBubble(t, cli{}, newRequest(t), func(ctx context.Context, t *testing.T, a *attempt) {
 				began, p := time.Now(), feed(a, row.output...)
 				defer time.AfterFunc(time.Hour, func() { a.stop(provider.Failf(provider.Timeout, "late")) }).Stop()
 				<-ctx.Done()
@@ -206,7 +213,9 @@ func TestLimitsBindWithoutHooks(t *testing.T) {
 	t.Parallel()
 	for reason, limit := range map[provider.Reason]func(*provider.Request){
 		provider.MaxTurns: func(r *provider.Request) { r.Settings.MaxTurns = 2 },
-		provider.Budget:   func(r *provider.Request) { r.OverBudget = func(calls []usage.Call) bool { return len(calls) >= 2 } },
+		provider.Budget: func(r *provider.Request) {
+			r.OverBudget = func(calls []usage.Call) bool { return providertest.ByModel(calls)[opus].Input >= 20 }
+		},
 	} {
 		request := newRequest(t)
 		limit(&request)

@@ -1,88 +1,86 @@
 package claude
 
 import (
+	"bytes"
 	"encoding/json"
-	"slices"
-	"strings"
+	"os"
+	"path/filepath"
+	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
+
+const checkpointVersion = 1
+
+// checkpoint is where an attempt began in its session's files, and what those will not show.
+type checkpoint struct {
+	Version   int           `json:"version"`
+	ConfigDir string        `json:"configDir"`
+	Workdir   string        `json:"workdir"`
+	Session   string        `json:"session"`
+	Model     string        `json:"model"`
+	Effort    string        `json:"effort"`
+	Billing   usage.Billing `json:"billing"`
+	// DebugLog is empty if the CLI keeps none that lists its requests.
+	DebugLog string               `json:"debugLog,omitempty"`
+	Causes   []usage.InexactCause `json:"causes,omitempty"`
+	// Short is how an earlier release said that the files lack a call.
+	Short bool `json:"short,omitzero"`
+
+	// The rest is set only for a session that had files before.
+	Began    time.Time        `json:"began,omitzero"`
+	Sizes    map[string]int64 `json:"sizes,omitempty"` // by file name
+	Baseline totals           `json:"baseline,omitempty"`
+}
+
+func (c *checkpoint) report(observer provider.Observer) error {
+	saved, err := jsonv2.Marshal(c, jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		observer.Checkpoint(c.Session, saved)
+	}
+	return err
+}
+
+// markResume notes how far the session's files go, and their last totals.
+func (c *checkpoint) markResume() {
+	path := findTranscript(c.ConfigDir, c.Workdir, c.Session)
+	if path == "" {
+		return
+	}
+	c.Began, c.Sizes = time.Now().Truncate(time.Millisecond), map[string]int64{}
+	for _, file := range sessionFiles(path) {
+		if info, err := os.Stat(file); err == nil {
+			c.Sizes[filepath.Base(file)] = info.Size()
+		}
+	}
+	whole := intake.Tail{Path: path}
+	for text := range whole.Lines {
+		var line costState
+		if bytes.Contains(text, []byte(`"cost-state"`)) && intake.Decode(text, &line) && line.Type == "cost-state" {
+			c.Baseline = line.ModelUsage
+		}
+	}
+}
 
 func (cli) Recover(saved json.RawMessage) provider.Result {
 	var from checkpoint
 	if !intake.Decode(saved, &from) || from.Version != checkpointVersion {
 		return provider.Result{Inexact: true, Warnings: []string{"the attempt's checkpoint is damaged or from another release, so its usage is unknown"}}
 	}
-	records := openTranscript(from)
-	records.refresh()
-	result := records.result(nil)
-	mayHideATier := slices.ContainsFunc(result.Calls, func(call usage.Call) bool { return call.Summed })
-	result.Inexact = result.Inexact || mayHideATier || !records.endedBetweenCalls()
+	if from.Short {
+		from.Causes = append(from.Causes, usage.RecordsMissing)
+	}
+	a := openAccount(from, defaults.Fill(provider.Request{}))
+	a.log.Prompted()
+	a.refresh()
+	result := a.finish(ending{failure: provider.Failf(provider.Crashed, "the launcher died"), prompted: true}, warnings.List{})
+	result.Failure = nil
 	return result
-}
-
-// endedBetweenCalls says that the files prove that no response was cut off, as
-// one would be in no total. They cannot prove it of a sub-agent.
-func (t *transcript) endedBetweenCalls() bool {
-	if len(sessionFiles(t.path)) > 1 {
-		return false
-	}
-	var end ending
-	added := intake.Tail{Path: t.path, Offset: t.Sizes[t.Session+".jsonl"]}
-	for line := range added.Lines {
-		end.read(line)
-	}
-	return end.totaled && end.resting && !end.retried
-}
-
-// ending is how a transcript leaves its main loop.
-type ending struct {
-	totaled bool // the totals came after the last response
-	resting bool // it had replied, or its tool died in the CLI's shutdown
-	retried bool // a response may have broken off
-}
-
-// The result of a shell command that the CLI ends as it exits starts as that of
-// any killed one. Newer versions go on to say why it was killed.
-const (
-	killedCommand    = `"Exit code 137`
-	killedByShutdown = "killed while Claude Code was shutting down"
-)
-
-func (e *ending) read(text []byte) {
-	var line struct {
-		Type    string `json:"type"`
-		Subtype string `json:"subtype"`
-		Message struct {
-			StopReason string         `json:"stop_reason"`
-			Content    jsontext.Value `json:"content"`
-		} `json:"message"`
-	}
-	if !intake.Decode(text, &line) {
-		e.resting = false
-		return
-	}
-	switch {
-	case line.Type == "assistant":
-		e.totaled, e.resting = false, line.Message.StopReason == "end_turn"
-		e.retried = e.retried || line.Message.StopReason == ""
-	case line.Type == "user":
-		// Order alone proves nothing: lines are written late, and the totals at once.
-		var results []struct {
-			Content jsontext.Value `json:"content"`
-		}
-		e.resting = false
-		if intake.Decode(line.Message.Content, &results) && len(results) > 0 {
-			result := string(results[0].Content)
-			e.resting = strings.HasPrefix(result, killedCommand) && (e.totaled || strings.Contains(result, killedByShutdown))
-		}
-	case line.Type == "cost-state":
-		e.totaled = true
-	case line.Subtype == "api_error":
-		e.retried = true
-	}
 }

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"rig.internal/launcher/test/providertest"
+	"rig.internal/launcher/usage"
 )
 
-func TestARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
+func TestWithoutItsDebugLogARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
 	t.Parallel()
 	answer := func(stop string) string {
-		return fmt.Sprintf(`{"type":"assistant","message":{"id":"m","model":%q,"stop_reason":%q,"usage":{"input_tokens":7}}}`, opus, stop)
+		return fmt.Sprintf(`{"type":"assistant","message":{"id":"m","model":%q,"stop_reason":%q,"content":[{"type":%[2]q}],"usage":{"input_tokens":7}}}`, opus, stop)
 	}
 	toolResult := func(text string) string {
 		return fmt.Sprintf(`{"type":"user","message":{"content":[{"type":"tool_result","content":%q}]}}`, text)
@@ -39,7 +40,7 @@ func TestARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
 		newAttempt(t, cli{}, request)
 		appendLines(t, path, test.lines...)
 		if test.subagent {
-			appendLines(t, strings.TrimSuffix(path, ".jsonl")+"/subagents/agent-1.jsonl", `{"type":"user"}`)
+			appendLines(t, agentPath(request, "1"), `{"type":"user"}`)
 		}
 		same(t, name, !cli{}.Recover(request.Observer.(*providertest.Observer).Saved).Inexact, test.exact)
 	}
@@ -50,20 +51,53 @@ func TestTheCheckpointTellsOfAResponseThatBrokeOff(t *testing.T) {
 	const start = `{"type":"stream_event","event":{"type":"message_start","message":{"id":"%s","model":"claude-opus-5-5"}}}`
 	request := newRequest(t)
 	replay(t, request, 0, fmt.Sprintf(start, "broken"), fmt.Sprintf(start, "again"), goodResult)
-	same(t, "short", strings.Contains(string(request.Observer.(*providertest.Observer).Saved), `"short":true`), true)
+	same(t, "its cause", strings.Contains(string(request.Observer.(*providertest.Observer).Saved), `"causes":["broken_response"]`), true)
 }
 
-func FuzzEnding(f *testing.F) {
-	f.Add(`{"type":"assistant","message":{"stop_reason":"tool_use"}}
-{"type":"cost-state"}
-{"type":"user","message":{"content":[{"content":"Exit code 137"}]}}`)
-	f.Fuzz(func(t *testing.T, transcript string) {
-		var end ending
-		for line := range strings.Lines(transcript) {
-			end.read([]byte(line))
+func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
+	t.Parallel()
+	const (
+		inShell = `{"type":"assistant","message":{"id":"m","stop_reason":"tool_use","content":[{"type":"tool_use","id":"t","name":"Bash"}],"usage":{"input_tokens":7}}}`
+		inCall  = usage.StoppedInCall
+	)
+	request, rejection := logged("DEBUG", "[API REQUEST] /v1/messages source=sdk"), logged("ERROR", "API error (attempt 1/3): 500 500 {}")
+	forkEnd := func(label string, input int) string {
+		return logged("DEBUG", fmt.Sprintf("Forked agent [%s] finished: 1 messages, types=[assistant], totalUsage: input=%d output=0", label, input))
+	}
+	main, worker := sent("sdk"), sent("agent:custom")
+	for name, test := range map[string]struct {
+		log      []string
+		subagent bool
+		beyond   int // input tokens that only the totals have
+		want     usage.InexactCause
+	}{
+		"in a shell command":           {log: []string{main}},
+		"between two tries":            {log: []string{main, request, rejection}},
+		"after counting tokens":        {log: []string{main, logged("DEBUG", "[API REQUEST] /v1/messages/count_tokens source=count_tokens")}},
+		"after a search":               {log: []string{sent("web_search_tool"), main}, beyond: 5},
+		"after a background job":       {log: []string{main, sent("agent_summary"), forkEnd("agent_summary", 5)}, beyond: 5},
+		"in a sub-agent's command":     {log: []string{main, worker}, subagent: true, beyond: 7},
+		"before the first byte":        {log: []string{main, request}, want: inCall},
+		"in a response":                {log: []string{main, main}, want: inCall},
+		"in a hook's call":             {log: []string{main, sent("hook_prompt")}, want: inCall},
+		"in a sub-agent's response":    {log: []string{main, worker, worker}, subagent: true, beyond: 7, want: inCall},
+		"in an unrecorded sub-agent's": {log: []string{main, worker}, want: inCall},
+		"in a background job":          {log: []string{main, sent("agent_summary")}, want: usage.UnrecordedCalls},
+		"after a classifier's call":    {log: []string{sent("side_query"), main}, want: usage.UnrecordedCalls},
+		"after an uncounted search":    {log: []string{sent("web_search_tool"), main}, want: usage.NoUsage},
+		"after an uncounted summary":   {log: []string{sent("compact"), forkEnd("reactive-compact", 0), main}, want: usage.NoUsage},
+		"after a timeout":              {log: []string{request, logged("ERROR", "API error (attempt 1/3): undefined Request timed out."), main}, want: usage.BrokenResponse},
+	} {
+		request := newRequest(t)
+		_, a := newAttempt(t, cli{}, request)
+		// The first line is in the part of the log that has been rotated away.
+		appendLines(t, a.path(debugFile)+rotatedSuffix, test.log[0])
+		appendLines(t, a.path(debugFile), test.log[1:]...)
+		appendLines(t, transcriptPath(request), inShell, fmt.Sprintf(`{"type":"cost-state","modelUsage":{%q:{"inputTokens":%d}}}`, opus, 7+test.beyond))
+		if test.subagent {
+			appendLines(t, agentPath(request, "a"), inShell)
 		}
-		if end.read([]byte(`{"type":"user","message":{"content":"Go on."}}`)); end.resting {
-			t.Error("at rest, with a prompt unanswered")
-		}
-	})
+		result := cli{}.Recover(request.Observer.(*providertest.Observer).Saved)
+		same(t, name, fmt.Sprint(result.InexactCauses), "["+string(test.want)+"]")
+	}
 }

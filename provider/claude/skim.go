@@ -1,9 +1,14 @@
 package claude
 
-import "rig.internal/launcher/provider/internal/skim"
+import (
+	"github.com/go-json-experiment/json/jsontext"
 
-// envelope is the part of a stream's line that skim reads. That is all that is
-// needed of the kinds that make up its bulk: responses, fragments and tool results.
+	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
+)
+
+// envelope is the part of a stream's or a transcript's line that skim reads. That is
+// all that is needed of the kinds that make up their bulk: responses, fragments and tool results.
 type envelope struct {
 	Type    string  `json:"type"`
 	Parent  string  `json:"parent_tool_use_id"` // empty in the main loop
@@ -13,7 +18,19 @@ type envelope struct {
 		Type    string       `json:"type"`
 		Message message      `json:"message"`
 		Usage   messageUsage `json:"usage"`
+		Delta   struct {
+			StopReason string `json:"stop_reason"`
+		} `json:"delta"`
 	} `json:"event"`
+
+	// Of a transcript's line.
+	Subtype   string         `json:"subtype"`
+	Time      jsontext.Value `json:"timestamp"`
+	Block     jsontext.Value `json:"apiBlockIndex"`
+	Sidechain bool           `json:"isSidechain"`
+	Asked     string         `json:"requestedModel"`
+	Effort    string         `json:"effort"`
+	Version   string         `json:"version"`
 }
 
 // skim reads what json.Unmarshal would, but of a fragment only its type. Texts
@@ -35,7 +52,28 @@ func (e *envelope) skim(text []byte, names *skim.Names) {
 			if e.skimEvent(r, names); e.isFragment() {
 				return
 			}
+		default:
+			e.skimRecord(name, r, names)
 		}
+	}
+}
+
+func (e *envelope) skimRecord(name []byte, r *skim.Reader, names *skim.Names) {
+	switch string(name) {
+	case "subtype":
+		e.Subtype = r.Name(names)
+	case "timestamp":
+		e.Time = r.Value()
+	case "apiBlockIndex":
+		e.Block = r.Value()
+	case "isSidechain":
+		e.Sidechain = string(r.Value()) == "true"
+	case "requestedModel":
+		e.Asked = r.Name(names)
+	case "effort":
+		e.Effort = r.Name(names)
+	case "version":
+		e.Version = r.Name(names)
 	}
 }
 
@@ -55,6 +93,12 @@ func (e *envelope) skimEvent(r *skim.Reader, names *skim.Names) {
 			e.Event.Message.skim(r, names)
 		case "usage":
 			e.Event.Usage.skim(r, names)
+		case "delta":
+			for member := range r.Members {
+				if string(member) == "stop_reason" {
+					e.Event.Delta.StopReason = r.Name(names)
+				}
+			}
 		}
 	}
 }
@@ -95,6 +139,10 @@ func skimBlock(r *skim.Reader, names *skim.Names) (b block) {
 			b.Name = r.Name(names)
 		case "input":
 			b.Input = r.Value()
+		case "content":
+			b.Result = r.Value()
+		case "is_error":
+			b.Failed = string(r.Value()) == "true"
 		}
 	}
 	return b
@@ -114,11 +162,34 @@ func (u *messageUsage) skim(r *skim.Reader, names *skim.Names) {
 		case "speed":
 			u.Speed = r.Name(names)
 		case "cache_creation":
-			for lifetime := range r.Members {
-				if string(lifetime) == "ephemeral_1h_input_tokens" {
-					u.Lifetimes.Hour = r.Count()
-				}
+			u.Lifetimes.Hour = skimCount(r, "ephemeral_1h_input_tokens")
+		case "server_tool_use":
+			u.ServerTools.Searches = skimCount(r, "web_search_requests")
+		case "inference_geo":
+			u.Region = r.Name(names)
+		case "service_tier":
+			u.Tier = r.Name(names)
+		case "type":
+			u.Type = r.Name(names)
+		case "model":
+			u.Model = r.Name(names)
+		case "iterations":
+			// Few responses have any, and a decoder bounds their depth.
+			if parts := r.Value(); len(parts) > len("null") {
+				var decoded []messageUsage
+				intake.Decode(parts, &decoded)
+				u.Iterations = decoded
 			}
 		}
 	}
+}
+
+// skimCount reads one count of an object.
+func skimCount(r *skim.Reader, wanted string) (count int64) {
+	for name := range r.Members {
+		if string(name) == wanted {
+			count = r.Count()
+		}
+	}
+	return count
 }

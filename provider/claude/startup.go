@@ -40,7 +40,7 @@ func (r *interactiveRun) showsBrokenSettings(now time.Time) bool {
 
 // releaseStart lets the first request go, which would not wait for MCP servers by itself.
 func (r *interactiveRun) releaseStart(now time.Time) {
-	if len(r.log.serversIn(serverStarting)) > 0 || r.lastConnecting.IsZero() && len(r.log.servers) > 0 {
+	if len(r.account.debug.serversIn(serverStarting)) > 0 || r.lastConnecting.IsZero() && len(r.account.debug.servers) > 0 {
 		r.lastConnecting = now
 	}
 	if r.heldStart != nil && (now.Sub(r.lastConnecting) > toolListWait || now.Sub(r.began) > maxServerWait) {

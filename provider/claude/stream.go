@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -54,32 +55,30 @@ type resultLine struct {
 	} `json:"permission_denials"`
 }
 
-// stream is what print mode's output has said so far. It touches no file, clock
-// or process.
+// aborted says that a signal ended the turn, wherever it had got to.
+func (r *resultLine) aborted() bool { return strings.HasPrefix(r.Terminal, "aborted") }
+
+func (r *resultLine) failed() bool {
+	return r.IsError || strings.HasPrefix(r.Subtype, "error") || r.StopReason == "refusal"
+}
+
+// stream is what print mode's output has said so far. It gives the account the main loop.
 type stream struct {
-	observer provider.Observer
-	mask     plaintext.Masker
+	account *account
+	mask    plaintext.Masker
 
 	line     envelope // reused, to spare allocations
 	names    skim.Names
 	warnings warningList
+	latest   func() string // the main loop's words
 
-	started        bool
-	model, version string
-	keySource      string
-	overage        bool
-	limit          limitInfo
+	started bool
+	version string
+	limit   limitInfo
 
-	tally     tally
-	words     []byte    // the latest, as JSON
-	receiving *response // the main loop's response that is not yet whole
-	cut       bool      // some response never ended
-	errorKind string    // of the main loop's last response
-	refusals  int       // of the credential, for the request under way
-
-	compacting bool
-	tools      map[string]bool
-	tasks      map[string]task
+	errorKind string // of the main loop's last response
+	refusals  int    // of the credential, for the request under way
+	tasks     map[string]task
 
 	result  *resultLine // the last one
 	replied bool        // no turn has begun since
@@ -91,20 +90,22 @@ type task struct {
 	shell       bool
 }
 
-func newStream(observer provider.Observer, mask plaintext.Masker) *stream {
-	return &stream{observer: observer, mask: mask, warnings: newWarningList(mask), tools: map[string]bool{}, tasks: map[string]task{}}
+func newStream(a *account, mask plaintext.Masker) *stream {
+	a.streamed = true
+	return &stream{account: a, mask: mask, warnings: newWarningList(mask), latest: a.main.words.latestText, tasks: map[string]task{}}
 }
 
 // read takes one line, or the start of an overlong one.
 func (s *stream) read(text []byte) {
 	line := &s.line
-	switch line.skim(text, &s.names); line.Type {
+	if line.skim(text, &s.names); line.Parent != "" {
+		return // the stream has only some of a sub-agent's messages, and its transcript has all
+	}
+	switch line.Type {
 	case "assistant":
 		s.readResponse(line)
 	case "user":
-		for _, b := range line.Message.Content {
-			delete(s.tools, b.Answers)
-		}
+		s.account.main.readInput(&line.Message, time.Time{})
 	case "stream_event":
 		s.readEvent(line)
 	case "system":
@@ -124,72 +125,79 @@ func (s *stream) read(text []byte) {
 	}
 }
 
-func (s *stream) count(r response) {
-	if r.main && s.receiving != nil && s.receiving.id != r.id {
-		s.tally.retract(s.receiving.id)
-		s.cut, s.receiving = true, nil
-	}
-	if s.tally.add(r) && r.main {
-		// A new response means that every tool has ended, seen or not.
-		clear(s.tools)
-		s.replied, s.compacting, s.errorKind, s.refusals = false, false, "", 0
-	}
+func (s *stream) beginResponse(m *message) {
+	a := s.account
+	a.main.breakOff()
+	a.setCompacting(false)
+	a.main.begin(m, a.Model, time.Time{})
+	s.errorKind, s.refusals = "", 0
+	s.setReplied(false)
+}
+
+func (s *stream) endResponse(stopReason string) {
+	s.account.lastEnd = time.Now()
+	s.account.main.stop(stopReason, s.account.lastEnd)
+}
+
+func (s *stream) setReplied(replied bool) {
+	s.replied = replied
+	s.account.log.SetWaiting(replied)
 }
 
 func (s *stream) readResponse(line *envelope) {
-	m, main := &line.Message, line.Parent == ""
+	m, main := &line.Message, s.account.main
 	if line.Error != "" || m.synthetic() {
-		if main {
-			s.errorKind = line.Error
-		}
+		s.errorKind = line.Error
 		return
 	}
-	s.count(responseOf(m, main))
-	for _, b := range m.Content {
-		if b.Type != "tool_use" {
-			continue
-		}
-		if main && len(s.tools) < maxOpen {
-			s.tools[b.ID] = true
-		}
-		s.observer.ToolCalled(toolCall(b.Name, b.Input))
+	arriving := main.call != 0
+	if arriving && m.ID != main.last.id || !arriving && !main.continues(line) { // it was not streamed
+		s.beginResponse(m)
+		s.endResponse(m.StopReason)
 	}
-	if main {
-		if quoted := m.quotedText(); quoted != nil {
-			s.words = append(s.words[:0], quoted...)
-		}
-		s.observer.Progress(s.tally.turns, func() string { return skim.New(s.words).Text() })
+	main.readBlocks(m.Content, time.Time{})
+	turns := s.account.log.Turns()
+	if main.call != 0 {
+		turns++
 	}
+	s.account.request.Observer.Progress(turns, s.latest)
 }
 
 func (s *stream) readEvent(line *envelope) {
-	if line.Parent != "" {
-		return
-	}
-	switch event := &line.Event; {
+	switch event, main := &line.Event, s.account.main; {
 	case event.Type == "message_start":
-		opening := responseOf(&event.Message, true)
-		s.count(opening)
-		s.cut, s.receiving = s.cut || s.receiving != nil, &opening
-	case event.Type == "message_delta" && s.receiving != nil:
-		s.receiving.Tokens.Output = max(0, event.Usage.Output)
-		s.count(*s.receiving)
-		s.receiving = nil
+		s.beginResponse(&event.Message)
+	case event.Type == "message_delta" && main.call != 0:
+		if main.count(&event.Usage); event.Delta.StopReason != "" {
+			s.endResponse(event.Delta.StopReason)
+		} else {
+			main.whole = main.responses // unless more follows
+		}
+	case event.Type == "message_stop" && main.whole < main.responses:
+		main.breakOff()
+	case event.Type == "message_stop":
+		main.end(time.Time{})
 	}
 }
 
 func (s *stream) readSystem(system *systemLine, errorKind string) {
-	switch system.Subtype {
+	switch a := s.account; system.Subtype {
 	case "init":
-		s.started, s.replied = true, false
-		s.model, s.version, s.keySource = system.Model, system.Version, system.KeySource
+		s.started, s.version, a.Model = true, system.Version, cmp.Or(system.Model, a.Model)
+		s.setReplied(false)
+		a.log.Prompted()
+		// The CLI names a Console login's key even when it sends a subscription's token.
+		unused := system.KeySource == "/login managed key" && a.Billing == usage.Subscription
+		if system.KeySource != "" && system.KeySource != "none" && !unused {
+			a.bill(usage.Metered)
+		}
 		for _, server := range system.Servers {
 			if server.Status == "failed" || server.Status == "needs-auth" {
 				s.warnings.deadServer(server.Name)
 			}
 		}
 	case "status":
-		s.compacting = system.Status == "compacting"
+		a.setCompacting(system.Status == "compacting")
 	case "api_retry":
 		if errorKind == "authentication_failed" {
 			s.refusals = system.Attempt
@@ -207,15 +215,27 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 }
 
 func (s *stream) readLimit(limit limitInfo) {
-	s.limit, s.overage = limit, s.overage || limit.UsingOverage
+	if s.limit = limit; limit.UsingOverage || limit.OverageInUse {
+		s.account.bill(usage.Metered)
+	}
 	if windows := limit.windows(); len(windows) > 0 {
-		s.observer.Quota(windows)
+		s.account.request.Observer.Quota(windows)
 	}
 }
 
 func (s *stream) readResult(result *resultLine) {
-	s.result, s.replied, s.compacting = result, true, false
-	clear(s.tools)
+	s.result = result
+	s.setReplied(true)
+	if a := s.account; !result.aborted() {
+		a.main.breakOff()
+		a.main.closeTools(time.Time{})
+		a.setCompacting(false)
+		if s.errorKind == outputLimit {
+			a.log.Replied(a.main.words.reply(""))
+		} else if !result.failed() {
+			a.log.Replied(a.main.words.reply(result.Text))
+		}
+	}
 	if result.SinceLast != nil && s.thisRun == nil {
 		s.thisRun = totals{}
 	}
@@ -223,19 +243,8 @@ func (s *stream) readResult(result *resultLine) {
 		s.thisRun[model] = s.thisRun[model].plus(1, added)
 	}
 	for _, denial := range result.Denials {
-		s.warnings.denied(toolCall(denial.Tool, denial.Input))
+		s.warnings.denied(toolOf(denial.Tool, denial.Input).ToolCall)
 	}
-}
-
-// billing corrects what the launcher expected by what the CLI has said.
-func (s *stream) billing(expected usage.Billing) usage.Billing {
-	// The CLI names a Console login's key even when it sends a subscription's token.
-	unused := s.keySource == "/login managed key" && expected == usage.Subscription
-	spentKey := s.keySource != "" && s.keySource != "none" && !unused
-	if s.overage || spentKey {
-		return usage.Metered
-	}
-	return expected
 }
 
 // hasAgents says whether a sub-agent runs, or any task but a shell.
@@ -251,8 +260,6 @@ func (s *stream) hasAgents() bool {
 // settled says that the agent has replied and only a shell could still wake it.
 func (s *stream) settled() bool { return s.replied && !s.hasAgents() }
 
-func (s *stream) busy() bool { return s.replied || s.compacting || len(s.tools) > 0 || s.hasAgents() }
-
 // end returns the warnings, once there is no more to read.
 func (s *stream) end() warningList {
 	for _, id := range slices.Sorted(maps.Keys(s.tasks)) {
@@ -264,23 +271,29 @@ func (s *stream) end() warningList {
 }
 
 // failure is what the last result says, or nil if it is a reply.
-func (s *stream) failure(maxTurns int, hasCredential bool) *provider.Failure {
+func (s *stream) failure(hasCredential bool) *provider.Failure {
 	result := s.result
 	problems := strings.Join(result.Errors, "; ")
 	switch {
 	case result.Subtype == "error_max_turns":
-		return turnLimit(cmp.Or(maxTurns, s.tally.turns))
+		return provider.Failf(provider.MaxTurns, "stopped at maxTurns, after %d model calls", s.account.log.Turns())
 	case result.Subtype == "error_max_budget_usd":
-		return budgetSpent()
+		return provider.Failf(provider.Budget, "stopped at the run's budget")
 	case refusesSession(problems):
 		return provider.Failf(provider.SessionLost, "%s", s.mask.Excerpt(problems, maxMessage))
-	case result.IsError, strings.HasPrefix(result.Subtype, "error"), result.StopReason == "refusal":
+	case s.errorKind == outputLimit:
+		return nil
+	case result.failed():
 		failed := apiError{
 			kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
-			stopReason: result.StopReason, message: cmp.Or(result.Text, problems), limit: s.limit,
+			stopReason: result.StopReason, message: problems, limit: s.limit,
+		}
+		// The text is the agent's own, unless the API failed.
+		if s.errorKind != "" || result.APIStatus != 0 || s.account.main.words.latest == nil {
+			failed.message = cmp.Or(result.Text, problems)
 		}
 		return failed.failure(hasCredential, s.mask)
-	case s.tally.turns == 0 && result.Turns != nil && *result.Turns == 0:
+	case s.account.main.responses == 0 && result.Turns != nil && *result.Turns == 0:
 		// The text is the CLI's own, such as a hook's objection, and ends by repeating the prompt.
 		note, _, _ := strings.Cut(s.mask.Excerpt(result.Text, maxMessage), "\n\n")
 		return provider.Failf(provider.Crashed, "%s: %s", notAsked, note)

@@ -19,6 +19,7 @@ type terminal interface {
 	running() bool
 	// screen is what the CLI shows, or showed last, as plain text.
 	screen() string
+	stderr() string
 	// close stops the CLI gently, and ends the terminal and all that was started.
 	close() proc.Exit
 }
@@ -84,6 +85,8 @@ func (p pty) running() bool {
 }
 
 func (p pty) screen() string { return plainText(p.child.Screen() + "\n" + p.lastOf(p.child.Stderr())) }
+
+func (p pty) stderr() string { return p.child.Stderr() }
 
 func (p pty) close() proc.Exit { return p.child.Stop() }
 

@@ -24,6 +24,7 @@ const (
 	stderrFile = "stderr.txt"
 
 	tmuxTimeout   = 20 * time.Second
+	serverPause   = 5 * time.Millisecond // between looks at a server that is starting
 	maxSocketPath = 103
 )
 
@@ -104,7 +105,7 @@ func (t *tmuxPane) awaitServer(ctx context.Context) error {
 			return fmt.Errorf("its server ended with %s", t.server.Wait())
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(pollInterval / 4):
+		case <-time.After(serverPause):
 		}
 	}
 }
@@ -124,9 +125,12 @@ func (t *tmuxPane) screen() string {
 	defer cancel()
 	// A dead pane scrolls to make room for tmux's notice, so take some history too.
 	shown, _ := t.ask(ctx, "capture-pane", "-p", "-J", "-S", "-10")
-	stderr, _ := intake.ReadFile(t.path(stderrFile))
-	said := plaintext.Head(string(stderr), intake.MaxFileSize-1) // a full read may end in half a secret
-	return plainText(shown + "\n" + t.lastOf(said))
+	return plainText(shown + "\n" + t.lastOf(t.stderr()))
+}
+
+func (t *tmuxPane) stderr() string {
+	said, _ := intake.ReadFile(t.path(stderrFile))
+	return plaintext.Head(string(said), intake.MaxFileSize-1) // a full read may end in half a secret
 }
 
 func (t *tmuxPane) close() proc.Exit {

@@ -3,226 +3,258 @@ package claude
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-
-	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
+	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
 
-const checkpointVersion = 1
+// maxAgents bounds the sub-agents that are followed.
+const maxAgents = 10_000
 
-// checkpoint is where an attempt began in its session's files.
-type checkpoint struct {
-	Version   int           `json:"version"`
-	ConfigDir string        `json:"configDir"`
-	Workdir   string        `json:"workdir"`
-	Session   string        `json:"session"`
-	Model     string        `json:"model"`
-	Effort    string        `json:"effort"`
-	Billing   usage.Billing `json:"billing"`
-	// Inexact says that the files will lack a call: a start-up probe, or a response that broke off.
-	Inexact bool `json:"short,omitzero"`
+// The result of a shell command that the CLI ends as it exits starts as that of
+// any killed one. Newer versions go on to say why it was killed.
+const (
+	killedCommand    = `"Exit code 137`
+	killedByShutdown = "killed while Claude Code was shutting down"
+)
 
-	// The rest is set only for a session that had files before.
-	Began    time.Time        `json:"began,omitzero"`
-	Sizes    map[string]int64 `json:"sizes,omitempty"` // by file name
-	Baseline totals           `json:"baseline,omitempty"`
-}
-
-// transcript is what one attempt has added to its session's files.
+// transcript is what the session's own file has said of an attempt, other than its steps.
 type transcript struct {
-	checkpoint
-	path    string
-	offsets map[string]int64
+	tail  intake.Tail // its path is empty until the file is found
+	line  envelope    // reused, to spare allocations
+	names skim.Names
 
-	tally       tally
-	totals      totals // cumulative; nil until the CLI has written them, as it exits
-	toolUses    map[string]bool
-	compactions int
+	messages    int // in it and in those of sub-agents
 	prompted    bool
 	version     string
+	compactions int
+	retried     bool      // a response may have broken off
+	diedInTool  bool      // the CLI's exit ended a shell command of the main loop
+	failure     *apiError // of the main loop's last request
 
-	// Of the main loop's last response.
-	answeredAs, effort, words string
-	failure                   *apiError
+	totals    totals // cumulative; nil until the CLI has written them, as it exits
+	totaledAt time.Time
 }
 
-// transcriptLine has the fields of every kind of line that is read.
-type transcriptLine struct {
-	Type       string    `json:"type"`
-	Subtype    string    `json:"subtype"`
-	Timestamp  time.Time `json:"timestamp"`
-	Version    string    `json:"version"`
-	Sidechain  bool      `json:"isSidechain"`
-	Message    message   `json:"message"`
-	Effort     string    `json:"effort"`
-	ModelUsage totals    `json:"modelUsage"`
-
-	IsError bool      `json:"isApiErrorMessage"`
-	Error   string    `json:"error"`
-	Code    string    `json:"apiError"`
-	Status  int       `json:"apiErrorStatus"`
-	Details string    `json:"errorDetails"`
-	Limit   limitInfo `json:"quotaLimits"`
+func newTranscript(from checkpoint) transcript {
+	return transcript{tail: intake.Tail{Offset: from.Sizes[from.Session+".jsonl"]}, prompted: from.Sizes != nil}
 }
 
-func isSessionID(id string) bool { return len(id) == len(exampleSession) && uuid.Validate(id) == nil }
+type costState struct {
+	Type       string `json:"type"`
+	ModelUsage totals `json:"modelUsage"`
+	StartMs    int64  `json:"startTime"`
+	DurationMs int64  `json:"totalDuration"`
+}
 
-// findTranscript returns a session's file, which stays with the directory where
-// the session began, or "" if there is none.
-func findTranscript(configDir, workdir, session string) string {
-	if !isSessionID(session) {
-		return ""
+// agent is a sub-agent, which has a transcript of its own.
+type agent struct {
+	*loop
+	id           string
+	tail         intake.Tail
+	open, failed bool
+	copying      bool // its lines are those of the loop that it was forked from
+}
+
+func (a *agent) close(at time.Time, failed bool) {
+	if a.open {
+		a.end(a.last.at)
+		a.closeTools(at)
+		a.account.log.Close(a.step, at, failed)
+		a.open, a.failed = false, failed
+		a.account.agentsEnded++
 	}
-	projects := filepath.Join(configDir, "projects")
-	in := func(project string) (string, bool) {
-		path := filepath.Join(projects, project, session+".jsonl")
-		info, err := os.Stat(path)
-		return path, err == nil && info.Mode().IsRegular()
-	}
-	if path, found := in(strings.NewReplacer("/", "-", ".", "-", "_", "-").Replace(workdir)); found {
-		return path
-	}
-	entries, _ := os.ReadDir(projects)
-	for _, entry := range entries {
-		if path, found := in(entry.Name()); found {
-			return path
+}
+
+// reopen opens its step, as it starts or is sent back to work.
+func (a *agent) reopen(at time.Time) {
+	if !a.open {
+		var meta struct {
+			Call string `json:"toolUseId"`
 		}
-	}
-	return ""
-}
-
-// sessionFiles lists a transcript and those of its sub-agents, at any depth.
-func sessionFiles(path string) []string {
-	files := []string{path}
-	subagents := filepath.Join(strings.TrimSuffix(path, ".jsonl"), "subagents")
-	_ = filepath.WalkDir(subagents, func(file string, entry os.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(file, ".jsonl") {
-			files = append(files, file)
-		}
-		return nil
-	})
-	return files
-}
-
-// markResume notes how far the session's files go, and their last totals.
-func (c *checkpoint) markResume() {
-	path := findTranscript(c.ConfigDir, c.Workdir, c.Session)
-	if path == "" {
-		return
-	}
-	c.Began, c.Sizes = time.Now().Truncate(time.Millisecond), map[string]int64{}
-	for _, file := range sessionFiles(path) {
-		if info, err := os.Stat(file); err == nil {
-			c.Sizes[filepath.Base(file)] = info.Size()
-		}
-	}
-	whole := intake.Tail{Path: path}
-	for text := range whole.Lines {
-		var line transcriptLine
-		if bytes.Contains(text, []byte(`"cost-state"`)) && intake.Decode(text, &line) && line.Type == "cost-state" {
-			c.Baseline = line.ModelUsage
-		}
+		readJSON(strings.TrimSuffix(a.tail.Path, ".jsonl")+".meta.json", &meta)
+		a.step, a.open = a.account.log.Open(provider.AgentStep, a.account.spawners[meta.Call], at), true
 	}
 }
 
-func openTranscript(from checkpoint) *transcript {
-	t := &transcript{checkpoint: from, offsets: map[string]int64{}, toolUses: map[string]bool{}, prompted: from.Sizes != nil}
-	maps.Copy(t.offsets, from.Sizes)
-	return t
-}
-
-// refresh reads what the CLI has written since the last call.
-func (t *transcript) refresh() {
-	if _, err := os.Stat(t.path); err != nil {
-		if t.path = findTranscript(t.ConfigDir, t.Workdir, t.Session); t.path == "" {
+func (a *account) readTranscripts() {
+	main := &a.files.tail
+	if _, err := os.Stat(main.Path); err != nil {
+		if main.Path = findTranscript(a.ConfigDir, a.Workdir, a.Session); main.Path == "" {
 			return
 		}
 	}
-	for _, file := range sessionFiles(t.path) {
-		name := filepath.Base(file)
-		tail := intake.Tail{Path: file, Offset: t.offsets[name]}
-		for line := range tail.Lines {
-			t.read(line, file == t.path)
+	for text := range main.Lines {
+		a.readMainLine(text)
+	}
+	for _, path := range sessionFiles(main.Path)[1:] {
+		if agent := a.agentOf(path); agent != nil {
+			for text := range agent.tail.Lines {
+				a.readAgentLine(agent, text)
+			}
 		}
-		t.offsets[name] = tail.Offset
 	}
 }
 
-func (t *transcript) read(text []byte, mainFile bool) {
-	mentions := func(word string) bool { return bytes.Contains(text, []byte(word)) }
-	if !mentions(`"assistant"`) && !mentions(`"cost-state"`) && !mentions(`"compact_boundary"`) {
-		t.prompted = t.prompted || mentions(`"user"`)
-		return
+// agentOf returns nil for the file of an earlier run's sub-agent, unless this run has added to it.
+func (a *account) agentOf(path string) *agent {
+	name := filepath.Base(path)
+	id := strings.TrimSuffix(strings.TrimPrefix(name, "agent-"), ".jsonl")
+	if known := a.agents[id]; known != nil {
+		return known
 	}
-	var line transcriptLine
-	// A fork or a compaction copies earlier runs' lines, with their times.
-	if !intake.Decode(text, &line) || !line.Timestamp.IsZero() && line.Timestamp.Before(t.Began) {
-		return
+	tail := intake.Tail{Path: path, Offset: a.Sizes[name]}
+	if !tail.Grown() {
+		return nil
 	}
-	switch {
+	if len(a.agents) >= maxAgents {
+		a.log.Doubt(usage.RecordsMissing)
+		return nil
+	}
+	a.agents[id] = &agent{loop: newLoop(a, steps.Main), id: id, tail: tail}
+	return a.agents[id]
+}
+
+// skimLine returns nil for a line of an earlier run, which a fork or a compaction copies with its time.
+func (a *account) skimLine(text []byte) (*envelope, time.Time) {
+	line := &a.files.line
+	line.skim(text, &a.files.names)
+	at := parseTime(bytes.Trim(line.Time, `"`))
+	if !at.IsZero() && at.Before(a.Began) {
+		return nil, at
+	}
+	if line.Type == "assistant" || line.Type == "user" {
+		a.files.messages++
+	}
+	if line.Subtype == "compact_boundary" {
+		a.files.compactions++
+	}
+	return line, at
+}
+
+func (a *account) readMainLine(text []byte) {
+	t := &a.files
+	switch line, at := a.skimLine(text); {
+	case line == nil, line.Sidechain:
 	case line.Type == "assistant":
-		t.readResponse(&line, mainFile && !line.Sidechain)
-	case line.Type == "cost-state" && mainFile:
-		t.totals = line.ModelUsage
-	case line.Subtype == "compact_boundary":
-		t.compactions++
+		t.prompted, t.version = true, cmp.Or(line.Version, t.version)
+		a.readMainResponse(line, text, at)
+	case line.Type == "user":
+		if t.prompted = true; !a.streamed {
+			a.readMainInput(&line.Message, at)
+		}
+	case line.Type == "cost-state":
+		var state costState
+		if intake.Decode(text, &state) {
+			t.totals = state.ModelUsage
+		}
+		if state.StartMs > 0 {
+			t.totaledAt = time.UnixMilli(state.StartMs + state.DurationMs)
+		}
+	case line.Type == "api-request-route":
+		a.readRoute(text)
+	case line.Subtype == "api_error":
+		t.retried = !a.streamed
 	}
 }
 
-func (t *transcript) readResponse(line *transcriptLine, main bool) {
-	m := &line.Message
-	t.prompted, t.version = true, cmp.Or(line.Version, t.version)
-	if main && line.IsError {
-		t.failure = &apiError{
-			kind: line.Error, code: line.Code, status: line.Status, stopReason: m.StopReason,
-			message: m.text(), details: line.Details, limit: line.Limit,
-		}
+// readRoute reads which kind of credential the CLI has sent. Older versions do not say.
+func (a *account) readRoute(text []byte) {
+	var route struct {
+		Credential string `json:"credential"`
 	}
+	if intake.Decode(text, &route); route.Credential == "key" || route.Credential == "token" {
+		a.bill(usage.Metered)
+	}
+}
+
+func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {
+	m := &line.Message
 	if m.synthetic() {
+		var failed struct {
+			IsError bool      `json:"isApiErrorMessage"`
+			Code    string    `json:"apiError"`
+			Status  int       `json:"apiErrorStatus"`
+			Details string    `json:"errorDetails"`
+			Limit   limitInfo `json:"quotaLimits"`
+		}
+		if intake.Decode(text, &failed); failed.IsError {
+			a.files.failure = &apiError{
+				kind: line.Error, code: failed.Code, status: failed.Status, stopReason: m.StopReason,
+				message: m.text(), details: failed.Details, limit: failed.Limit,
+			}
+		}
 		return
 	}
-	t.tally.add(responseOf(m, main))
-	for _, b := range m.Content {
-		if b.Type == "tool_use" {
-			t.toolUses[b.ID] = true
-		}
+	a.Effort, a.files.failure = line.Effort, nil
+	if a.streamed {
+		return
 	}
-	if main {
-		t.answeredAs, t.effort, t.words, t.failure = m.Model, line.Effort, cmp.Or(m.text(), t.words), nil
+	a.readResponse(a.main, line, cmp.Or(line.Asked, a.Model), at)
+	if m.StopReason == "end_turn" && !a.main.last.usedTools {
+		a.log.Replied(a.main.words.reply(""))
+	}
+	a.request.Observer.Progress(a.log.Turns(), a.main.words.latestText)
+}
+
+func (a *account) readMainInput(m *message, at time.Time) {
+	if len(m.Content) > 0 {
+		// Order alone proves nothing: lines are written late, and the totals at once.
+		result := m.Content[0].Result
+		a.files.diedInTool = bytes.HasPrefix(result, []byte(killedCommand)) && (a.files.totals != nil || bytes.Contains(result, []byte(killedByShutdown)))
+	}
+	if !a.files.diedInTool && a.readInput(a.main, m, at) {
+		a.log.Prompted()
 	}
 }
 
-// result gives what the files show of the attempt. Where they have no totals of
-// their own, those of the fallback count; it may be nil.
-func (t *transcript) result(fallback totals) provider.Result {
-	result := provider.Result{
-		CLIVersion: t.version, Model: usage.ModelID(t.Model), Effort: t.Effort,
-		Billing: t.Billing, Turns: t.tally.turns,
+func (a *account) readAgentLine(agent *agent, text []byte) {
+	switch line, at := a.skimLine(text); {
+	case line == nil:
+	case line.Type == "fork-context-ref":
+		agent.copying = true
+	case line.Type == "user":
+		agent.copying = false
+		agent.reopen(at)
+		a.readInput(agent.loop, &line.Message, at)
+	case line.Type == "assistant" && !agent.copying && !line.Message.synthetic():
+		agent.reopen(at)
+		a.readResponse(agent.loop, line, line.Asked, at)
 	}
-	if t.prompted {
-		result.Session = t.Session
+}
+
+func (a *account) readInput(l *loop, m *message, at time.Time) (isPrompt bool) {
+	l.end(l.last.at)
+	l.lastAt = later(l.lastAt, at)
+	return l.readInput(m, at)
+}
+
+func (a *account) readResponse(l *loop, line *envelope, asked string, at time.Time) {
+	m := &line.Message
+	if !at.IsZero() && at.Before(l.last.at) {
+		return // a copy
 	}
-	if t.answeredAs != "" {
-		result.Effort = t.effort
-		if pricing.Normalize(t.answeredAs) != pricing.Normalize(t.Model) {
-			result.Model = t.answeredAs
-		}
+	if !l.continues(line) {
+		l.begin(m, asked, cmp.Or(l.lastAt, at)) // the start is not recorded, but comes soon after the input
 	}
-	sums := t.totals.since(t.Baseline)
-	if sums == nil {
-		sums = fallback
+	l.last.at, l.lastAt, a.lastEnd = at, later(l.lastAt, at), later(a.lastEnd, at)
+	l.count(&m.Usage)
+	if m.StopReason != "" {
+		l.stop(m.StopReason, at)
 	}
-	var exact bool
-	result.Calls, exact = reconcile(sums, t.tally.calls(), result.Model, t.compactions)
-	result.Inexact = !exact || t.Inexact
-	return result
+	l.readBlocks(m.Content, at)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

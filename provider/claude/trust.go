@@ -22,6 +22,9 @@ import (
 // staleLock is the age at which the CLI itself takes over a lock on .claude.json.
 const staleLock = 10 * time.Second
 
+// lockPause is the time between tries for a lock that is held.
+const lockPause = 20 * time.Millisecond
+
 // consent is what a person would have agreed to in the CLI's start-up dialogs.
 type consent struct {
 	workdir, repository string // real paths
@@ -74,7 +77,7 @@ func lockDirectory(ctx context.Context, path string) (unlock func(), err error) 
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(pollInterval):
+		case <-time.After(lockPause):
 		}
 	}
 }

@@ -3,7 +3,6 @@ package claude
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"testing"
 	"time"
 
@@ -12,56 +11,54 @@ import (
 	"rig.internal/launcher/usage"
 )
 
-func TestReconcile(t *testing.T) {
+func TestTheRemainderOfTheTotals(t *testing.T) {
 	t.Parallel()
-	seen := usage.Call{Model: opus, Tokens: pricing.Tokens{Input: 10, Output: 5, CacheWriteLong: 4}}
+	const haiku = "claude-haiku-5-5"
+	call := func(model string, tokens pricing.Tokens) usage.Call { return usage.Call{Model: model, Tokens: tokens} }
+	seen, ten := call(opus, pricing.Tokens{Input: 10, Output: 5, CacheWriteLong: 4}), pricing.Tokens{Input: 10}
 	for name, row := range map[string]struct {
-		total       total
-		response    usage.Call
-		compactions int
-		want        []usage.Call
-		exact       bool
+		total         total
+		responses     []usage.Call
+		want          []usage.Call
+		short, unsure bool
 	}{
-		"side calls are a sum": {
-			total: total{Input: 13, Output: 6, CacheWrite: 7, Short: 1, Long: 6}, response: seen, exact: true,
-			want: []usage.Call{seen, {Model: opus, Tokens: pricing.Tokens{Input: 3, Output: 1, CacheWriteShort: 1, CacheWriteLong: 2}, Summed: true}},
+		"side calls": {
+			total: total{Input: 13, Output: 6, CacheWrite: 7, Short: 1, Long: 6, Searches: 2}, responses: []usage.Call{seen},
+			want: []usage.Call{{Model: opus, Tokens: pricing.Tokens{Input: 3, Output: 1, CacheWriteShort: 1, CacheWriteLong: 2}, WebSearches: 2}},
 		},
-		"one compaction is one request, whose writes an old CLI does not split": {
-			total: total{Input: 13, Output: 5, CacheWrite: 7}, response: seen, compactions: 1,
-			want: []usage.Call{seen, {Model: opus, Tokens: pricing.Tokens{Input: 3, CacheWriteShort: 3}}},
+		"writes that an old CLI does not split": {
+			total: total{Input: 13, Output: 5, CacheWrite: 7}, responses: []usage.Call{seen}, unsure: true,
+			want: []usage.Call{call(opus, pricing.Tokens{Input: 3, CacheWriteShort: 3})},
 		},
 		"late output keeps its response's tier": {
-			total: total{Input: 10, Output: 9}, response: usage.Call{Model: opus, Tokens: pricing.Tokens{Input: 10, Output: 1}, Fast: true}, exact: true,
-			want: []usage.Call{{Model: opus, Tokens: pricing.Tokens{Input: 10, Output: 9}, Fast: true}},
+			total: total{Input: 10, Output: 9}, responses: []usage.Call{{Model: opus, Tokens: pricing.Tokens{Input: 10, Output: 1}, Fast: true}},
+			want: []usage.Call{{Model: opus, Tokens: pricing.Tokens{Output: 8}, Fast: true}},
 		},
-		"a response that the total lacks": {response: seen, want: []usage.Call{seen}},
-		"a gateway answers as another model": {
-			total: total{Input: 10}, response: usage.Call{Model: "local", Tokens: pricing.Tokens{Input: 10}}, exact: true,
-			want: []usage.Call{{Model: "local", Tokens: pricing.Tokens{Input: 10}}},
+		"a response that the total lacks":    {responses: []usage.Call{seen}, short: true},
+		"a gateway answers as another model": {total: total{Input: 10}, responses: []usage.Call{call("local", ten)}},
+		"and so it answers the side calls":   {total: total{Input: 20}, responses: []usage.Call{call("local", ten)}, want: []usage.Call{call("local", ten)}},
+		"it answers as two": {
+			total: total{Input: 30}, responses: []usage.Call{call("local", ten), call(haiku, ten)}, want: []usage.Call{call("local", ten)}, unsure: true,
 		},
-		"a dated name is the same model": {
-			total: total{Input: 10}, response: usage.Call{Model: opus + "-20260922", Tokens: pricing.Tokens{Input: 10}}, exact: true,
-			want: []usage.Call{{Model: opus, Tokens: pricing.Tokens{Input: 10}}},
-		},
+		"a dated name is the same model": {total: total{Input: 10}, responses: []usage.Call{call(opus+"-20260922", ten)}},
 	} {
-		calls, exact := reconcile(totals{opus + "[1m]": row.total}, []usage.Call{row.response}, opus, row.compactions)
-		same(t, name, calls, row.want)
-		same(t, name+": exact", exact, row.exact)
+		var responses explained
+		for _, response := range row.responses {
+			responses.add("", response)
+		}
+		rest := responses.remainder(totals{opus + "[1m]": row.total}, usage.ModelID)
+		same(t, name, rest.calls, row.want)
+		same(t, name+": short, unsure", []bool{rest.short, rest.unsureRate}, []bool{row.short, row.unsure})
 	}
 }
 
-func TestTallyIsBoundedAndLosesNothing(t *testing.T) {
+func TestAResponseUnderAnotherModelsNameCountsOnce(t *testing.T) {
 	t.Parallel()
-	const count = 3 * maxResponses
-	var all tally
-	for i := range count {
-		for output := range int64(3) {
-			all.add(response{Call: usage.Call{Model: opus, Tokens: pricing.Tokens{Input: 1, Output: output}}, id: strconv.Itoa(i), main: true})
-		}
-	}
-	same(t, "tokens", providertest.ByModel(all.calls())[opus], pricing.Tokens{Input: count, Output: 2 * count})
-	same(t, "turns", all.turns, count)
-	same(t, "size", len(all.responses), maxResponses+1)
+	var responses explained
+	responses.add("", usage.Call{Model: "claude-haiku-5-5", Tokens: pricing.Tokens{Input: 30}})
+	rest := responses.remainder(totals{opus: {Input: 20}, "claude-haiku-5-5": {Input: 10}}, usage.ModelID)
+	same(t, "calls", rest.calls, nil)
+	same(t, "short", rest.short, false)
 }
 
 func TestRecoverCountsOnlyTheKilledRun(t *testing.T) {

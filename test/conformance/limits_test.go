@@ -68,7 +68,7 @@ func TestTimeoutAndStall(t *testing.T) {
 					assertEnded(t, result, usage.Failed, reason)
 					if len(tr.MainRequests()) == 2 {
 						expect(t, "the run lasted its limit", result.Event.DurationMs >= limit.Milliseconds(), true)
-						tr.assertSpend(t, result.Event)
+						tr.assertStoppedInCall(t, result.Event)
 						return
 					}
 				}
@@ -110,9 +110,17 @@ func TestCancel(t *testing.T) {
 
 		expect(t, "outcome", result.Event.Outcome, usage.Canceled)
 		expect(t, "events delivered", len(tr.Delivered()), 1)
-		tr.assertSpend(t, result.Event)
+		tr.assertStoppedInCall(t, result.Event)
 		tr.assertResumes(t, result.Event)
 	})
+}
+
+// assertStoppedInCall checks a run that was stopped before the first byte of an answer.
+func (tr *trial) assertStoppedInCall(t *testing.T, event usage.Event) {
+	t.Helper()
+	tr.AssertTokens(event, tr.API.Requests())
+	expect(t, "cost", event.CostUSD, tr.ListPrice(event, tr.API.Requests()))
+	expect(t, "exact", event.Exact, false)
 }
 
 // assertResumes checks that a run which was cut short left a session that works.

@@ -122,7 +122,7 @@ func assertEnded(t *testing.T, result harness.Result, outcome usage.Outcome, rea
 
 // assertSpend is AssertExact for a run that lost a request on the way. Its
 // numbers must be right, though a provider that cannot know so may say "inexact".
-// Claude Code tells whether a response had begun.
+// Claude Code tells whether a request was rejected.
 func (tr *trial) assertSpend(t *testing.T, event usage.Event) {
 	t.Helper()
 	if tr.isCLI() && tr.vendor == standin.Anthropic {

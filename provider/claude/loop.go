@@ -1,0 +1,172 @@
+package claude
+
+import (
+	"cmp"
+	"time"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/steps"
+	"rig.internal/launcher/usage"
+)
+
+// loop turns the messages of the main loop, or of one sub-agent, into steps.
+// The stream and the transcripts give them alike: a line for each block of a response.
+type loop struct {
+	account *account
+	step    steps.ID // the parent of its steps
+
+	last      response
+	call      steps.ID // of the last response, until that is whole
+	responses int
+	whole     int // responses that are known to have ended
+	// inputSince says that the model has been given something since the last response began.
+	inputSince bool
+	lastAt     time.Time // of its last message, if the CLI gave one
+
+	tools map[string]steps.ID // that are open, by the model's id
+	// toolTurns counts the responses that called tools, and gated those that the gate has seen.
+	toolTurns, gated int
+
+	words words
+}
+
+// response is what is known of one.
+type response struct {
+	id, model  string
+	asked      string // the model's name in the request, if known
+	usage      messageUsage
+	stopReason string
+	at         time.Time
+	usedTools  bool
+}
+
+func newLoop(a *account, step steps.ID) *loop {
+	return &loop{account: a, step: step, tools: map[string]steps.ID{}}
+}
+
+// continues says whether a line is a further block of the last response. The id
+// alone cannot say: a gateway may give every response the same, or none.
+func (l *loop) continues(line *envelope) bool {
+	if l.responses == 0 || line.Message.ID != l.last.id {
+		return false
+	}
+	unstreamed := len(line.Block) == 0 && line.Message.StopReason != ""
+	return !l.inputSince || string(line.Block) != "0" && !unstreamed
+}
+
+// begin opens a response, which means that the last one and its tools have ended.
+func (l *loop) begin(m *message, asked string, at time.Time) {
+	l.end(l.last.at)
+	l.closeTools(at)
+	l.words.begin()
+	l.whole = l.responses
+	l.responses++
+	l.last, l.inputSince = response{id: m.ID, model: l.account.rowName(cmp.Or(m.Model, asked)), asked: asked, at: at}, false
+	l.call = l.account.log.Open(provider.CallStep, l.step, at)
+	l.count(&m.Usage)
+}
+
+func (l *loop) count(used *messageUsage) {
+	if l.call != 0 {
+		l.last.usage.merge(used)
+		l.account.log.Count(l.call, l.last.usage.call(l.last.model))
+	}
+}
+
+// stop notes the reason with which the last response ended.
+func (l *loop) stop(reason string, at time.Time) {
+	l.last.stopReason, l.whole = reason, l.responses
+	l.words.cutOff = reason == "max_tokens"
+	l.end(at)
+}
+
+// end closes the last response, if it is open.
+func (l *loop) end(at time.Time) {
+	if l.call == 0 {
+		return
+	}
+	log := l.account.log
+	for _, part := range l.last.usage.Iterations {
+		if part.Type == "advisor_message" { // it is in no other count of the response
+			advice := part.call(l.account.rowName(cmp.Or(part.Model, l.last.model)))
+			id := log.Open(provider.CallStep, l.call, at)
+			log.Count(id, advice)
+			log.Close(id, at, false)
+			l.account.explained.add(part.Model, advice)
+		}
+	}
+	log.Close(l.release(), at, false)
+}
+
+// breakOff closes a response that will never be whole.
+func (l *loop) breakOff() {
+	if l.call != 0 {
+		l.account.log.Break(l.release(), time.Time{})
+		l.account.doubt(usage.BrokenResponse)
+		l.words.retract()
+		l.whole = l.responses
+	}
+}
+
+// release returns the open call, whose counts will change no more.
+func (l *loop) release() steps.ID {
+	call, used := l.call, l.last.usage.call(l.last.model)
+	l.call = 0
+	l.account.explained.add(l.last.asked, used)
+	if l.last.stopReason == "" {
+		l.account.noteShort(used)
+	}
+	return call
+}
+
+func (l *loop) readBlocks(blocks []block, at time.Time) {
+	for i := range blocks {
+		switch b := &blocks[i]; b.Type {
+		case "text":
+			if l.step == steps.Main {
+				l.words.add(b.Text)
+			}
+		case "server_tool_use":
+			l.words.clear()
+		case "tool_use":
+			l.words.clear()
+			l.openTool(b, at)
+		}
+	}
+}
+
+func (l *loop) openTool(b *block, at time.Time) {
+	if !l.last.usedTools {
+		l.last.usedTools = true
+		l.toolTurns++
+	}
+	log := l.account.log
+	log.Close(l.tools[b.ID], at, false) // a gateway has repeated the id
+	tool := toolOf(b.Name, b.Input)
+	if id := log.OpenTool(tool, l.step, at); len(l.tools) < maxOpen {
+		l.tools[b.ID] = id
+	}
+	l.account.noteTool(b, tool, l.step)
+}
+
+// readInput reads what the model is given: the results of tools, or a prompt. It says whether it is a prompt.
+func (l *loop) readInput(m *message, at time.Time) (isPrompt bool) {
+	l.inputSince, isPrompt = true, true
+	for i := range m.Content {
+		if b := &m.Content[i]; b.Type == "tool_result" {
+			isPrompt = false
+			if id, open := l.tools[b.Answers]; open {
+				delete(l.tools, b.Answers)
+				l.account.log.Close(id, at, b.Failed)
+			}
+		}
+	}
+	return isPrompt
+}
+
+func (l *loop) closeTools(at time.Time) {
+	for _, id := range l.tools {
+		l.account.log.Close(id, at, true)
+	}
+	clear(l.tools)
+}

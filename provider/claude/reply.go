@@ -1,0 +1,63 @@
+package claude
+
+import (
+	"strings"
+
+	"rig.internal/launcher/provider/internal/skim"
+	"rig.internal/launcher/provider/internal/steps"
+)
+
+// words is the text that a loop has given since its last tool call or reply. It
+// is kept as JSON, since most of it is never shown.
+type words struct {
+	parts   [][]byte
+	earlier int    // how many of them came before the last response
+	latest  []byte // the last text of all, even if a tool call followed
+	// cutOff says that the last whole response reached the token limit, so the next goes on from it.
+	cutOff  bool
+	dropped bool // there were more parts than are kept
+}
+
+// begin starts a response.
+func (w *words) begin() {
+	if !w.cutOff {
+		w.clear()
+	}
+	w.earlier = len(w.parts)
+}
+
+func (w *words) clear() { w.parts, w.earlier, w.dropped = w.parts[:0], 0, false }
+
+// retract forgets the words of the last response.
+func (w *words) retract() { w.parts = w.parts[:w.earlier] }
+
+func (w *words) add(quoted []byte) {
+	if len(quoted) <= len(`""`) || quoted[0] != '"' {
+		return
+	}
+	w.latest = append(w.latest[:0], quoted...)
+	if w.dropped = len(w.parts) >= maxOpen; !w.dropped {
+		w.parts = append(w.parts, append([]byte(nil), quoted...))
+	}
+}
+
+func (w *words) latestText() string { return skim.New(w.latest).Text() }
+
+// reply returns the reply in all its parts. stated is the CLI's own idea of it,
+// which may be only the last part, or else words that came before a tool call.
+func (w *words) reply(stated string) steps.Reply {
+	if len(w.parts) == 0 {
+		if strings.TrimSpace(stated) == strings.TrimSpace(w.latestText()) {
+			stated = ""
+		}
+		return steps.Reply{Text: stated, CutOff: w.cutOff}
+	}
+	if len(w.parts) == 1 && stated != "" {
+		return steps.Reply{Text: stated, CutOff: w.cutOff}
+	}
+	var text strings.Builder
+	for _, part := range w.parts {
+		text.WriteString(skim.New(part).Text())
+	}
+	return steps.Reply{Text: text.String(), CutOff: w.cutOff}
+}
