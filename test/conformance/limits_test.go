@@ -17,12 +17,14 @@ var silence = standin.Fail(standin.Stall)
 func TestMaxTurns(t *testing.T) {
 	forEach(t, everyProvider, func(t *testing.T, s subject) {
 		tr := newTrial(t, s, harness.Map{"maxTurns": 3})
+		tr.tool.Text = "Words before a tool call are no reply."
 		tr.script(tr.tool, tr.tool, tr.tool, silence)
 
 		result := tr.Run("Work.").Exits(exitStopped).Result()
 
 		assertEnded(t, result, usage.Stopped, provider.MaxTurns)
 		expect(t, "turns", result.Event.Turns, 3)
+		expect(t, "text", result.Text, "")
 		tr.assertSpend(t, result.Event)
 		// Codex has no such limit: it is stopped from outside, when a fourth call may have left.
 		if s.cli != harness.Codex {
