@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/test/harness"
@@ -102,13 +103,12 @@ func (a *author) spoil(rerouteUnseen bool) {
 
 // flawOf names what is wrong with a response, if anything is.
 func flawOf(step standin.Step) string {
-	switch {
-	case step.Fault != "":
-		return string(step.Fault)
-	case step.NoUsage:
-		return "no-usage"
-	case step.Model != "":
-		return "other-model"
+	flaws := []string{string(step.Fault)}
+	if step.NoUsage {
+		flaws = append(flaws, "no-usage")
 	}
-	return ""
+	if step.Model != "" {
+		flaws = append(flaws, "other-model")
+	}
+	return strings.TrimSpace(strings.Join(flaws, " "))
 }
