@@ -186,7 +186,8 @@ type warningList struct{ warnings.List }
 
 func newWarningList(mask plaintext.Masker) warningList { return warningList{warnings.List{Mask: mask}} }
 
-func (w *warningList) denied(call provider.ToolCall) {
+func (w *warningList) denied(tool string, input jsontext.Value) {
+	call, _ := toolOf(tool, input)
 	w.Addf("the tool %s was denied, as nobody can approve it: %s", call.Name, call.Input)
 }
 

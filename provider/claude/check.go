@@ -24,7 +24,7 @@ func (c cli) screen(request provider.Request) (*launch, provider.Readiness) {
 	if err != nil {
 		return nil, provider.Readiness{Obstacle: provider.Failf(provider.Unavailable, "%v", err)}
 	}
-	ready := provider.Readiness{Credential: l.credential.source, Billing: l.billing()}
+	ready := provider.Readiness{Credential: l.credential.source, Billing: l.billing(), Route: l.route()}
 	if l.credential.source != "" {
 		ready.Account = provider.AccountID(vendor, l.credential.identity)
 	}

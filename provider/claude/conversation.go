@@ -30,7 +30,7 @@ func (c *conversation) read(h *hook) {
 		c.readLimits(h)
 		return
 	case "PermissionRequest":
-		c.warnings.denied(toolOf(h.ToolName, h.ToolInput).ToolCall)
+		c.warnings.denied(h.ToolName, h.ToolInput)
 	case "Elicitation":
 		c.warnings.Addf("the MCP server %s asked a question that nobody can answer: %s", h.Server, h.Question)
 	}

@@ -32,10 +32,8 @@ type stateFile struct {
 // chooseCredential applies authMode, and takes every other credential out of the
 // environment: left to itself, the CLI prefers any key to a subscription.
 func (l *launch) chooseCredential() credential {
-	for _, name := range cloudSwitches {
-		if value := l.env.Get(name); value != "" && value != "0" && value != "false" {
-			return credential{source: name, billing: usage.Metered, identity: name, renewable: true}
-		}
+	if c, used := l.cloud(); used {
+		return credential{source: c.use, billing: usage.Metered, identity: c.use, renewable: true}
 	}
 	// The CLI would send a subscription token that it found here as a key, in vain.
 	if token := l.env.Get(envAPIKey); strings.HasPrefix(token, "sk-ant-oat") {

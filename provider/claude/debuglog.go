@@ -30,7 +30,7 @@ type debugLog struct {
 
 	present  bool // it has lines of the level at which requests are logged
 	requests int
-	answered bool // some response has begun
+	begun    int // responses that have had a first byte
 	// sent counts each origin's requests, less those that are known to have been rejected.
 	sent [originCount]int
 	// waiting counts the requests that have neither an error nor a first byte.
@@ -54,6 +54,10 @@ type debugLog struct {
 	agentPending bool
 	// lastEnd is when a sub-agent or a fork last ended.
 	lastEnd time.Time
+	// exitAt is when the CLI began to exit, just before it took its totals.
+	exitAt time.Time
+
+	usedProfile bool // a Console profile has taken the place of any login
 
 	servers map[string]serverState // MCP's
 }
@@ -135,7 +139,7 @@ func (d *debugLog) read(line []byte) {
 		d.readRequest(text)
 	case strings.HasPrefix(text, "[API:timing] first byte"):
 		d.waiting, d.lone, d.refusals = max(0, d.waiting-1), unknownOrigin, 0
-		d.answered = true
+		d.begun++
 	case strings.HasPrefix(text, "API error (attempt "):
 		_, answer, _ := strings.Cut(text, "): ")
 		d.readError(answer)
@@ -153,6 +157,10 @@ func (d *debugLog) read(line []byte) {
 		}
 	case strings.HasPrefix(text, "Forked agent ["):
 		d.readFork(text, stamp)
+	case strings.HasPrefix(text, "[uds-messaging] Shutting down"):
+		d.exitAt = parseTime(stamp)
+	case strings.HasPrefix(text, "Using Anthropic profile auth"):
+		d.usedProfile = true
 	case strings.HasPrefix(text, `MCP server "`):
 		name, news, _ := strings.Cut(strings.TrimPrefix(text, `MCP server "`), `": `)
 		d.readServer(name, news)

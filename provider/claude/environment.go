@@ -31,12 +31,6 @@ const (
 // accessVariables say where requests go and whose they are.
 var accessVariables = []string{envAPIKey, envAuthToken, envOAuthToken, envBaseURL, envHeaders}
 
-// cloudSwitches each send requests to a cloud that has credentials of its own.
-var cloudSwitches = []string{
-	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
-	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_GATEWAY",
-}
-
 // withheld says whether a variable would act behind the config's back.
 func withheld(name string) bool {
 	switch name {

@@ -74,7 +74,7 @@ func completed(agent string) string {
 
 // logQuietRun writes the debug log, which the recordings lack, of a run in which nothing broke off.
 func logQuietRun(tb testing.TB, a *attempt, responses int) {
-	appendLines(tb, a.path(debugFile), append(slices.Repeat([]string{sent("sdk")}, responses), completed("a"))...)
+	appendLines(tb, a.path(debugFile), append(slices.Repeat([]string{sent("sdk")}, responses), completed("a"), logged("DEBUG", "Exiting"))...)
 }
 
 func appendLines(tb testing.TB, path string, lines ...string) {

@@ -176,7 +176,7 @@ func (r *interactiveRun) stopAtScreen(failure *provider.Failure) {
 
 // showing quotes the screen, as the end of a failure's message, unless the agent's words may be on it.
 func (r *interactiveRun) showing() string {
-	if r.account.main.responses > 0 || r.account.debug.answered {
+	if r.account.main.responses > 0 || r.account.debug.begun > 0 {
 		return r.quoted(plainText(r.terminal.stderr()))
 	}
 	return "; its screen showed: " + cmp.Or(r.lastOf(r.terminal.screen()), "nothing")
@@ -207,7 +207,7 @@ func (r *interactiveRun) readFiles(now time.Time) {
 		r.account.log.SetWaiting(r.resting)
 		r.account.log.Alive()
 	}
-	if debug.answered {
+	if debug.begun > 0 {
 		r.watcher.Remove(r.path(debugFile))
 	}
 	if failure := r.refusedCredential(debug.refusals); failure != nil {

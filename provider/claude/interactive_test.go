@@ -30,6 +30,18 @@ type recordedRun struct {
 	served                      map[string]pricing.Tokens
 }
 
+// responses counts those of the main loop.
+func (r *recordedRun) responses() int {
+	ids := map[string]bool{}
+	for _, text := range r.transcript {
+		var line envelope
+		if intake.Decode([]byte(text), &line); line.Type == "assistant" && !line.Message.synthetic() {
+			ids[line.Message.ID] = true
+		}
+	}
+	return len(ids)
+}
+
 func recordedRuns(tb testing.TB, name string) []*recordedRun {
 	var runs []*recordedRun
 	for _, text := range recording(tb, "interactive/"+name+".jsonl") {
@@ -149,7 +161,7 @@ func TestRecordedInteractiveRuns(t *testing.T) {
 				inBubble(t, cli{interactive: true}, request, func(ctx context.Context, t *testing.T, a *attempt) {
 					appendLines(t, path, run.transcript...)
 					appendLines(t, agentPath(request, "a"), run.subagent...)
-					logQuietRun(t, a, strings.Count(strings.Join(run.transcript, ""), `"type":"assistant"`))
+					logQuietRun(t, a, run.responses())
 
 					result := watchHooks(ctx, a, run.hooks...)
 

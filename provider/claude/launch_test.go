@@ -161,3 +161,23 @@ func TestSecretsStayOutOfArgvAndInPrivateFiles(t *testing.T) {
 		same(t, name, info.Mode().Perm(), 0o600)
 	}
 }
+
+func TestRoute(t *testing.T) {
+	t.Parallel()
+	for variables, want := range map[string]string{
+		"": "",
+		"ANTHROPIC_BASE_URL=https://API.anthropic.com/":                                   "",
+		"ANTHROPIC_BASE_URL=http://user:secret@gateway/v1?key=secret":                     "gateway:80",
+		"ANTHROPIC_BASE_URL=http://unused CLAUDE_CODE_USE_BEDROCK=1 AWS_REGION=eu-west-1": "bedrock-runtime.eu-west-1.amazonaws.com:443",
+		"CLAUDE_CODE_USE_VERTEX=1 CLOUD_ML_REGION=global":                                 "aiplatform.googleapis.com:443",
+		"CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_BASE_URL=https://[::1]:8443":         "[::1]:8443",
+	} {
+		request := newRequest(t)
+		request.Settings.Env = map[string]*string{}
+		for variable := range strings.FieldsSeq(variables) {
+			name, value, _ := strings.Cut(variable, "=")
+			request.Settings.Env[name] = &value
+		}
+		same(t, variables, cli{}.Screen(request).Route, want)
+	}
+}

@@ -142,7 +142,11 @@ func (l *loop) openTool(b *block, at time.Time) {
 	}
 	log := l.account.log
 	log.Close(l.tools[b.ID], at, false) // a gateway has repeated the id
-	tool := toolOf(b.Name, b.Input)
+	call, command := toolOf(b.Name, b.Input)
+	tool := steps.Tool{ToolCall: call, Shell: command == call.Input, CallsModel: b.Name == "WebSearch" || b.Name == "WebFetch"}
+	if command != "" && !tool.Shell {
+		log.RanCommand(command)
+	}
 	if id := log.OpenTool(tool, l.step, at); len(l.tools) < maxOpen {
 		l.tools[b.ID] = id
 	}

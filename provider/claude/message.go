@@ -10,7 +10,6 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"
-	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
 
@@ -92,14 +91,16 @@ func (u *messageUsage) tokens() pricing.Tokens {
 const maxToolInput = 2000
 
 // toolOf gives a shell call as its command, and any other as its JSON input.
-// The input is bounded but not masked: most are never shown.
-func toolOf(name string, input jsontext.Value) steps.Tool {
+// The input is bounded but not masked: most are never shown. command is the whole of any that it runs.
+func toolOf(name string, input jsontext.Value) (call provider.ToolCall, command string) {
 	var shell struct {
 		Command string `json:"command"`
 	}
-	if name == "Bash" && intake.Decode(input, &shell) && shell.Command != "" {
-		return steps.Tool{ToolCall: provider.ToolCall{Name: name, Input: plaintext.Head(shell.Command, maxToolInput)}, Shell: true}
+	if name == "Bash" || name == "Monitor" {
+		intake.Decode(input, &shell)
 	}
-	call := provider.ToolCall{Name: name, Input: plaintext.Head(string(input), maxToolInput)}
-	return steps.Tool{ToolCall: call, CallsModel: name == "WebSearch" || name == "WebFetch"}
+	if name == "Bash" && shell.Command != "" {
+		return provider.ToolCall{Name: name, Input: plaintext.Head(shell.Command, maxToolInput)}, shell.Command
+	}
+	return provider.ToolCall{Name: name, Input: plaintext.Head(string(input), maxToolInput)}, shell.Command
 }

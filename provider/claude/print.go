@@ -114,7 +114,7 @@ func (p *printRun) read(line lines.Line) {
 	s.read(line.Text)
 	p.account.log.Alive()
 	p.news.Broadcast()
-	if s.hasAgents() {
+	if s.hasAgents() || s.line.Parent != "" {
 		p.followAgents()
 	}
 	switch {

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
 )
@@ -38,6 +38,9 @@ type checkpoint struct {
 	Began    time.Time        `json:"began,omitzero"`
 	Sizes    map[string]int64 `json:"sizes,omitempty"` // by file name
 	Baseline totals           `json:"baseline,omitempty"`
+	// AnsweredAs is the name under which Model last answered, if that was not its own.
+	// A compaction that comes before any response has no other.
+	AnsweredAs string `json:"answeredAs,omitempty"`
 }
 
 func (c *checkpoint) report(observer provider.Observer) error {
@@ -60,12 +63,20 @@ func (c *checkpoint) markResume() {
 			c.Sizes[filepath.Base(file)] = info.Size()
 		}
 	}
+	var line envelope
+	var names skim.Names
+	var answeredAs string
 	whole := intake.Tail{Path: path}
 	for text := range whole.Lines {
-		var line costState
-		if bytes.Contains(text, []byte(`"cost-state"`)) && intake.Decode(text, &line) && line.Type == "cost-state" {
-			c.Baseline = line.ModelUsage
+		var state costState
+		if line.skim(text, &names); line.Type == "assistant" && !line.Message.synthetic() {
+			answeredAs = line.Message.Model
+		} else if line.Type == "cost-state" && intake.Decode(text, &state) {
+			c.Baseline = state.ModelUsage
 		}
+	}
+	if c.Baseline.has(c.Model) && !c.Baseline.has(answeredAs) {
+		c.AnsweredAs = answeredAs
 	}
 }
 

@@ -243,7 +243,7 @@ func (s *stream) readResult(result *resultLine) {
 		s.thisRun[model] = s.thisRun[model].plus(1, added)
 	}
 	for _, denial := range result.Denials {
-		s.warnings.denied(toolOf(denial.Tool, denial.Input).ToolCall)
+		s.warnings.denied(denial.Tool, denial.Input)
 	}
 }
 

@@ -68,6 +68,10 @@ func (t totals) since(baseline totals) totals {
 	return added
 }
 
+func (t totals) has(model string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(t)), func(name string) bool { return pricing.Normalize(name) == pricing.Normalize(model) })
+}
+
 // explained sums the responses that are on record.
 type explained []share
 
@@ -89,6 +93,7 @@ func (e *explained) add(asked string, call usage.Call) {
 
 // remainder is what an attempt's totals have beyond its responses.
 type remainder struct {
+	known bool         // there are totals
 	calls []usage.Call // at most one for each model
 	sum   pricing.Tokens
 	// short says that the totals lack some of the responses.
@@ -106,6 +111,7 @@ type balance struct {
 
 // remainder takes each response out of one total, under whichever name it was answered, so none counts twice.
 func (e explained) remainder(sums totals, rowName func(string) string) (rest remainder) {
+	rest.known = sums != nil
 	balances := e.balances(sums)
 	if slices.ContainsFunc(balances, func(b *balance) bool { return b.left.isNegative() }) {
 		// A response may be under the wrong total, so only their sum can be trusted.

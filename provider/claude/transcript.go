@@ -39,8 +39,7 @@ type transcript struct {
 	diedInTool  bool      // the CLI's exit ended a shell command of the main loop
 	failure     *apiError // of the main loop's last request
 
-	totals    totals // cumulative; nil until the CLI has written them, as it exits
-	totaledAt time.Time
+	totals totals // cumulative; nil until the CLI has written them, as it exits
 }
 
 func newTranscript(from checkpoint) transcript {
@@ -48,10 +47,7 @@ func newTranscript(from checkpoint) transcript {
 }
 
 type costState struct {
-	Type       string `json:"type"`
 	ModelUsage totals `json:"modelUsage"`
-	StartMs    int64  `json:"startTime"`
-	DurationMs int64  `json:"totalDuration"`
 }
 
 // agent is a sub-agent, which has a transcript of its own.
@@ -154,9 +150,6 @@ func (a *account) readMainLine(text []byte) {
 		var state costState
 		if intake.Decode(text, &state) {
 			t.totals = state.ModelUsage
-		}
-		if state.StartMs > 0 {
-			t.totaledAt = time.UnixMilli(state.StartMs + state.DurationMs)
 		}
 	case line.Type == "api-request-route":
 		a.readRoute(text)

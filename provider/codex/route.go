@@ -1,10 +1,10 @@
 package codex
 
 import (
-	"cmp"
-	"net"
 	"net/url"
 	"strings"
+
+	"rig.internal/launcher/provider/internal/route"
 )
 
 // route is the host and port that Codex's settings send requests to, unless they are OpenAI's own.
@@ -13,11 +13,7 @@ func (h host) route() string {
 	if err != nil || address.Host == "" || isOpenAIs(address.Hostname()) {
 		return ""
 	}
-	port := "443"
-	if address.Scheme == "http" {
-		port = "80"
-	}
-	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))
+	return route.Of(address)
 }
 
 // region is the country code in an address such as eu.api.openai.com, or "".

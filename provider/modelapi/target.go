@@ -3,13 +3,13 @@ package modelapi
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/environ"
+	"rig.internal/launcher/provider/internal/route"
 )
 
 // target is where a hop's requests go, and with what key.
@@ -86,8 +86,7 @@ func (t target) route() string {
 	if t.atVendor {
 		return ""
 	}
-	defaultPorts := map[string]string{"http": "80", "https": "443"}
-	return net.JoinHostPort(t.url.Hostname(), cmp.Or(t.url.Port(), defaultPorts[t.url.Scheme]))
+	return route.Of(t.url)
 }
 
 // region is the country code in a vendor's address such as eu.api.openai.com, or "".

@@ -44,7 +44,10 @@ func TestExactnessNeedsEvidence(t *testing.T) {
 		"held back by a hook":   {func(l *Log) { l.Close(l.OpenTool(shell, Main, now), now, false); l.Rested() }, nil},
 		"refused for good":      {func(l *Log) { l.Reject(l.Open(provider.CallStep, Main, now), now); l.Rested() }, nil},
 		"a search in the total": {func(l *Log) { l.Close(l.OpenTool(search, Main, now), now, false); replies(l); l.Totaled() }, nil},
-		"a sub-agent in a tool": {func(l *Log) { l.OpenTool(Tool{HoldsAgent: true}, l.Open(provider.AgentStep, Main, now), now); replies(l) }, nil},
+		"a sub-agent in a tool": {func(l *Log) {
+			l.OpenTool(Tool{HoldsAgent: true}, l.Open(provider.AgentStep, Main, now), now)
+			replies(l)
+		}, nil},
 
 		"between two steps":         {func(*Log) {}, inCall},
 		"just as a tool ends":       {func(l *Log) { l.Close(l.OpenTool(shell, Main, now), now, false) }, inCall},
