@@ -27,6 +27,7 @@ func TestReplyAfterToolCalls(t *testing.T) {
 		expect(t, "tool runs", tr.toolRuns(), 2)
 		expect(t, "turns", event.Turns, 3)
 		expect(t, "substituted", event.Substituted, false)
+		expect(t, "route", event.Hops[0].Route, strings.TrimPrefix(tr.API.URL, "http://"))
 		tr.assertRanAsConfigured(t, event, tr.MainRequests())
 		tr.AssertExact(event, tr.API.Requests())
 
