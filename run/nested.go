@@ -37,20 +37,22 @@ func watchForNestedCLI(marker string, onFound func()) *nestedWatch {
 
 func (w *nestedWatch) watch(marker string) string {
 	var look <-chan time.Time // nil until a tool has started
-	toolStarted := w.toolStarted
+	looked := time.Now()
 	for pause := firstLookPause; ; {
 		select {
 		case <-w.stop:
 			return ""
-		case <-toolStarted:
-			// Until that look, further tools neither put it off nor wake this loop.
-			pause, look, toolStarted = firstLookPause, time.After(firstLookPause), nil
+		case <-w.toolStarted:
+			// A look costs more than a quick tool does, so a burst of them puts it off, but not for long.
+			if look == nil || time.Since(looked) < maxLookPause || pause > firstLookPause {
+				pause, look = firstLookPause, time.After(firstLookPause)
+			}
 		case <-look:
 			if name := agentcli.InTree(proc.Trees(marker)); name != "" {
 				return name
 			}
 			pause = min(2*pause, maxLookPause)
-			look, toolStarted = time.After(pause), w.toolStarted
+			look, looked = time.After(pause), time.Now()
 		}
 	}
 }

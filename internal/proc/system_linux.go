@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,8 +92,9 @@ func childPids(parent int) (pids []int, ok bool) {
 	tasks := "/proc/" + strconv.Itoa(parent) + "/task/"
 	threads, err := os.ReadDir(tasks)
 	ok = err == nil
+	var list []byte
 	for _, thread := range threads {
-		list, err := os.ReadFile(tasks + thread.Name() + "/children")
+		list, err = readProcFile(tasks+thread.Name()+"/children", list[:0])
 		ok = ok && err == nil
 		for field := range strings.FieldsSeq(string(list)) {
 			pid, _ := strconv.Atoi(field)
@@ -100,6 +102,24 @@ func childPids(parent int) (pids []int, ok bool) {
 		}
 	}
 	return pids, ok
+}
+
+// readProcFile appends a file to data. os.ReadFile would make three times the
+// system calls, for each of a CLI's many threads.
+func readProcFile(path string, data []byte) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return data, err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	for {
+		data = slices.Grow(data, 512)
+		n, err := unix.Read(fd, data[len(data):cap(data)])
+		if n <= 0 {
+			return data, err
+		}
+		data = data[:len(data)+n]
+	}
 }
 
 func readArgv(pid int) []string {

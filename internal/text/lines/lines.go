@@ -39,6 +39,11 @@ func NewReader(input io.Reader, limit int) *Reader {
 	return &Reader{input: bufio.NewReaderSize(input, bufferSize), limit: limit}
 }
 
+// NewSectionReader is NewReader for input of a known size, which if small needs no more buffer than that.
+func NewSectionReader(input *io.SectionReader, limit int) *Reader {
+	return &Reader{input: bufio.NewReaderSize(input, int(min(input.Size()+1, bufferSize))), limit: limit}
+}
+
 // Next returns the next line, or the input's error (io.EOF at its end).
 func (r *Reader) Next() (Line, error) {
 	text, err := r.input.ReadSlice('\n')

@@ -3,6 +3,7 @@ package intake
 import (
 	"io"
 	"os"
+	"syscall"
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
@@ -29,7 +30,7 @@ func (t *Tail) Lines(yield func(line []byte) bool) {
 	if !t.Grown() {
 		return
 	}
-	file, err := os.Open(t.Path)
+	file, err := os.OpenFile(t.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the flag saves four system calls
 	if err != nil {
 		return
 	}
@@ -39,7 +40,7 @@ func (t *Tail) Lines(yield func(line []byte) bool) {
 	if err != nil {
 		return
 	}
-	reader := lines.NewReader(io.NewSectionReader(file, t.Offset, size-t.Offset), proc.DefaultMaxLine)
+	reader := lines.NewSectionReader(io.NewSectionReader(file, t.Offset, size-t.Offset), proc.DefaultMaxLine)
 	for line, err := reader.Next(); err == nil && !line.Unended; line, err = reader.Next() {
 		if !yield(line.Text) {
 			return

@@ -3,6 +3,7 @@ package steps
 import (
 	"slices"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -37,6 +38,25 @@ func (l *Log) Expect(call usage.Call) {
 	if isPlausible(call) {
 		l.spent.expected = addTo(l.spent.expected, call)
 	}
+}
+
+// NearLimit says whether so many more turns could reach a limit. For the budget
+// it allows for as much again as has been spent, and one call of the largest size.
+func (l *Log) NearLimit(turns int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	settings := l.request.Settings
+	switch {
+	case settings.MaxTurns > 0 && l.turns+turns >= settings.MaxTurns:
+		return true
+	case l.request.OverBudget == nil:
+		return false
+	case l.turns < turns: // too few to tell what a turn costs
+		return true
+	}
+	spent := slices.Concat(l.totals(), l.spent.expected, l.spent.uncounted)
+	largest := usage.Call{Model: settings.Model, Tokens: pricing.Tokens{Input: uncountedPrompt}}
+	return l.request.OverBudget(append(slices.Concat(spent, spent), largest))
 }
 
 // Alive reports a sign of life. While a tool, a sub-agent or a compaction is

@@ -150,6 +150,18 @@ func TestLimitsBindWhateverIsReported(t *testing.T) {
 	}
 }
 
+func TestALimitIsNearWhileAFewCallsCouldReachIt(t *testing.T) {
+	withTurns := func(limit int) *Log { return New(provider.Request{Settings: provider.Settings{MaxTurns: limit}}) }
+	var near []bool
+	for _, l := range []*Log{withTurns(0), withTurns(3), withTurns(2), withBudget(100 * pricing.Dollar), withBudget(pricing.Dollar)} {
+		call(l, Main, twoCent)
+		near = append(near, l.NearLimit(1))
+	}
+	if diff := cmp.Diff([]bool{false, false, true, false, true}, near); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 type listener struct {
 	provider.Observer
 	steps []provider.Step

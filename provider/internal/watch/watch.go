@@ -122,8 +122,8 @@ func (w *Watcher) relay(events *fsnotify.Watcher, tick <-chan time.Time) bool {
 			if event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
 				return true
 			}
-			if w.wants(event.Name) {
-				signal(w.fired)
+			if w.wants(event.Name) && !w.fire() {
+				return false
 			}
 		case <-events.Errors: // events were lost
 			return true
@@ -132,6 +132,17 @@ func (w *Watcher) relay(events *fsnotify.Watcher, tick <-chan time.Time) bool {
 		case <-tick:
 			return true
 		}
+	}
+}
+
+// fire waits for the reader, and says whether the Watcher is still open. In
+// the meantime the kernel merges further writes, which then wake nobody.
+func (w *Watcher) fire() bool {
+	select {
+	case w.fired <- struct{}{}:
+		return true
+	case <-w.closed:
+		return false
 	}
 }
 
