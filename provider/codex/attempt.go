@@ -167,12 +167,14 @@ func (a *attempt) now() time.Time {
 	return time.Now()
 }
 
-func (a *attempt) poll(watcher *watch.Watcher) {
+// poll says whether the next lines must be read at once.
+func (a *attempt) poll(watcher *watch.Watcher) (urgent bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	// A rollout that has just appeared may get no further line for long.
 	a.catchUp(!a.rollouts.found())
 	a.rollouts.watchWith(watcher)
+	return !a.rollouts.found() || a.rollouts.log.NearLimit(batchTurns)
 }
 
 // catchUp reads the rollouts and acts on them. Until Codex has opened the

@@ -97,6 +97,7 @@ var wordings = []struct {
 	{provider.ModelUnavailable, []string{"model is not supported", "model does not exist", "model_not_found", "requires a newer version of codex"}},
 	{provider.ContextOverflow, []string{"ran out of room", "context_length_exceeded"}},
 	{provider.Refusal, []string{"flagged for possible", "flagged as potentially violating", "content_filter"}},
+	{provider.BadReply, []string{"reason: max_output_tokens"}},
 	{provider.Network, []string{"stream disconnected", "waiting for network", "connection failed", "error sending request", "timed out"}},
 }
 
@@ -146,7 +147,7 @@ func resetIn(message string, now time.Time) time.Time {
 
 // classifyExit gives the reason for a Codex that ended with no result.
 func classifyExit(exit proc.Exit, turnStarted bool, mask plaintext.Masker) *provider.Failure {
-	said := stderrEnding(exit.Stderr, mask)
+	said := stderrEnding(exit.Stderr, turnStarted, mask)
 	switch {
 	case turnStarted: // from here on, stderr may quote a tool
 	case match.ContainsAny(exit.Stderr, "no rollout found for thread id", "is archived", "failed to load thread", "failed to read thread"):
@@ -160,7 +161,7 @@ func classifyExit(exit proc.Exit, turnStarted bool, mask plaintext.Masker) *prov
 }
 
 // stderrEnding is the masked end of stderr, without the log lines that any run has.
-func stderrEnding(stderr string, mask plaintext.Masker) string {
+func stderrEnding(stderr string, turnStarted bool, mask plaintext.Masker) string {
 	var kept []string
 	for line := range strings.Lines(stderr) {
 		if !match.ContainsAny(line, "Z ERROR ", "Z  WARN ", "Z  INFO ") {
@@ -168,8 +169,8 @@ func stderrEnding(stderr string, mask plaintext.Masker) string {
 		}
 	}
 	said := strings.Join(kept, "")
-	if strings.Trim(said, plaintext.CutMark+"\n") == "" {
-		said = stderr // the log is all there is
+	if strings.Trim(said, plaintext.CutMark+"\n") == "" && !turnStarted {
+		said = stderr // the log is all there is, and cannot quote the agent yet
 	}
 	return plaintext.OneLine(mask.Ending(said, maxQuoted))
 }

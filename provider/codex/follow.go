@@ -155,13 +155,11 @@ func metaOf(path string) (meta sessionMeta, written bool) {
 }
 
 func (f *follower) advance(t *tail) (grew bool) {
-	if !t.Grown() {
-		return false
-	}
 	for line := range t.Lines {
 		f.read(t.thread, line, t.Offset < t.start)
+		grew = true
 	}
-	return true
+	return grew
 }
 
 // readAll says that every rollout is there, and was read to its end.

@@ -206,7 +206,7 @@ func (l deviceLogin) run(ctx context.Context, show func(provider.DeviceCode)) er
 	case err != nil:
 		return errors.New(cannotStart(err).Message)
 	case exit.Code != 0:
-		return fmt.Errorf("`codex login` failed (%s): %s", exit, stderrEnding(exit.Stderr, l.request.Mask))
+		return fmt.Errorf("`codex login` failed (%s): %s", exit, stderrEnding(exit.Stderr, false, l.request.Mask))
 	}
 	return nil
 }

@@ -18,8 +18,13 @@ import (
 	"rig.internal/launcher/provider/internal/watch"
 )
 
-// lingerLimit is how long Codex may take to exit after its result.
-const lingerLimit = 10 * time.Second
+const (
+	// lingerLimit is how long Codex may take to exit after its result.
+	lingerLimit = 10 * time.Second
+	// Far from any limit, the rollouts are read in batches, with a pause that is too short for so many turns.
+	batchPause = 200 * time.Millisecond
+	batchTurns = 20
+)
 
 func (c cli) Run(ctx context.Context, request provider.Request) provider.Result {
 	return defaults.WithScratch(ctx, request, c.run)
@@ -99,7 +104,8 @@ func (a *attempt) watch(child *proc.Child) {
 	watcher := watch.New()
 	defer watcher.Close()
 	ended := a.ended
-	var lingered <-chan time.Time
+	changed := watcher.C
+	var lingered, paused <-chan time.Time
 	for {
 		select {
 		case <-child.Done():
@@ -109,8 +115,12 @@ func (a *attempt) watch(child *proc.Child) {
 		case <-lingered:
 			a.request.Observer.Notice("Codex did not exit after its result, and was stopped")
 			a.stop(nil)
-		case <-watcher.C:
-			a.poll(watcher)
+		case <-changed:
+			if urgent := a.poll(watcher); !urgent {
+				changed, paused = nil, time.After(batchPause)
+			}
+		case <-paused:
+			changed = watcher.C
 		}
 	}
 }

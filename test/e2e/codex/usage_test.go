@@ -147,7 +147,7 @@ func TestSaysInexactWhenAResponseLeftNoRecord(t *testing.T) {
 	w := newWorld(t, nil)
 	w.API.Script(standin.OpenAI, standin.Step{Text: "Cut", Truncated: true})
 
-	if event := w.Run("Work.").Exits(1).Result().Event; event.Exact {
+	if event := w.Run("Work.").Exits(1).Result().Event; event.Exact || event.Reason != "bad_reply" {
 		t.Errorf("the event is %+v", event)
 	}
 }
