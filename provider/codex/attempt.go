@@ -30,7 +30,7 @@ type attempt struct {
 	retries   retries
 	gaveUp    *provider.Failure // why the attempt stopped Codex
 	cutOff    []openTool        // the main loop's tools that were running then
-	turnsThen int
+	turnsThen int               // and its turns
 
 	streamedTools bool // the stream showed a tool when there was no rollout
 	reported      reported

@@ -163,8 +163,7 @@ func (t *tally) bookFailed(th *thread, broke bool, now time.Time) {
 // bookCutOff takes what a stop, or the end of the rollout, has left unbooked.
 func (t *tally) bookCutOff(th *thread, now time.Time) {
 	r := &th.response
-	since := cmp.Or(r.last, r.start)
-	switch retried := t.notes.retryIn(th.turn, since, now) != notRetried; {
+	switch retried := t.notes.retryIn(th.turn, r.last, now) != notRetried; {
 	case r.counted, r.hasParts && retried:
 		t.book(th, now)
 	case r.followsEmpty && retried:

@@ -74,7 +74,8 @@ func (a *attempt) addStream(stoppedBy *provider.Failure) {
 	}
 
 	answeredUnrecorded := a.streamedTools || !r.found() && a.stream.replies > 0
-	if !answeredUnrecorded && !(a.stream.completed && (r.responses == 0 || r.main.running)) {
+	completedUnrecorded := a.stream.completed && (r.responses == 0 || r.main.running)
+	if !answeredUnrecorded && !completedUnrecorded {
 		return
 	}
 	r.log.Doubt(usage.RecordsMissing)

@@ -198,7 +198,7 @@ func (t *tally) readTokenCount(th *thread, count tokenCount, at time.Time) {
 	case th.response.begun():
 		th.response.ended, th.served = true, true
 	default:
-		th.response.followsEmpty = true
+		th.response.followsEmpty, th.response.last = true, at
 	}
 	if th.served {
 		t.quota.noteServed(count.Limits)

@@ -71,3 +71,20 @@ func TestTheStreamShowsARerouteWhenTheLogIsKeptFromTheLauncher(t *testing.T) {
 		t.Errorf("the model is %q", result.Model)
 	}
 }
+
+func TestGivingUpIsExactUnlessTheRetryHadBegun(t *testing.T) {
+	t.Parallel()
+	for count, inexact := range map[string]bool{"13.400": false, "13.700": true} {
+		r := newReplay(t).begin(provider.Request{})
+		r.print(streamStart)
+		r.append(strings.ReplaceAll(turnOf("run"), `"t"`, `"2026-12-29T04:10:13.000Z"`))
+		r.readLog([]byte(strings.TrimSpace(retryOf("rate_limit_exceeded"))))
+		r.print(`{"type":"error","message":"Reconnecting... 1/5 (rate limit exceeded)"}`)
+		r.append(strings.ReplaceAll(rolloutOf("event_msg", `{"type":"token_count"}`), `"t"`, `"2026-12-29T04:10:`+count+`Z"`))
+		r.append(strings.ReplaceAll(rolloutOf("event_msg", `{"type":"turn_aborted"}`), `"t"`, `"2026-12-29T04:10:14.000Z"`))
+
+		if result := r.finish(proc.Exit{Code: 1}, r.stopped); result.Inexact != inexact {
+			t.Errorf("a response that ended at %s gives %v", count, result.InexactCauses)
+		}
+	}
+}

@@ -125,7 +125,7 @@ func (w *Watcher) relay(events *fsnotify.Watcher, tick <-chan time.Time) bool {
 			if w.wants(event.Name) && !w.fire() {
 				return false
 			}
-		case <-events.Errors: // events were lost
+		case <-events.Errors: //nolint:errcheck // any error means that events were lost
 			return true
 		case <-w.edited:
 			return true

@@ -119,7 +119,9 @@ func TestMemoriesAreOffUnlessTheHopAsks(t *testing.T) {
 	w := newWorld(t, nil)
 	w.Write(w.CodexHome+"/config.toml", w.API.CodexConfig()+"features.memories = true\n")
 	w.Write(w.CodexHome+"/memories/memory_summary.md", "v1\nA remembered fact.")
-	remembers := func(request standin.Request) bool { return strings.Contains(string(request.Body), "A remembered fact.") }
+	remembers := func(request standin.Request) bool {
+		return strings.Contains(string(request.Body), "A remembered fact.")
+	}
 	if _, requests := exactRun(w); slices.ContainsFunc(requests, remembers) {
 		t.Error("Codex used its memories")
 	}
