@@ -80,7 +80,9 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	launch.Alive(false)
 
 	h.announce(launch)
-	nested := watchForNestedCLI(request.Marker, func() { h.faults.write(h.journal.Add(journal.Entry{Doubt: usage.NestedCLI})) })
+	nested := watchForNestedCLI(request.Marker, hop.Provider.Traits().Reads("command"), func() {
+		h.faults.write(h.journal.Add(journal.Entry{Doubt: usage.NestedCLI}))
+	})
 	watcher := h.newObserver(ctx, launch)
 	watcher.onTool = nested.noteTool
 	defer watcher.syncing.Wait()

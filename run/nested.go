@@ -23,11 +23,11 @@ type nestedWatch struct {
 }
 
 // watchForNestedCLI calls onFound at most once, and before end returns.
-func watchForNestedCLI(marker string, onFound func()) *nestedWatch {
+func watchForNestedCLI(marker string, hasOwnCLI bool, onFound func()) *nestedWatch {
 	w := &nestedWatch{toolStarted: make(chan struct{}, 1), stop: make(chan struct{}), found: make(chan string, 1)}
 	go func() {
 		defer close(w.found)
-		if name := w.watch(marker); name != "" {
+		if name := w.watch(marker, hasOwnCLI); name != "" {
 			onFound()
 			w.found <- name
 		}
@@ -35,7 +35,7 @@ func watchForNestedCLI(marker string, onFound func()) *nestedWatch {
 	return w
 }
 
-func (w *nestedWatch) watch(marker string) string {
+func (w *nestedWatch) watch(marker string, hasOwnCLI bool) string {
 	var look <-chan time.Time // nil until a tool has started
 	looked := time.Now()
 	for pause := firstLookPause; ; {
@@ -48,7 +48,7 @@ func (w *nestedWatch) watch(marker string) string {
 				pause, look = firstLookPause, time.After(firstLookPause)
 			}
 		case <-look:
-			if name := agentcli.InTree(proc.Trees(marker)); name != "" {
+			if name := agentcli.InTree(proc.Trees(marker), hasOwnCLI); name != "" {
 				return name
 			}
 			pause = min(2*pause, maxLookPause)

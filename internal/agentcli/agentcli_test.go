@@ -53,7 +53,7 @@ func TestInTree(t *testing.T) {
 		{"", []string{"/bin/sh wrapper.sh", "node /x/codex exec", "/y/codex exec", "bash -lc x", "sleep 9"}},
 		{"", []string{"claude -p", "bash -c x", "/bin/launcher run", "codex exec"}},
 	} {
-		if got := InTree(chainOf(tc.lines...)); got != tc.want {
+		if got := InTree(chainOf(tc.lines...), true); got != tc.want {
 			t.Errorf("%q: got %q, want %q", tc.lines, got, tc.want)
 		}
 	}

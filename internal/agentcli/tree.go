@@ -6,9 +6,12 @@ import (
 	"rig.internal/launcher/internal/proc"
 )
 
-// InTree returns the name of a CLI that runs below a shell of the attempt's own
-// CLI, or "". That finds one that a script or a makefile starts.
-func InTree(processes []proc.Tree) string { return search(processes, false, false) }
+// InTree returns the name of a CLI that runs below a tool's shell, or "". That
+// finds one that a script or a makefile starts. If the attempt has a CLI of its
+// own, only the shells below that one are tools.
+func InTree(processes []proc.Tree, hasOwnCLI bool) string {
+	return search(processes, !hasOwnCLI, false)
+}
 
 func search(processes []proc.Tree, belowCLI, belowTool bool) string {
 	for _, process := range processes {
