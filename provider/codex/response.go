@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/proc"
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/steps"
@@ -103,6 +104,13 @@ func (t *tally) priced(th *thread, asked string, call usage.Call, at time.Time) 
 		terms = append(terms, "data_residency="+t.region)
 	}
 	call.Model, call.Terms = t.notes.answering(th.turn, asked, at), strings.Join(terms, ",")
+	if pricing.Normalize(call.Model) != pricing.Normalize(asked) {
+		// Codex names the model of only a turn's first such response, and never that of a compaction.
+		if th.rerouted || th.compacted {
+			t.log.Doubt(usage.UnknownRateTier)
+		}
+		th.rerouted = true
+	}
 	return call
 }
 
@@ -219,6 +227,7 @@ func (t *tally) bookCompaction(th *thread, responseID string, at time.Time) {
 	t.log.Count(id, r.usage)
 	t.log.Close(id, at, false)
 	t.responses++
+	th.compacted = true
 	th.response, th.compaction, th.awaitsCount = response{start: at}, noStep, true
 	th.served = false // the next token_count has no limits of its own
 }

@@ -44,11 +44,13 @@ type thread struct {
 	id, parent  string
 	model, tier string
 
-	turn    string
-	inRun   bool // that turn is part of this run
-	running bool // and has not ended
-	aborted bool
-	loop    steps.ID // the parent of that turn's steps
+	turn      string
+	inRun     bool // that turn is part of this run
+	running   bool // and has not ended
+	aborted   bool
+	rerouted  bool // another model has answered in it
+	compacted bool
+	loop      steps.ID // the parent of that turn's steps
 
 	response response
 	// awaitsCount says that the next token_count is that of a response that is already booked.

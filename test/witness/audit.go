@@ -108,15 +108,30 @@ func (r *run) isRight() bool {
 
 // exceeds takes the two lifetimes of a cache write as one kind; the cost tells if that matters.
 func (r *run) exceeds() bool {
-	served := standin.Tally(r.requests)
-	for model, got := range harness.Counted(r.events[0]) {
+	counted, served := harness.Counted(r.events[0]), standin.Tally(r.requests)
+	// Codex names the model of only a turn's first rerouted response, and the event then says that it does not know the rates.
+	unattributable := slices.ContainsFunc(r.events[0].Hops, func(hop usage.Attempt) bool {
+		return hop.Provider == "codex-cli" && slices.Contains(hop.InexactCauses, usage.UnknownRateTier)
+	})
+	if unattributable {
+		counted, served = overAllModels(counted), overAllModels(served)
+	}
+	for model, got := range counted {
 		limit := served[model]
 		if got.Input > limit.Input || got.Output > limit.Output || got.CacheRead > limit.CacheRead ||
 			got.CacheWriteShort+got.CacheWriteLong > limit.CacheWriteShort+limit.CacheWriteLong {
 			return true
 		}
 	}
-	return r.overcharge() > 0
+	return !unattributable && r.overcharge() > 0
+}
+
+func overAllModels(byModel map[string]pricing.Tokens) map[string]pricing.Tokens {
+	var sum pricing.Tokens
+	for _, tokens := range byModel {
+		sum = sum.Add(tokens)
+	}
+	return map[string]pricing.Tokens{"": sum}
 }
 
 // overcharge is the event's cost less the list price, or zero if rounding each request explains it.

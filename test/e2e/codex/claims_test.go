@@ -104,7 +104,7 @@ func TestLimitsBindWhateverAGatewaySends(t *testing.T) {
 
 func TestCountsARerouteUnderTheModelThatAnswered(t *testing.T) {
 	w := newWorld(t, nil)
-	w.API.Script(standin.OpenAI, delegate, standin.Step{Shell: "true", Model: "gpt-6-luna"}, standin.Step{Text: "Done.", Model: "gpt-6-luna"})
+	w.API.Script(standin.OpenAI, delegate, standin.Step{Text: "Done.", Model: "gpt-6-luna"})
 	w.API.ScriptSubagents(standin.OpenAI, standin.Step{Text: "Helped.", Model: "gpt-6-sol"})
 
 	result, _ := exactRun(w)
@@ -113,6 +113,10 @@ func TestCountsARerouteUnderTheModelThatAnswered(t *testing.T) {
 		t.Errorf("the model is %q", result.Event.Model)
 	}
 	harness.AssertWarns(t, result, "gpt-6-luna answered")
+
+	// Nothing shows whether a later response of the turn was rerouted too.
+	w.API.Script(standin.OpenAI, standin.Step{Shell: "true", Model: "gpt-6-luna"})
+	assertCauses(t, w.Run("Work.").Exits(0).Result().Event, usage.UnknownRateTier)
 }
 
 func TestMemoriesAreOffUnlessTheHopAsks(t *testing.T) {
