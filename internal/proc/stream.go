@@ -14,8 +14,13 @@ const maxOutput = 1 << 20
 // for every line of its stdout. When ctx ends the child is stopped, and what
 // it writes on its way out is still read. An error means that it never started.
 func Stream(ctx context.Context, spec Spec, each func(lines.Line)) (Exit, error) {
+	return StreamThrough(ctx, spec, func(stdout io.Reader) io.Reader { return stdout }, each)
+}
+
+// StreamThrough is Stream with stdout read through a wrapper.
+func StreamThrough(ctx context.Context, spec Spec, wrap func(io.Reader) io.Reader, each func(lines.Line)) (Exit, error) {
 	return consume(ctx, spec, func(stdout io.Reader) {
-		reader := lines.NewReader(stdout, DefaultMaxLine)
+		reader := lines.NewReader(wrap(stdout), DefaultMaxLine)
 		for {
 			line, err := reader.Next()
 			if err != nil {

@@ -36,7 +36,7 @@ func (g *gate) answer(h *hook) string {
 		}
 		g.prompted = true
 	case "PostToolBatch":
-		limit = g.limitAfterTools(h.AgentID)
+		limit = g.limitAfterTools(h.AgentID, h.ToolCalls)
 	case "Stop":
 		// The reply is given, so the attempt stands; but no other Stop hook may go on past a limit.
 		if g.limitAfterReply(h.Reply) != nil {
@@ -51,7 +51,7 @@ func (g *gate) answer(h *hook) string {
 	return halt
 }
 
-func (g *gate) limitAfterTools(agentID string) *provider.Failure {
+func (g *gate) limitAfterTools(agentID string, calls []hookToolCall) *provider.Failure {
 	if agentID != "" && g.OverBudget == nil {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (g *gate) limitAfterTools(agentID string) *provider.Failure {
 		} else if agent := a.agents[agentID]; agent != nil {
 			caller = agent.loop
 		}
-		return caller != nil && caller.toolTurns > caller.gated && (caller.call == 0 || caller != a.main)
+		return caller != nil && caller.hasCalled(calls)
 	})
 	if caller == nil {
 		const anySubagent steps.ID = -1

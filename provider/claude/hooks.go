@@ -17,6 +17,7 @@ import (
 // waits, the CLI makes no further model call, which is how a limit binds exactly.
 // It opens its answer pipe before it writes its pid to the fifo, so that answering never blocks.
 const hookScript = `dir=${0%/*}
+[ -e "$dir/pass" ] && command -p cat >/dev/null && exit 0
 command -p cat >"$dir/$$.json" && command -p mkfifo "$dir/$$.answer" || exit 0
 exec 3<>"$dir/$$.answer"
 echo $$ >"$dir/fifo"
@@ -27,6 +28,7 @@ printf '%s' "$answer"
 const (
 	hookDir  = "hooks"
 	hookFile = "hook.sh"
+	passFile = "pass" // while it is there, hooks go on without asking
 )
 
 // The answers to a hook.
@@ -47,6 +49,7 @@ type hook struct {
 
 	ToolName  string         `json:"tool_name"`
 	ToolInput jsontext.Value `json:"tool_input"`
+	ToolCalls []hookToolCall `json:"tool_calls"`
 
 	Server   string `json:"mcp_server_name"`
 	Question string `json:"message"`
@@ -60,6 +63,10 @@ type hook struct {
 		UsedPercent float64 `json:"used_percentage"`
 		ResetsAt    float64 `json:"resets_at"`
 	} `json:"rate_limits"`
+}
+
+type hookToolCall struct {
+	ID string `json:"tool_use_id"`
 }
 
 type hookTask struct {
@@ -98,9 +105,10 @@ func (l *launch) hooksWith(events []string) map[string]any {
 
 // hookServer receives the calls of hookScript, each of which writes its pid to the fifo.
 type hookServer struct {
-	dir   string
-	fifo  *os.File
-	calls chan hookCall // closed by close
+	dir     string
+	fifo    *os.File
+	calls   chan hookCall // closed by close
+	passing bool
 }
 
 // hookCall is a hook that waits for its answer.
@@ -146,6 +154,16 @@ func (s *hookServer) listen() {
 		readJSON(caller+".json", &call.hook)
 		_ = os.Remove(caller + ".json")
 		s.calls <- call
+	}
+}
+
+// setPassing lets hooks go on without waking the launcher, or ends that.
+func (s *hookServer) setPassing(passing bool) {
+	path := filepath.Join(s.dir, passFile)
+	if passing && !s.passing {
+		s.passing = os.WriteFile(path, nil, 0o600) == nil
+	} else if !passing && s.passing {
+		s.passing = os.Remove(path) != nil
 	}
 }
 

@@ -17,6 +17,8 @@ const (
 	quietWait = 500 * time.Millisecond
 	// shortWaitStep is the time between looks during a wait that the watcher's slow tick would overshoot.
 	shortWaitStep = 50 * time.Millisecond
+	// workingCheckPause is the least time between two checks on a CLI that is at work.
+	workingCheckPause = 900 * time.Millisecond
 	// dialogWait is how long the CLI's status may say that it waits for a person.
 	dialogWait = 5 * time.Second
 )
@@ -34,7 +36,7 @@ type interactiveRun struct {
 	resting    bool      // the CLI has replied, and is not busy
 	shown      string
 
-	began, lastLogged, lastActive, lastUnblocked, lastConnecting, lastLooked time.Time
+	began, lastLogged, lastActive, lastUnblocked, lastConnecting, lastLooked, lastChecked time.Time
 }
 
 func newInteractiveRun(a *attempt) *interactiveRun {
@@ -76,7 +78,9 @@ func (r *interactiveRun) watch(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case call := <-r.hooks.calls:
-			r.answer(call)
+			if r.answer(call); call.Event == "" || call.Event == "PostToolBatch" {
+				continue // these are most of them, and change nothing that look sees
+			}
 		case <-r.changed:
 		case <-due:
 		case <-r.unfound():
@@ -141,6 +145,10 @@ func (r *interactiveRun) answer(call hookCall) {
 func (r *interactiveRun) look(now time.Time) {
 	r.readFiles(now)
 	r.releaseStart(now)
+	if r.talk.prompted && !r.talk.replied && now.Sub(r.lastChecked) < workingCheckPause {
+		return
+	}
+	r.lastChecked = now
 	status, waitingFor := r.status()
 	dropped := status == "idle" && r.talk.prompted && !r.talk.replied && r.account.debug.requests == 0
 	if status != "waiting" && !dropped {

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"rig.internal/launcher/provider"
@@ -38,6 +39,7 @@ type response struct {
 	stopReason string
 	at         time.Time
 	usedTools  bool
+	lastTool   string // the id of its last tool call
 }
 
 func newLoop(a *account, step steps.ID) *loop {
@@ -140,6 +142,7 @@ func (l *loop) openTool(b *block, at time.Time) {
 		l.last.usedTools = true
 		l.toolTurns++
 	}
+	l.last.lastTool = b.ID
 	log := l.account.log
 	log.Close(l.tools[b.ID], at, false) // a gateway has repeated the id
 	call, command := toolOf(b.Name, b.Input)
@@ -166,6 +169,12 @@ func (l *loop) readInput(m *message, at time.Time) (isPrompt bool) {
 		}
 	}
 	return isPrompt
+}
+
+// hasCalled says whether the response that made these tool calls is on record, and new to the gate.
+func (l *loop) hasCalled(calls []hookToolCall) bool {
+	isLast := l.last.lastTool == "" || slices.Contains(calls, hookToolCall{l.last.lastTool})
+	return isLast && l.last.usedTools && l.toolTurns > l.gated && (l.call == 0 || l.step != steps.Main)
 }
 
 func (l *loop) closeTools(at time.Time) {

@@ -17,15 +17,22 @@ import (
 // exitWait is how long the CLI has to exit after its result, with no task running.
 const exitWait = 10 * time.Second
 
+// turnsPerLogRead is far fewer than it takes for the debug log to be rotated away unread.
+const turnsPerLogRead = 20
+
+// safeTurns is far more than the CLI can take while its output waits to be read.
+const safeTurns = 20
+
 // printRun is an attempt in print mode.
 type printRun struct {
 	*attempt
 
 	// mu guards the account and the stream, which the CLI's output, hooks and files all reach.
-	mu     sync.Mutex
-	news   sync.Cond // either may have changed
-	stream *stream
-	gate   gate
+	mu      sync.Mutex
+	news    sync.Cond // either may have changed
+	stream  *stream
+	gate    gate
+	batches batchReader
 
 	begun, ended int               // the main loop's responses, as checkLimits last saw them
 	reached      *provider.Failure // the limit that the last whole one reached, if any
@@ -37,7 +44,7 @@ type printRun struct {
 }
 
 func newPrintRun(a *attempt) *printRun {
-	p := &printRun{attempt: a, stream: newStream(a.account, a.Mask), exited: make(chan struct{})}
+	p := &printRun{attempt: a, stream: newStream(a.account, a.Mask), exited: make(chan struct{}), batches: batchReader{hurry: make(chan struct{}, 1)}}
 	p.news.L, p.gate = &p.mu, gate{attempt: a, await: p.await}
 	return p
 }
@@ -49,7 +56,7 @@ func (a *attempt) runPrint(ctx context.Context) provider.Result {
 	}
 	spec := a.spec()
 	spec.Stdin = strings.NewReader(a.promptText())
-	exit, err := proc.Stream(ctx, spec, p.read)
+	exit, err := proc.StreamThrough(ctx, spec, p.batches.wrap, p.read)
 	if a.hooks != nil {
 		a.hooks.close()
 	}
@@ -66,7 +73,9 @@ func (p *printRun) answerHooks() {
 		if call.AgentID != "" {
 			p.followAgents()
 		}
-		p.account.readDebugLog()
+		if p.account.hasSideSteps {
+			p.account.readDebugLog() // it has what a compaction cost
+		}
 		answer := p.gate.answer(&call.hook)
 		p.mu.Unlock()
 		call.answer(answer)
@@ -75,6 +84,7 @@ func (p *printRun) answerHooks() {
 
 func (p *printRun) await(has func() bool) {
 	late := false
+	defer p.batches.hurryUp()()
 	defer time.AfterFunc(recordLag, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -92,6 +102,7 @@ func (p *printRun) followAgents() {
 		return
 	}
 	p.watchFiles()
+	p.checkDistance()
 	p.helpers.Go(func() {
 		for {
 			select {
@@ -114,6 +125,7 @@ func (p *printRun) read(line lines.Line) {
 	s.read(line.Text)
 	p.account.log.Alive()
 	p.news.Broadcast()
+	p.batches.ending = s.replied
 	if s.hasAgents() || s.line.Parent != "" {
 		p.followAgents()
 	}
@@ -150,13 +162,24 @@ func (p *printRun) checkLimits() {
 	a := p.account
 	if a.main.responses > p.begun {
 		p.begun = a.main.responses
-		a.readDebugLog() // else a long run's would be rotated away unread
+		if p.begun%turnsPerLogRead == 0 {
+			a.readDebugLog()
+		}
 		if p.reached != nil {
 			p.stop(p.reached)
 		}
 	}
 	if a.main.whole > p.ended && a.main.call == 0 {
 		p.ended, p.reached = a.main.whole, a.log.Limit(steps.Main)
+		p.checkDistance()
+	}
+}
+
+// checkDistance opens the gate while no limit is near, as a hook costs more than the rest of a turn.
+// Sub-agents can spend many turns' worth at once, so it stays shut once there is one.
+func (p *printRun) checkDistance() {
+	if p.hooks != nil {
+		p.hooks.setPassing(p.watcher == nil && !p.account.log.NearLimit(safeTurns))
 	}
 }
 

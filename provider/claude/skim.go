@@ -1,6 +1,8 @@
 package claude
 
 import (
+	"time"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/provider/internal/intake"
@@ -76,6 +78,9 @@ func (e *envelope) skimRecord(name []byte, r *skim.Reader, names *skim.Names) {
 		e.Version = r.Name(names)
 	}
 }
+
+// time is zero if the line has none.
+func (e *envelope) time() time.Time { return parseTime(skim.New(e.Time).Word()) }
 
 // isFragment says that the line is a piece of a response, and only a sign of life.
 func (e *envelope) isFragment() bool {

@@ -105,7 +105,8 @@ func (s *stream) read(text []byte) {
 	case "assistant":
 		s.readResponse(line)
 	case "user":
-		s.account.main.readInput(&line.Message, time.Time{})
+		s.account.main.lastAt = line.time()
+		s.account.main.readInput(&line.Message, s.account.main.lastAt)
 	case "stream_event":
 		s.readEvent(line)
 	case "system":
@@ -129,14 +130,15 @@ func (s *stream) beginResponse(m *message) {
 	a := s.account
 	a.main.breakOff()
 	a.setCompacting(false)
-	a.main.begin(m, a.Model, time.Time{})
+	a.main.begin(m, a.Model, a.main.lastAt) // the request follows soon on its input
+	a.main.lastAt, a.main.last.at = time.Time{}, time.Time{}
 	s.errorKind, s.refusals = "", 0
 	s.setReplied(false)
 }
 
 func (s *stream) endResponse(stopReason string) {
 	s.account.lastEnd = time.Now()
-	s.account.main.stop(stopReason, s.account.lastEnd)
+	s.account.main.stop(stopReason, s.account.main.last.at)
 }
 
 func (s *stream) setReplied(replied bool) {
@@ -155,7 +157,8 @@ func (s *stream) readResponse(line *envelope) {
 		s.beginResponse(m)
 		s.endResponse(m.StopReason)
 	}
-	main.readBlocks(m.Content, time.Time{})
+	main.last.at = line.time()
+	main.readBlocks(m.Content, main.last.at)
 	turns := s.account.log.Turns()
 	if main.call != 0 {
 		turns++

@@ -122,7 +122,7 @@ func (a *account) agentOf(path string) *agent {
 func (a *account) skimLine(text []byte) (*envelope, time.Time) {
 	line := &a.files.line
 	line.skim(text, &a.files.names)
-	at := parseTime(bytes.Trim(line.Time, `"`))
+	at := line.time()
 	if !at.IsZero() && at.Before(a.Began) {
 		return nil, at
 	}

@@ -311,3 +311,16 @@ func TestPrintModeOffersNoLaterTurnAndKeepsTheDebugLogThatIsAskedFor(t *testing.
 		w.AssertExact(event, w.API.Requests())
 	})
 }
+
+func TestBudgetBindsAfterTheGateHasStoodOpen(t *testing.T) {
+	inEachMode(t, printModes[:1], func(t *testing.T, w world) {
+		// At $0.40 a call, the budget is far off from the 20th call to the 23rd, and is passed at the 57th.
+		w.configure(harness.Map{"maxBudgetUsd": 22.7})
+		w.script(standin.Step{Shell: "true", Tokens: &pricing.Tokens{Input: 10, Output: 20_000}, Forever: true})
+
+		event := w.Run("Work.").Exits(3).Result().Event
+
+		expect(t, "calls", len(w.MainRequests()), 57)
+		w.AssertExact(event, w.API.Requests())
+	})
+}
