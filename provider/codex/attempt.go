@@ -31,6 +31,7 @@ type attempt struct {
 	gaveUp    *provider.Failure // why the attempt stopped Codex
 	cutOff    []openTool        // the main loop's tools that were running then
 	turnsThen int               // and its turns
+	gaveUpAt  time.Time
 
 	streamedTools bool // the stream showed a tool when there was no rollout
 	reported      reported
@@ -108,7 +109,8 @@ func (a *attempt) alive() {
 func (a *attempt) giveUp(failure *provider.Failure) {
 	if a.gaveUp == nil {
 		a.stop(failure)
-		a.gaveUp, a.cutOff, a.turnsThen = failure, slices.Clone(a.rollouts.main.tools), a.rollouts.log.Turns()
+		a.gaveUp, a.gaveUpAt = failure, time.Now()
+		a.cutOff, a.turnsThen = slices.Clone(a.rollouts.main.tools), a.rollouts.log.Turns()
 	}
 }
 

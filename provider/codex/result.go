@@ -65,8 +65,7 @@ func (a *attempt) addStream(stoppedBy *provider.Failure) {
 		}
 	case a.stream.failed:
 		r.log.Rested()
-	case stoppedBy != nil && !isLimit(stoppedBy) && stoppedBy.Reason != provider.SessionLost && r.log.Turns() == a.turnsThen:
-		// The attempt gave up at an error, and Codex was stopped while it waited to try again.
+	case a.stoppedBeforeRetry(stoppedBy):
 		r.log.Reject(r.main.compaction, time.Time{})
 		r.log.Rested()
 	case a.stream.started && len(r.roots) == 0:
@@ -86,6 +85,14 @@ func (a *attempt) addStream(stoppedBy *provider.Failure) {
 	if a.request.Resume == "" && a.stream.completed { // a resume's total includes earlier runs
 		r.log.Unattributed(usage.Call{Model: a.request.Settings.Model, Tokens: a.stream.total.tokens(), Summed: true}, time.Time{})
 	}
+}
+
+// stoppedBeforeRetry says that the attempt gave up at an error, while Codex still waited to try again.
+func (a *attempt) stoppedBeforeRetry(stoppedBy *provider.Failure) bool {
+	if stoppedBy == nil || isLimit(stoppedBy) || stoppedBy.Reason == provider.SessionLost {
+		return false
+	}
+	return a.rollouts.log.Turns() == a.turnsThen && !a.rollouts.Notes.retriedBy(a.gaveUpAt)
 }
 
 func isLimit(stoppedBy *provider.Failure) bool {

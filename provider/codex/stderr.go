@@ -41,8 +41,9 @@ type logNotes struct {
 	// Broken says that a response broke off, which on the websocket may leave no trace in a rollout.
 	Broken bool `json:"broken,omitempty"`
 
-	onHTTP bool
-	unsent bool // the last line said that the websocket did not connect
+	onHTTP   bool
+	unsent   bool      // the last line said that the websocket did not connect
+	retryDue time.Time // when the latest retry's wait ends
 }
 
 type retryNote struct {
@@ -88,11 +89,25 @@ func (n *logNotes) read(line []byte) bool {
 		refused := unsent || match.ContainsAny(message, "http_status_code=", `"rate_limit_exceeded"`, `"server_overloaded"`, `"internal_server_error"`)
 		n.addRetry(retryNote{Turn: turn, At: at, Refused: refused})
 		n.Broken = n.Broken || !refused && !n.onHTTP
+		n.retryDue = at.Add(delayIn(message))
 	default:
 		n.onHTTP = n.onHTTP || strings.HasPrefix(message, "falling back to HTTP")
 		return false
 	}
 	return true
+}
+
+// delayIn returns how long a retry's line says that Codex will wait, or else zero.
+func delayIn(message string) time.Duration {
+	_, rest, _ := strings.Cut(message, " delay=")
+	text, _, _ := strings.Cut(rest, " ")
+	delay, _ := time.ParseDuration(text)
+	return delay
+}
+
+// retriedBy says whether the latest retry's request may have left by a time.
+func (n *logNotes) retriedBy(at time.Time) bool {
+	return !n.retryDue.IsZero() && !at.Before(n.retryDue)
 }
 
 func (n *logNotes) addRetry(added retryNote) {

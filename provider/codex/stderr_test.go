@@ -3,6 +3,7 @@ package codex
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -74,17 +75,26 @@ func TestTheStreamShowsARerouteWhenTheLogIsKeptFromTheLauncher(t *testing.T) {
 
 func TestGivingUpIsExactUnlessTheRetryHadBegun(t *testing.T) {
 	t.Parallel()
-	for count, inexact := range map[string]bool{"13.400": false, "13.700": true} {
+	// The retry is due at 13.632.
+	for _, row := range []struct {
+		count, gaveUp string
+		inexact       bool
+	}{
+		{count: "13.400", gaveUp: "13.450"},
+		{count: "13.700", gaveUp: "13.450", inexact: true},
+		{count: "13.400", gaveUp: "13.650", inexact: true},
+	} {
 		r := newReplay(t).begin(provider.Request{})
 		r.print(streamStart)
 		r.append(strings.ReplaceAll(turnOf("run"), `"t"`, `"2026-12-29T04:10:13.000Z"`))
 		r.readLog([]byte(strings.TrimSpace(retryOf("rate_limit_exceeded"))))
 		r.print(`{"type":"error","message":"Reconnecting... 1/5 (rate limit exceeded)"}`)
-		r.append(strings.ReplaceAll(rolloutOf("event_msg", `{"type":"token_count"}`), `"t"`, `"2026-12-29T04:10:`+count+`Z"`))
+		r.gaveUpAt = must(time.Parse(time.RFC3339, "2026-12-29T04:10:"+row.gaveUp+"Z"))
+		r.append(strings.ReplaceAll(rolloutOf("event_msg", `{"type":"token_count"}`), `"t"`, `"2026-12-29T04:10:`+row.count+`Z"`))
 		r.append(strings.ReplaceAll(rolloutOf("event_msg", `{"type":"turn_aborted"}`), `"t"`, `"2026-12-29T04:10:14.000Z"`))
 
-		if result := r.finish(proc.Exit{Code: 1}, r.stopped); result.Inexact != inexact {
-			t.Errorf("a response that ended at %s gives %v", count, result.InexactCauses)
+		if result := r.finish(proc.Exit{Code: 1}, r.stopped); result.Inexact != row.inexact {
+			t.Errorf("%+v gives %v", row, result.InexactCauses)
 		}
 	}
 }
