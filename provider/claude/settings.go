@@ -83,6 +83,9 @@ func (l *launch) settings() map[string]any {
 		settings["enableAllProjectMcpServers"] = true       // as print mode does
 		settings["disableDeepLinkRegistration"] = "disable" // else it installs a URL handler for the user
 		settings["statusLine"] = l.hookCommand()
+		if tmux, _ := l.findTmux(); tmux == "" {
+			settings["prefersReducedMotion"] = true // each frame of a spinner would wake the launcher
+		}
 	}
 	maps.Copy(settings, l.Settings.CLISettings)
 

@@ -97,7 +97,7 @@ func TestStopAsAToolEndsIsExactOnlyIfNoRequestLeft(t *testing.T) {
 }
 
 func TestStopInASubagentsCommandIsExact(t *testing.T) {
-	inEachMode(t, printModes[:1], func(t *testing.T, w world) {
+	inEachMode(t, printModes[:1], func(_ *testing.T, w world) {
 		w.script(consult)
 		w.scriptRole(standin.Sub, standin.Shell("touch began; sleep 600"))
 		run := w.StartRun("Work.")
