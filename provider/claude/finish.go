@@ -44,6 +44,9 @@ func (a *account) finish(end ending, warned warnings.List) provider.Result {
 	if a.main.words.dropped && end.failure == nil {
 		warned.Addf("the reply had more than %d parts, and the rest were dropped", maxOpen)
 	}
+	if a.main.words.broken && end.failure == nil {
+		warned.Add("the last response broke off, so the reply may be incomplete")
+	}
 	result := a.log.Finish(end.failure, warned)
 	result.Model = cmp.Or(result.Model, a.rowName(""))
 	result.CLIVersion, result.Billing, result.Effort = a.files.version, a.Billing, a.Effort

@@ -105,7 +105,7 @@ func (l *loop) breakOff() {
 	if l.call != 0 {
 		l.account.log.Break(l.release(), time.Time{})
 		l.account.doubt(usage.BrokenResponse)
-		l.words.retract()
+		l.words.broken = true
 		l.whole = l.responses
 	}
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"strings"
 
 	"rig.internal/launcher/provider/internal/skim"
@@ -15,21 +16,32 @@ type words struct {
 	latest  []byte // the last text of all, even if a tool call followed
 	// cutOff says that the last whole response reached the token limit, so the next goes on from it.
 	cutOff  bool
+	broken  bool // the last response broke off
+	resumed bool // and the next goes on from it
 	dropped bool // there were more parts than are kept
+}
+
+// resumePrompt is how the CLI asks for the rest of a response that broke off. Otherwise it asks for a new one.
+const resumePrompt = "was cut off mid-stream. Resume directly"
+
+// readPrompt takes the line of a message to the model that is no tool's result.
+func (w *words) readPrompt(line []byte) {
+	w.resumed = w.resumed || bytes.Contains(line, []byte(resumePrompt))
 }
 
 // begin starts a response.
 func (w *words) begin() {
-	if !w.cutOff {
+	switch {
+	case w.resumed:
+	case w.broken:
+		w.parts = w.parts[:w.earlier]
+	case !w.cutOff:
 		w.clear()
 	}
-	w.earlier = len(w.parts)
+	w.earlier, w.broken, w.resumed = len(w.parts), false, false
 }
 
 func (w *words) clear() { w.parts, w.earlier, w.dropped = w.parts[:0], 0, false }
-
-// retract forgets the words of the last response.
-func (w *words) retract() { w.parts = w.parts[:w.earlier] }
 
 func (w *words) add(quoted []byte) {
 	if len(quoted) <= len(`""`) || quoted[0] != '"' {

@@ -105,8 +105,10 @@ func (s *stream) read(text []byte) {
 	case "assistant":
 		s.readResponse(line)
 	case "user":
-		s.account.main.lastAt = line.time()
-		s.account.main.readInput(&line.Message, s.account.main.lastAt)
+		main := s.account.main
+		if main.lastAt = line.time(); main.readInput(&line.Message, main.lastAt) {
+			main.words.readPrompt(text)
+		}
 	case "stream_event":
 		s.readEvent(line)
 	case "system":

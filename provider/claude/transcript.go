@@ -144,7 +144,7 @@ func (a *account) readMainLine(text []byte) {
 		a.readMainResponse(line, text, at)
 	case line.Type == "user":
 		if t.prompted = true; !a.streamed {
-			a.readMainInput(&line.Message, at)
+			a.readMainInput(&line.Message, text, at)
 		}
 	case line.Type == "cost-state":
 		var state costState
@@ -197,7 +197,7 @@ func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {
 	a.request.Observer.Progress(a.log.Turns(), a.main.words.latestText)
 }
 
-func (a *account) readMainInput(m *message, at time.Time) {
+func (a *account) readMainInput(m *message, text []byte, at time.Time) {
 	if len(m.Content) > 0 {
 		// Order alone proves nothing: lines are written late, and the totals at once.
 		result := m.Content[0].Result
@@ -205,6 +205,7 @@ func (a *account) readMainInput(m *message, at time.Time) {
 	}
 	if !a.files.diedInTool && a.readInput(a.main, m, at) {
 		a.log.Prompted()
+		a.main.words.readPrompt(text)
 	}
 }
 

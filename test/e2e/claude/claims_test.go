@@ -275,6 +275,20 @@ func TestReplyIsWholeInAllItsParts(t *testing.T) {
 	})
 }
 
+func TestReplyThatBreaksOffIsJoinedToItsRest(t *testing.T) {
+	inEachMode(t, allModes, func(t *testing.T, w world) {
+		w.script(standin.Step{Text: "One, ", Parts: []string{"two, "}, Fault: standin.Cut, Late: true}, standin.Reply("three."))
+
+		result := w.Run("Work.").Exits(0).Result()
+
+		want := "three." // the CLI may ask for the whole reply again
+		if strings.Contains(string(w.MainRequests()[1].Body), "Resume directly") {
+			want = "One, two, three."
+		}
+		expect(t, "text", result.Text, want)
+	})
+}
+
 func TestRemarkBeforeAToolCallIsNoReply(t *testing.T) {
 	inEachMode(t, crossedModes, func(t *testing.T, w world) {
 		w.script(standin.Step{Text: "A remark.", Shell: "true"}, standin.Step{Forever: true})
