@@ -2,6 +2,7 @@ package chain
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -71,8 +72,8 @@ func (w *walk) limitReached(ctx context.Context) *provider.Failure {
 	if failure := provider.Interruption(ctx); failure != nil {
 		return failure
 	}
-	if spent := w.spent(); w.plan.budget > 0 && spent >= w.plan.budget {
-		return provider.Failf(provider.Budget, "the run has cost %s, and maxBudgetUsd is %s", spent, w.plan.budget)
+	if w.plan.budget > 0 && w.charged >= w.plan.budget {
+		return provider.Failf(provider.Budget, "the run has cost %s, and maxBudgetUsd is %s", w.charged, w.plan.budget)
 	}
 	return nil
 }
@@ -82,17 +83,20 @@ func (w *walk) overBudget(record usage.Attempt) func([]usage.Call) bool {
 	if w.plan.budget == 0 {
 		return nil
 	}
-	left := w.plan.budget - w.spent()
-	return func(calls []usage.Call) bool {
-		return usage.Attempt{Usage: price(record, calls, w.plan.prices, w.started)}.Cost() >= left
-	}
+	left := w.plan.budget - w.charged
+	return func(calls []usage.Call) bool { return w.charge(record, calls) >= left }
 }
 
-func (w *walk) spent() (cost pricing.USD) {
-	for _, attempt := range w.attempts {
-		cost += attempt.Cost()
+// charge is what the run's budget takes an attempt's calls to cost. A model with no
+// price counts as the one asked for, or a gateway's alias would switch the budget off.
+func (w *walk) charge(launched usage.Attempt, calls []usage.Call) pricing.USD {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		if model, _ := w.plan.prices.Lookup(usage.ModelID(call.Model), w.started); !model.Priced {
+			calls[i].Model = launched.Model
+		}
 	}
-	return cost
+	return usage.Attempt{Usage: price(launched, calls, w.plan.prices, w.started)}.Cost()
 }
 
 // hopDay is a hop on one UTC day.

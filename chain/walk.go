@@ -25,6 +25,7 @@ type walk struct {
 	last     lastAttempt
 	// spentOn is by day, or a run that waits for a daily budget would wait for ever.
 	spentOn map[hopDay]pricing.USD
+	charged pricing.USD // against the run's budget
 	// toolsBefore counts the tool calls that the present pass began with.
 	toolsBefore int
 	// setbacks are the failures and skips of the present pass.
@@ -164,9 +165,12 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	record.DurationMs = time.Since(began).Milliseconds()
 	family := hop.Family()
 	w.attempts = append(w.attempts, record)
+	if record.Billing != usage.SelfHosted {
+		w.charged += w.charge(launch.Record, result.Calls)
+	}
 	w.spentOn[dayOf(hop, time.Now())] += record.Cost()
 	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
-	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings, modelChange(hop, record))
+	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings, w.plan.modelChange(hop, record, w.started))
 	launch.Thread.Session = result.Session
 	w.job.Work = w.job.Work.After(family, launch.Thread, tools)
 

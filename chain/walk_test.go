@@ -269,6 +269,9 @@ func TestBudgets(t *testing.T) {
 	if over(999) || !over(1000) {
 		t.Errorf("999 tokens are over: %t; 1000: %t", over(999), over(1000))
 	}
+	if !host.launches[1].OverBudget([]usage.Call{{Model: "a-gateways-alias", Tokens: pricing.Tokens{Output: 1000}}}) {
+		t.Error("a model with no price switches the budget off")
+	}
 
 	unpriced := mustPlan(`{"model":"claude-opus-9","maxBudgetUsd":1}`, chain.Choices{}).Walk(t.Context(), chain.Job{Prompt: "task"}, &testHost{})
 	if len(unpriced.Warnings) != 1 || !strings.Contains(unpriced.Warnings[0], "cannot bind") {

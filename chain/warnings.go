@@ -3,6 +3,8 @@ package chain
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/pricing"
@@ -46,10 +48,23 @@ func (p *Plan) HopWarnings(hop Hop, billing usage.Billing, on time.Time) []strin
 }
 
 // modelChange warns of an attempt that another model answered than its hop asked for.
-func modelChange(hop Hop, record usage.Attempt) []string {
+func (p *Plan) modelChange(hop Hop, record usage.Attempt, on time.Time) []string {
 	asked := usage.ModelID(hop.Settings.Model)
-	if pricing.IsMovingAlias(asked) || pricing.Normalize(asked) == pricing.Normalize(record.Model) {
+	if mayStandFor(asked, record.Model) {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s: it asked for %s, but %s answered; check any gateway or setting between them", hop.Name, asked, record.Model)}
+	warnings := []string{fmt.Sprintf("%s: it asked for %s, but %s answered; check any gateway or setting between them", hop.Name, asked, record.Model)}
+	if model, _ := p.prices.Lookup(record.Model, on); !model.Priced && hop.Settings.DailyBudgetUSD > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s: dailyBudgetUsd cannot bind, as %s has no price; add a row with LAUNCHER_PRICING_FILE", hop.Name, record.Model))
+	}
+	return warnings
+}
+
+// mayStandFor says whether a model is one that its caller can have meant.
+func mayStandFor(asked, answered string) bool {
+	asked, answered = pricing.Normalize(asked), pricing.Normalize(answered)
+	if slices.Contains([]string{"best", "opusplan", "default"}, asked) { // these name no one family
+		return true
+	}
+	return asked == answered || pricing.IsMovingAlias(asked) && strings.Contains(answered, asked)
 }
