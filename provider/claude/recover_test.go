@@ -12,12 +12,12 @@ import (
 func TestWithoutItsDebugLogARecoveredRunIsExactOnlyIfItEndedBetweenCalls(t *testing.T) {
 	t.Parallel()
 	answer := func(stop string) string {
-		return fmt.Sprintf(`{"type":"assistant","message":{"id":"m","model":%q,"stop_reason":%q,"content":[{"type":%[2]q}],"usage":{"input_tokens":7}}}`, opus, stop)
+		return fmt.Sprintf(`{"type":"assistant","message":{"id":"m","model":%q,"stop_reason":%q,"content":[{"type":%[2]q}],"usage":{"input_tokens":7,"output_tokens":1}}}`, opus, stop)
 	}
 	toolResult := func(text string) string {
 		return fmt.Sprintf(`{"type":"user","message":{"content":[{"type":"tool_result","content":%q}]}}`, text)
 	}
-	totals, killed := fmt.Sprintf(`{"type":"cost-state","modelUsage":{%q:{"inputTokens":7}}}`, opus), toolResult("Exit code 137")
+	totals, killed := fmt.Sprintf(`{"type":"cost-state","modelUsage":{%q:{"inputTokens":7,"outputTokens":1}}}`, opus), toolResult("Exit code 137")
 	for name, test := range map[string]struct {
 		lines           []string
 		subagent, exact bool
@@ -57,7 +57,7 @@ func TestTheCheckpointTellsOfAResponseThatBrokeOff(t *testing.T) {
 func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 	t.Parallel()
 	const (
-		inShell = `{"type":"assistant","message":{"id":"m","stop_reason":"tool_use","content":[{"type":"tool_use","id":"t","name":"Bash"}],"usage":{"input_tokens":7}}}`
+		inShell = `{"type":"assistant","message":{"id":"m","stop_reason":"tool_use","content":[{"type":"tool_use","id":"t","name":"Bash"}],"usage":{"input_tokens":7,"output_tokens":1}}}`
 		inCall  = usage.StoppedInCall
 	)
 	request, rejection := logged("DEBUG", "[API REQUEST] /v1/messages source=sdk"), logged("ERROR", "API error (attempt 1/3): 500 500 {}")
@@ -93,7 +93,7 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		// The first line is in the part of the log that has been rotated away.
 		appendLines(t, a.path(debugFile)+rotatedSuffix, test.log[0])
 		appendLines(t, a.path(debugFile), test.log[1:]...)
-		appendLines(t, transcriptPath(request), inShell, fmt.Sprintf(`{"type":"cost-state","modelUsage":{%q:{"inputTokens":%d}}}`, opus, 7+test.beyond))
+		appendLines(t, transcriptPath(request), inShell, fmt.Sprintf(`{"type":"cost-state","modelUsage":{%q:{"inputTokens":%d,"outputTokens":2}}}`, opus, 7+test.beyond))
 		if test.subagent {
 			appendLines(t, agentPath(request, "a"), inShell)
 		}

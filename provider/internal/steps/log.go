@@ -8,6 +8,7 @@ package steps
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -17,8 +18,10 @@ import (
 	"rig.internal/launcher/usage"
 )
 
-// maxOpen bounds the steps that are remembered as open.
-const maxOpen = 4096
+const (
+	maxOpen   = 4096 // steps that are remembered as open
+	maxModels = 8    // that a warning can name
+)
 
 // ID names a step. It is the Log's own, so that no id that a gateway repeats or
 // leaves out can confuse it.
@@ -47,15 +50,18 @@ type Log struct {
 
 	spent     spending
 	turns     int
-	model     string // that last answered the main loop
+	model     string   // that last answered the main loop
+	models    []string // all that have
 	usedTools bool
 	reply     *Reply // nil once the main loop has gone on
 
 	mayBeCalling bool // the main loop, that is, unless one of its tools is open
 	// untotaled says that a step has closed whose usage only the CLI's totals can show.
 	untotaled bool
-	causes    []usage.InexactCause
-	nestedCLI string
+	// outputless says that a turn was counted with no output, which only an empty answer can have.
+	outputless bool
+	causes     []usage.InexactCause
+	nestedCLI  string
 }
 
 type openStep struct {
@@ -174,8 +180,16 @@ func (l *Log) Close(id ID, at time.Time, failed bool) {
 		l.untotaled = true
 	}
 	if step.Kind == provider.CallStep && step.parent == Main {
-		l.turns++
-		l.model = cmp.Or(step.Usage.Model, l.model)
+		l.addTurn(step.Usage)
+	}
+}
+
+func (l *Log) addTurn(used usage.Call) {
+	l.turns++
+	l.outputless = l.outputless || used.Tokens.Output == 0
+	l.model = cmp.Or(used.Model, l.model)
+	if l.model != "" && !slices.Contains(l.models, l.model) && len(l.models) < maxModels {
+		l.models = append(l.models, l.model)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/agentcli"
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/usage"
@@ -68,6 +69,9 @@ func (l *Log) causesNow() []usage.InexactCause {
 	if l.untotaled {
 		causes = append(causes, usage.UnrecordedCalls)
 	}
+	if l.outputless && (l.usedTools || l.reply != nil && l.reply.Text != "") {
+		causes = append(causes, usage.NoUsage)
+	}
 	slices.Sort(causes)
 	return slices.Compact(causes)
 }
@@ -96,7 +100,8 @@ func (l *Log) Finish(failure *provider.Failure, warned warnings.List) provider.R
 	if failure == nil {
 		result.Failure = l.judge(reply, &warned)
 	}
-	if slices.Contains(l.causes, usage.NoUsage) {
+	l.warnOfEarlierModels(&warned)
+	if slices.Contains(result.InexactCauses, usage.NoUsage) {
 		warned.Add("an answer came without usable token counts, so the run's totals may be short")
 	}
 	if l.nestedCLI != "" {
@@ -104,6 +109,16 @@ func (l *Log) Finish(failure *provider.Failure, warned warnings.List) provider.R
 	}
 	result.Warnings = warned.Lines
 	return result
+}
+
+// warnOfEarlierModels names those that the result's Model, which is the last one, would hide.
+func (l *Log) warnOfEarlierModels(warned *warnings.List) {
+	evident := []string{pricing.Normalize(l.model), pricing.Normalize(usage.ModelID(l.request.Settings.Model))}
+	for _, model := range l.models {
+		if !slices.Contains(evident, pricing.Normalize(model)) {
+			warned.Addf("%s answered some turns, and %s the last; check any gateway or setting that changes the model", model, l.model)
+		}
+	}
 }
 
 // judge fails an attempt that ended by itself and has nothing to show for it.

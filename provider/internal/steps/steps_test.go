@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	now     time.Time
-	twoCent = usage.Call{Model: "claude-opus-5-5", Tokens: pricing.Tokens{Input: 500, Output: 900}}
-	shell   = Tool{ToolCall: provider.ToolCall{Name: "Bash", Input: "make"}, Shell: true}
-	search  = Tool{ToolCall: provider.ToolCall{Name: "WebSearch"}, CallsModel: true}
+	now        time.Time
+	twoCent    = usage.Call{Model: "claude-opus-5-5", Tokens: pricing.Tokens{Input: 500, Output: 900}}
+	promptOnly = usage.Call{Model: "claude-opus-5-5", Tokens: pricing.Tokens{Input: 500}}
+	shell      = Tool{ToolCall: provider.ToolCall{Name: "Bash", Input: "make"}, Shell: true}
+	search     = Tool{ToolCall: provider.ToolCall{Name: "WebSearch"}, CallsModel: true}
 )
 
 func call(l *Log, parent ID, used usage.Call) {
@@ -40,6 +41,7 @@ func TestExactnessNeedsEvidence(t *testing.T) {
 		want causes
 	}{
 		"a reply":               {replies, nil},
+		"an empty answer":       {func(l *Log) { call(l, Main, promptOnly); l.Replied(Reply{}) }, nil},
 		"stopped in a shell":    {func(l *Log) { l.OpenTool(shell, Main, now) }, nil},
 		"held back by a hook":   {func(l *Log) { l.Close(l.OpenTool(shell, Main, now), now, false); l.Rested() }, nil},
 		"refused for good":      {func(l *Log) { l.Reject(l.Open(provider.CallStep, Main, now), now); l.Rested() }, nil},
@@ -56,12 +58,13 @@ func TestExactnessNeedsEvidence(t *testing.T) {
 		"in a search":               {func(l *Log) { l.OpenTool(search, Main, now) }, inCall},
 		"a sub-agent still at work": {func(l *Log) { l.Open(provider.AgentStep, Main, now); replies(l) }, inCall},
 
-		"a response broke off": {func(l *Log) { l.Break(l.Open(provider.CallStep, Main, now), now); replies(l) }, causes{usage.BrokenResponse}},
-		"no counts":            {func(l *Log) { call(l, Main, usage.Call{}); replies(l) }, causes{usage.NoUsage}},
-		"impossible counts":    {func(l *Log) { call(l, Main, usage.Call{Tokens: pricing.Tokens{Input: -1, Output: 9}}); replies(l) }, causes{usage.NoUsage}},
-		"no count of a prompt": {func(l *Log) { call(l, Main, usage.Call{Tokens: pricing.Tokens{Output: 9}}); replies(l) }, causes{usage.NoUsage}},
-		"impossible searches":  {func(l *Log) { call(l, Main, usage.Call{Tokens: twoCent.Tokens, WebSearches: -1}); replies(l) }, causes{usage.NoUsage}},
-		"a search in no total": {func(l *Log) { l.Close(l.OpenTool(search, Main, now), now, false); replies(l) }, causes{usage.UnrecordedCalls}},
+		"a response broke off":  {func(l *Log) { l.Break(l.Open(provider.CallStep, Main, now), now); replies(l) }, causes{usage.BrokenResponse}},
+		"no counts":             {func(l *Log) { call(l, Main, usage.Call{}); replies(l) }, causes{usage.NoUsage}},
+		"impossible counts":     {func(l *Log) { call(l, Main, usage.Call{Tokens: pricing.Tokens{Input: -1, Output: 9}}); replies(l) }, causes{usage.NoUsage}},
+		"no count of a prompt":  {func(l *Log) { call(l, Main, usage.Call{Tokens: pricing.Tokens{Output: 9}}); replies(l) }, causes{usage.NoUsage}},
+		"no count of the words": {func(l *Log) { call(l, Main, promptOnly); l.Replied(Reply{Text: "Done."}) }, causes{usage.NoUsage}},
+		"impossible searches":   {func(l *Log) { call(l, Main, usage.Call{Tokens: twoCent.Tokens, WebSearches: -1}); replies(l) }, causes{usage.NoUsage}},
+		"a search in no total":  {func(l *Log) { l.Close(l.OpenTool(search, Main, now), now, false); replies(l) }, causes{usage.UnrecordedCalls}},
 		"another agent's CLI": {
 			func(l *Log) {
 				l.OpenTool(Tool{ToolCall: provider.ToolCall{Input: "codex exec hi"}, Shell: true}, Main, now)
@@ -111,6 +114,17 @@ func TestOnlyAFinalReplyIsText(t *testing.T) {
 		}
 		if warned := strings.Join(result.Warnings, "\n"); !strings.Contains(warned, tc.warning) || tc.warning == "" && warned != "" {
 			t.Errorf("%s: warned %q, want %q", name, warned, tc.warning)
+		}
+	}
+}
+
+func TestAModelThatOnlyEarlierTurnsShowIsAWarning(t *testing.T) {
+	for earlier, want := range map[string]int{"claude-haiku-4-5": 1, "claude-sonnet-5-5": 0, twoCent.Model: 0} {
+		l := New(provider.Request{Settings: provider.Settings{Model: "claude-sonnet-5-5"}})
+		call(l, Main, usage.Call{Model: earlier, Tokens: twoCent.Tokens})
+		replies(l)
+		if got := l.Finish(nil, warnings.List{}).Warnings; len(got) != want {
+			t.Errorf("after %s: %q", earlier, got)
 		}
 	}
 }
