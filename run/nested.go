@@ -36,15 +36,15 @@ func watchForNestedCLI(marker string, hasOwnCLI bool, onFound func()) *nestedWat
 }
 
 func (w *nestedWatch) watch(marker string, hasOwnCLI bool) string {
-	var look <-chan time.Time // nil until a tool has started
+	look := time.After(maxLookPause) // a hook can start one with no tool
 	looked := time.Now()
-	for pause := firstLookPause; ; {
+	for pause := maxLookPause; ; {
 		select {
 		case <-w.stop:
 			return ""
 		case <-w.toolStarted:
 			// A look costs more than a quick tool does, so a burst of them puts it off, but not for long.
-			if look == nil || time.Since(looked) < maxLookPause || pause > firstLookPause {
+			if time.Since(looked) < maxLookPause || pause > firstLookPause {
 				pause, look = firstLookPause, time.After(firstLookPause)
 			}
 		case <-look:

@@ -22,9 +22,13 @@ var harmless = []string{
 
 // wrappers run the program that one of their arguments names.
 var wrappers = []string{
-	"env", "exec", "nohup", "setsid", "time", "timeout", "nice", "stdbuf", "sudo", "xargs", "npx", "bunx", "pnpx", "uvx", "node",
+	"env", "exec", "command", "nohup", "setsid", "time", "timeout", "nice", "stdbuf", "sudo", "xargs",
+	"node", "npx", "npm", "pnpx", "pnpm", "yarn", "bunx", "python", "python3", "uvx", "uv", "pipx", "dlx", "run",
 	"if", "then", "else", "elif", "while", "until", "do", "!", "{",
 }
+
+// valueOptions are those of the wrappers' options whose value is a word of its own.
+var valueOptions = []string{"-u", "-g", "-s", "-C", "-I"}
 
 var shells = []string{"sh", "bash", "zsh", "dash"}
 
@@ -50,20 +54,22 @@ func InArgv(argv []string) string {
 				return ""
 			}
 			return programs[base]
+		case word == "-v" && i > 0 && argv[i-1] == "command": // which only looks the program up
+			return ""
 		case slices.Contains(wrappers, base):
 			wrapped = true
 		case IsShell(word):
 			return inShellArgs(argv[i+1:])
-		case !wrapped || !isWrapperArgument(word):
+		case !wrapped || !isWrapperArgument(word, argv[i-1]):
 			return ""
 		}
 	}
 	return ""
 }
 
-// isWrapperArgument takes an option or a number for the wrapper's own, and any other word for its program.
-func isWrapperArgument(word string) bool {
-	return word == "" || word[0] == '-' || word[0] >= '0' && word[0] <= '9'
+// isWrapperArgument takes an option, its value or a number for the wrapper's own, and any other word for its program.
+func isWrapperArgument(word, previous string) bool {
+	return word == "" || word[0] == '-' || word[0] >= '0' && word[0] <= '9' || slices.Contains(valueOptions, previous)
 }
 
 func inShellArgs(args []string) string {

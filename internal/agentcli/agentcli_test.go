@@ -18,7 +18,15 @@ func TestInCommand(t *testing.T) {
 		`/bin/bash -lc 'make && claude -p x'`:                  "claude",
 		`for f in *.go; do codex exec "$f"; done`:              "codex",
 		`claude -p "a prompt that was cut sh…`:                 "claude",
+		`env -u CLAUDECODE claude -p x`:                        "claude",
+		`timeout -s KILL 60 command claude -p x`:               "claude",
+		`ls | sudo -u bob xargs -I {} claude -p {}`:            "claude",
+		`pnpm dlx @openai/codex exec hi`:                       "codex",
+		`uv run aider -m hi`:                                   "aider",
 
+		`command -v claude`:                        "",
+		`npm install -g @openai/codex`:             "",
+		`env -i grep codex file`:                   "",
 		`claude --version`:                         "",
 		`codex exec --help`:                        "",
 		`which claude codex`:                       "",
@@ -50,6 +58,7 @@ func TestInTree(t *testing.T) {
 	}{
 		{"codex", []string{"claude -p", "bash -c make", "make review", "node /x/codex.js exec hi"}},
 		{"claude", []string{"tmux -D", "claude --model x", "/bin/sh ./review.sh", "claude -p"}},
+		{"aider", []string{"claude -p", "node mcp-server.js", "python3 /x/aider -m hi"}},
 		{"", []string{"/bin/sh wrapper.sh", "node /x/codex exec", "/y/codex exec", "bash -lc x", "sleep 9"}},
 		{"", []string{"claude -p", "bash -c x", "/bin/launcher run", "codex exec"}},
 	} {

@@ -1,19 +1,21 @@
 package agentcli
 
 import (
+	"cmp"
 	"path"
 
 	"rig.internal/launcher/internal/proc"
 )
 
-// InTree returns the name of a CLI that runs below a tool's shell, or "". That
-// finds one that a script or a makefile starts. If the attempt has a CLI of its
-// own, only the shells below that one are tools.
+// InTree returns the name of a CLI that runs among an attempt's processes, and is
+// not the attempt's own, or "". That finds one that a script, a hook or an MCP server starts.
 func InTree(processes []proc.Tree, hasOwnCLI bool) string {
-	return search(processes, !hasOwnCLI, false)
+	return search(processes, "", !hasOwnCLI)
 }
 
-func search(processes []proc.Tree, belowCLI, belowTool bool) string {
+// search takes the outermost CLI for the attempt's own. That one starts copies of
+// itself too, but never through a shell.
+func search(processes []proc.Tree, own string, belowTool bool) string {
 	for _, process := range processes {
 		if len(process.Argv) == 0 || path.Base(process.Argv[0]) == "launcher" { // it counts its own CLIs
 			continue
@@ -22,10 +24,10 @@ func search(processes []proc.Tree, belowCLI, belowTool bool) string {
 		if !isShell { // a shell's line may name a CLI that it never gets to
 			name = InArgv(process.Argv)
 		}
-		if name != "" && belowTool {
+		if name != "" && (belowTool || own != "" && own != name) {
 			return name
 		}
-		if name := search(process.Children, belowCLI || name != "", belowTool || belowCLI && isShell); name != "" {
+		if name := search(process.Children, cmp.Or(own, name), belowTool || own != "" && isShell); name != "" {
 			return name
 		}
 	}
