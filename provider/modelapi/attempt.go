@@ -87,12 +87,15 @@ func (a *attempt) converse(ctx context.Context) *provider.Failure {
 		if failure != nil {
 			return failure
 		}
+		for _, kind := range answer.dropped {
+			a.warnings.Addf("a part of the answer was dropped: its type is %.40q", kind)
+		}
 		latestWords = cmp.Or(answer.text, latestWords)
 		a.request.Observer.Progress(a.log.Turns(), func() string { return latestWords })
 
 		if len(answer.toolCalls) == 0 && answer.ending() != endedPaused {
 			if answer.ending() == endedUnknown {
-				a.warnings.Addf("the reply may not be whole: the server ended it with %.40q", answer.stopReason)
+				a.warnings.Addf("the reply may not be whole: its stop reason is missing or unknown (%.40q)", answer.stopReason)
 			}
 			a.log.Replied(steps.Reply{Text: answer.text, CutOff: answer.ending() == endedCutOff})
 			return nil

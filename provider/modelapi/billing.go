@@ -3,9 +3,13 @@ package modelapi
 import (
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
@@ -22,7 +26,22 @@ var gatewayHeaders = []string{
 }
 
 // closedModels start the names of other vendors' models that nobody else can host.
-var closedModels = []string{"gemini-", "grok-3", "grok-4", "deepseek-chat", "deepseek-reasoner", "qwen-max", "qwen-plus", "qwen3-max", "amazon.nova", "sonar"}
+var closedModels = []string{"gemini-", "grok-", "deepseek-chat", "deepseek-reasoner", "qwen-max", "qwen-plus", "qwen3-max", "sonar"}
+
+// openModels are named like a vendor's closed ones, but anyone can host them.
+var openModels = []string{"gpt-oss", "gpt-neo", "gpt-j-", "grok-1", "grok-2"}
+
+// sellerRoutes start the ids by which a gateway names the paid service that runs
+// a model. Case counts: Groq/ starts the name of weights that anyone can host.
+var sellerRoutes = []string{
+	"openrouter/", "bedrock/", "bedrock_converse/", "arn:aws:bedrock:", "vertex_ai/", "azure/", "azure_ai/", "together_ai/",
+	"fireworks_ai/", "accounts/fireworks/", "groq/", "deepinfra/", "sambanova/", "xai/", "perplexity/", "@cf/",
+}
+
+// bedrockID matches Bedrock's [region.]maker.model-name.
+var bedrockID = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|/)([a-z-]+\.)?(ai21|amazon|cohere|deepseek|google|meta|minimax|mistral|moonshot|nvidia|openai|qwen|writer)\.[a-z0-9]+-`)
+})
 
 // payerEvidence is what a server's answers have shown of who pays.
 type payerEvidence struct {
@@ -33,9 +52,13 @@ type payerEvidence struct {
 	overage   bool // paid credits served an answer
 }
 
-// note takes in an answer. One that is an error has no model.
+// note takes in an answer, which may be an error.
 func (e *payerEvidence) note(got exchange, answer reply, prices *pricing.Table) {
-	e.gateway = e.gateway || answer.viaGateway || showsGateway(got.header)
+	e.gateway = e.gateway || hasGatewayHeader(got.header) || hasGatewayField(got.body)
+	e.soldModel = e.soldModel || isSold(answer.used.Model, prices)
+	for _, call := range answer.besides {
+		e.soldModel = e.soldModel || isSold(call.used.Model, prices)
+	}
 	if got.status != http.StatusOK {
 		return
 	}
@@ -43,10 +66,23 @@ func (e *payerEvidence) note(got exchange, answer reply, prices *pricing.Table) 
 	e.onPlan = e.onPlan || status != ""
 	e.offPlan = e.offPlan || status == ""
 	e.overage = e.overage || status == "rejected" || got.header.Get(subscriptionHeader+"Overage-In-Use") == "true"
-	e.soldModel = e.soldModel || isSold(answer.used.Model, prices)
 }
 
-func showsGateway(header http.Header) bool {
+// hasGatewayField looks for the vendor that OpenRouter or Bifrost names, and for
+// a gateway's own price. They add these on either API.
+func hasGatewayField(body []byte) bool {
+	var added struct {
+		Provider    jsontext.Value `json:"provider"`
+		ExtraFields jsontext.Value `json:"extra_fields"`
+		Usage       struct {
+			Cost jsontext.Value `json:"cost"`
+		} `json:"usage"`
+	}
+	_ = decode(body, &added) // keep the fields that were read
+	return present(added.Provider) != nil || present(added.ExtraFields) != nil || present(added.Usage.Cost) != nil
+}
+
+func hasGatewayHeader(header http.Header) bool {
 	for name := range header {
 		if hasAnyPrefix(strings.ToLower(name), gatewayHeaders) {
 			return true
@@ -61,21 +97,21 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 
 // billing says who pays for a hop's tokens. Self-hosted tokens cost nothing, so
 // that is never a guess: an unknown model behind a key on the internet may well
-// be a reseller's.
+// be a reseller's. A subscription needs evidence, even if the config states it.
 func (t target) billing(request provider.Request, seen payerEvidence) usage.Billing {
 	stated, token := request.Settings.Billing, t.credential.isSubscription()
 	switch {
 	case seen.overage && stated != usage.SelfHosted:
 		return usage.Metered
-	case stated != "":
+	case stated != "" && stated != usage.Subscription:
 		return stated
-	case token && (t.atVendor || seen.onPlan && !seen.offPlan):
+	case token && t.atVendor, (token || stated == usage.Subscription) && seen.onPlan && !seen.offPlan:
 		return usage.Subscription
 	case token:
 		return usage.UnknownBilling // a gateway may spend a key of its own
 	case t.atVendor, seen.soldModel, isSold(request.Settings.Model, request.Prices):
 		return usage.Metered
-	case !seen.gateway && (t.credential.secret == "" || isPrivateHost(t.url.Hostname())):
+	case stated == "" && !seen.gateway && (t.credential.secret == "" || isPrivateHost(t.url.Hostname())):
 		return usage.SelfHosted
 	}
 	return usage.UnknownBilling
@@ -84,9 +120,8 @@ func (t target) billing(request provider.Request, seen payerEvidence) usage.Bill
 func isSold(model string, prices *pricing.Table) bool {
 	_, listed := prices.Lookup(model, time.Now())
 	id := pricing.Normalize(model)
-	// Some models are named like OpenAI's own, but anyone can host them.
-	hasOpenWeights := match.ContainsAny(id, "gpt-oss", "gpt-neo", "gpt-j-")
-	return listed || hasAnyPrefix(id, closedModels) || prices.Vendor(id) != "" && !hasOpenWeights
+	isClosed := (hasAnyPrefix(id, closedModels) || prices.Vendor(id) != "") && !match.ContainsAny(id, openModels...)
+	return listed || isClosed || hasAnyPrefix(model, sellerRoutes) || bedrockID().MatchString(model)
 }
 
 func isPrivateHost(host string) bool {

@@ -18,6 +18,13 @@ func TestBillingFollowsWhatTheAnswersShow(t *testing.T) {
 	credits := header("anthropic-ratelimit-unified-overage-in-use", "true")
 	credits.QuotaUsed = 0.2
 	withCost := standin.Step{Edit: func(response standin.Object) { response["usage"].(standin.Object)["cost"] = 0.01 }}
+	named := standin.Step{Edit: func(response standin.Object) { response["provider"] = "Together" }}
+	advised := standin.Step{Edit: func(response standin.Object) {
+		advice := standin.Object{"type": "advisor_message", "model": "claude-fable-5-1", "input_tokens": 700, "output_tokens": 70}
+		response["usage"].(standin.Object)["iterations"] = []any{advice}
+	}}
+	const key = "ANTHROPIC_API_KEY=sk-ant-api03-a"
+	ownMessages := side{messages(), standin.Anthropic, vllmModel}
 	for name, test := range map[string]struct {
 		on           side
 		env          string
@@ -33,6 +40,14 @@ func TestBillingFollowsWhatTheAnswersShow(t *testing.T) {
 		"a token, and the plan":      {on: anthropicSide, env: token, first: onPlan, last: onPlan, want: usage.Subscription},
 		"a token, and once no plan":  {on: anthropicSide, env: token, last: onPlan, want: usage.UnknownBilling},
 		"a window that is used up":   {on: anthropicSide, env: token, first: standin.Step{Overage: true}, last: onPlan, want: usage.Metered},
+		"a key, said to be a plan":   {on: anthropicSide, env: key, stated: usage.Subscription, want: usage.Metered},
+		"a token, said to be a plan": {on: anthropicSide, env: token, stated: usage.Subscription, want: usage.UnknownBilling},
+		"vLLM, said to be a plan":    {on: vllmSide, stated: usage.Subscription, want: usage.UnknownBilling},
+		"a gateway's stated plan":    {on: anthropicSide, env: key, first: onPlan, last: onPlan, stated: usage.Subscription, want: usage.Subscription},
+		"vLLM, on Messages":          {on: ownMessages, want: usage.SelfHosted},
+		"a price, on Messages":       {on: ownMessages, last: withCost, want: usage.UnknownBilling},
+		"a seller, on Messages":      {on: ownMessages, first: named, want: usage.UnknownBilling},
+		"a paid advisor":             {on: ownMessages, first: advised, want: usage.Metered},
 		"credits, whatever is said":  {on: anthropicSide, env: token, last: credits, stated: usage.Subscription, want: usage.Metered},
 	} {
 		test.first.Tool, test.last.Text = use("get_a", "{}").Tool, "Done."
@@ -42,6 +57,20 @@ func TestBillingFollowsWhatTheAnswersShow(t *testing.T) {
 		recovered := test.on.api.Recover(f.seen.checkpoints[len(f.seen.checkpoints)-1]).Billing
 		if diff := cmp.Diff([]usage.Billing{test.want, test.want}, []usage.Billing{live, recovered}); diff != "" {
 			t.Errorf("%s, live and recovered (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestWhatAModelsIDShows(t *testing.T) {
+	t.Parallel()
+	for id, sold := range map[string]bool{
+		"us.amazon.nova-pro-v1:0": true, "amazon.nova-lite-v1:0": true, "bedrock/us.meta.llama3-3-70b-instruct-v1:0": true,
+		"openrouter/qwen/qwen3-coder": true, "grok-code-fast-1": true, "openai.gpt-oss-120b-1:0": true, "groq/llama-3.3-70b": true,
+		vllmModel: false, "openai/gpt-oss-120b": false, "xai-org/grok-2": false, "Groq/Llama-3-Groq-8B-Tool-Use": false,
+		"llama3.1:8b": false, "models/mistral.gguf": false, "hosted_vllm/qwen3-coder": false, "": false,
+	} {
+		if got := isSold(id, builtinPrices()); got != sold {
+			t.Errorf("%q is sold: %t", id, got)
 		}
 	}
 }

@@ -11,7 +11,9 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -108,6 +110,10 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 	if served {
 		answer, err = a.talk.read(got.body)
 		a.count(step, answer)
+	} else if got.mayHoldReply() {
+		// Its tokens count, but its words stay out of the conversation.
+		answer, _ = a.api.open(a.request).read(got.body)
+		a.count(step, answer)
 	}
 	a.payer.note(got, answer, a.request.Prices)
 	if served && err == nil && answer.ending() != endedInError {
@@ -115,7 +121,7 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 		return answer, nil, nil
 	}
 	problem := a.problemIn(got, answer)
-	if answer.used.Tokens.Prompt() > 0 || problem.spentNothing() {
+	if answer.used.Tokens.Prompt() > 0 || problem.spentNothing() && (served || !got.mayHoldReply()) {
 		a.log.Reject(step, time.Time{})
 	} else {
 		a.log.Break(step, time.Time{})
@@ -123,17 +129,20 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 	return reply{}, problem, problem.failure(a.to, time.Now())
 }
 
-// problemIn reads the error of an answer. It never quotes the body of a 200,
-// which may hold the model's words.
+// problemIn reads the error of an answer. It never quotes a body that
+// may hold the model's words.
 func (a *attempt) problemIn(got exchange, answer reply) *apiError {
 	record := got.body
 	switch {
-	case got.status != http.StatusOK:
+	case !got.mayHoldReply():
 	case answer.problem != nil:
 		record = answer.problem
 	case answer.ending() == endedInError:
 		record = fmt.Appendf(nil, "the answer broke off (%s)", answer.stopReason)
-	case decodeOrZero[errorRecord](got.body).Message == "":
+	case decodeOrZero[errorRecord](got.body).Message != "":
+	case got.status != http.StatusOK:
+		record = fmt.Appendf(nil, "%d bytes that may be a model's reply, which is taken only with status 200", len(got.body))
+	default:
 		record = fmt.Appendf(nil, "%d bytes of %.40q; that is no model's reply, so check baseUrl", len(got.body), got.header.Get("Content-Type"))
 	}
 	problem := parseError(got.status, got.header, a.withoutKey(record), a.request.Mask)
@@ -144,7 +153,7 @@ func (a *attempt) problemIn(got exchange, answer reply) *apiError {
 // closeUnread ends a call whose answer did not arrive whole. The server may have
 // finished, and billed, any request that it got and did not refuse.
 func (a *attempt) closeUnread(ctx context.Context, step steps.ID, got exchange) {
-	if !got.sent || got.status != 0 && got.status != http.StatusOK {
+	if !got.sent || turnsAway(got.status) && !got.mayHoldReply() {
 		a.log.Reject(step, time.Time{})
 	} else if ctx.Err() == nil {
 		a.log.Break(step, time.Time{})
@@ -177,6 +186,16 @@ type exchange struct {
 	status int
 	header http.Header
 	body   []byte // at most one byte over maxReplyBytes
+}
+
+// replyMember matches what only a model's reply has, on either API, also if it is streamed or cut short.
+var replyMember = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"(choices|stop_reason)"\s*:|"type"\s*:\s*"message"`)
+})
+
+// mayHoldReply does not go by the status alone, as a gateway may put any on a reply.
+func (e exchange) mayHoldReply() bool {
+	return e.status/100 == 2 || replyMember().Match(e.body)
 }
 
 func (a *attempt) post(ctx context.Context, body []byte) (exchange, error) {

@@ -76,12 +76,14 @@ type chatFunction struct {
 }
 
 type chatToolCall struct {
-	ID       string `json:"id"`
-	Type     string `json:"type"`
-	Function struct {
-		Name      string         `json:"name"`
-		Arguments jsontext.Value `json:"arguments"` // JSON in a string; on some servers, an object
-	} `json:"function"`
+	ID       string           `json:"id"`
+	Type     string           `json:"type"`
+	Function chatFunctionCall `json:"function"`
+}
+
+type chatFunctionCall struct {
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"` // JSON in a string; on some servers, an object
 }
 
 type chatResponse struct {
@@ -94,14 +96,12 @@ type chatResponse struct {
 			Content   jsontext.Value `json:"content"`
 			Refusal   string         `json:"refusal"`
 			ToolCalls []chatToolCall `json:"tool_calls"`
+			// FunctionCall is the older form of a tool call. Some servers send both.
+			FunctionCall chatFunctionCall `json:"function_call"`
 		} `json:"message"`
 	} `json:"choices"`
 	Error jsontext.Value `json:"error"`
 	Usage jsontext.Value `json:"usage"`
-
-	// OpenRouter and Bifrost name the vendor behind them in these.
-	Provider    jsontext.Value `json:"provider"`
-	ExtraFields jsontext.Value `json:"extra_fields"`
 }
 
 type chatUsage struct {
@@ -115,10 +115,9 @@ type chatUsage struct {
 		Lifetimes cacheLifetimes `json:"cache_creation_token_details"`
 	} `json:"prompt_tokens_details"`
 
-	// A gateway adds its own price, and passes on some of Anthropic's fields.
-	Cost       jsontext.Value `json:"cost"`
-	CacheRead  int64          `json:"cache_read_input_tokens"`
-	CacheWrite int64          `json:"cache_creation_input_tokens"`
+	// A gateway passes on some of Anthropic's fields.
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
 	servedOn
 }
 
@@ -169,15 +168,19 @@ func (c *chat) read(body []byte) (reply, error) {
 	used := decodeOrZero[chatUsage](response.Usage)
 	used.ServiceTier = cmp.Or(response.ServiceTier, used.ServiceTier)
 	answer := reply{
-		used:       usage.Call{Model: response.Model, Tokens: used.tokens(), WebSearches: used.ServerTools.WebSearches, Terms: used.terms()},
-		problem:    present(response.Error),
-		viaGateway: present(response.Provider) != nil || present(response.ExtraFields) != nil || present(used.Cost) != nil,
+		used:    usage.Call{Model: response.Model, Tokens: used.tokens(), WebSearches: used.ServerTools.WebSearches, Terms: used.terms()},
+		problem: present(response.Error),
 	}
 	if len(response.Choices) == 0 {
 		return answer, errors.New("it has no choices")
 	}
 	choice := response.Choices[0]
-	answer.text, answer.stopReason = chatText(choice.Message.Content), choice.FinishReason
+	answer.stopReason = choice.FinishReason
+	parts, err := chatParts(choice.Message.Content)
+	if err != nil {
+		return answer, err
+	}
+	answer.addContent(parts)
 	if choice.Message.Refusal != "" {
 		answer.stopReason = "refusal"
 	}
@@ -188,35 +191,40 @@ func (c *chat) read(body []byte) (reply, error) {
 		return answer, nil
 	}
 
+	calls := choice.Message.ToolCalls
+	if len(calls) == 0 && choice.Message.FunctionCall.Name != "" {
+		calls = []chatToolCall{{Function: choice.Message.FunctionCall}}
+	}
+	if len(calls) > 0 {
+		answer.toolCalls = nil // a gateway may repeat them in the content
+	}
+	for _, call := range calls {
+		answer.toolCalls = append(answer.toolCalls, toolCall{id: call.ID, name: call.Function.Name, input: plainText(call.Function.Arguments)})
+	}
+
 	said := chatMessage{Role: "assistant", Content: answer.text}
-	for i, call := range choice.Message.ToolCalls {
-		call.ID, call.Type = cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", len(c.messages), i)), "function"
-		input := plainText(call.Function.Arguments)
-		answer.toolCalls = append(answer.toolCalls, toolCall{id: call.ID, name: call.Function.Name, input: input})
+	for i := range answer.toolCalls {
+		call := &answer.toolCalls[i]
+		call.id = cmp.Or(call.id, fmt.Sprintf("call_%d_%d", len(c.messages), i))
+		input := call.input
 		// vLLM parses the arguments of earlier calls, and rejects the request if it cannot.
 		if !isObject(input) {
 			input = "{}"
 		}
-		call.Function.Arguments, _ = encode(input) // any string encodes
-		said.ToolCalls = append(said.ToolCalls, call)
+		arguments, _ := encode(input) // any string encodes
+		said.ToolCalls = append(said.ToolCalls, chatToolCall{call.id, "function", chatFunctionCall{call.name, arguments}})
 	}
 	c.messages = append(c.messages, said)
 	return answer, nil
 }
 
-// chatText reads a content that is a string or, from some servers, a list of parts.
-func chatText(content jsontext.Value) string {
-	var parts []struct {
-		Text string `json:"text"`
+// chatParts reads a content that is a string or, from some servers, a list of parts.
+func chatParts(content jsontext.Value) (parts []contentPart, err error) {
+	if content.Kind() != '[' {
+		return []contentPart{{Text: plainText(content)}}, nil
 	}
-	if content.Kind() != '[' || decode(content, &parts) != nil {
-		return plainText(content)
-	}
-	var text strings.Builder
-	for _, part := range parts {
-		text.WriteString(part.Text)
-	}
-	return text.String()
+	err = decode(content, &parts)
+	return parts, err
 }
 
 func (c *chat) answer(results []toolResult) {

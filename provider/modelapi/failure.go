@@ -108,14 +108,26 @@ func (e *apiError) reason() provider.Reason {
 	return provider.Crashed
 }
 
-// spentNothing says that the request was turned away. A gateway that gave up
-// waiting, or failed after it had sent 200, may have left a model at work.
+// spentNothing says that the request was turned away. A gateway that lost the
+// model's server, or failed after it had sent 200, may have left a model at work.
 func (e *apiError) spentNothing() bool {
-	const cloudflareTimeout = 524
-	if e.inAnswer {
-		return e.status/100 == 4
+	if e.status/100 != 5 {
+		return turnsAway(e.status)
 	}
-	return !slices.Contains([]int{http.StatusOK, http.StatusGatewayTimeout, cloudflareTimeout}, e.status)
+	lostUpstream := e.says("timeout", "timed out", "prematurely", "disconnected", "connection termination", "connection reset")
+	return turnsAway(e.status) && !e.inAnswer && !lostUpstream
+}
+
+// turnsAway says whether a status is one by which a server declines a request.
+func turnsAway(status int) bool {
+	const clientClosed, overloaded = 499, 529
+	switch status {
+	case http.StatusRequestTimeout, clientClosed:
+		return false
+	case http.StatusInternalServerError, http.StatusNotImplemented, http.StatusServiceUnavailable, overloaded:
+		return true
+	}
+	return status/100 == 3 || status/100 == 4
 }
 
 func (e *apiError) isQuota() bool {

@@ -86,14 +86,6 @@ type threadTool struct {
 	InputSchema any    `json:"input_schema"`
 }
 
-type threadBlock struct {
-	Type  string         `json:"type"`
-	Text  string         `json:"text"`
-	ID    string         `json:"id"`
-	Name  string         `json:"name"`
-	Input jsontext.Value `json:"input"`
-}
-
 type threadToolResult struct {
 	Type      string `json:"type"`
 	ToolUseID string `json:"tool_use_id"`
@@ -207,27 +199,18 @@ func (t *thread) read(body []byte) (reply, error) {
 	}
 	// Blocks go back as they came: thinking is signed.
 	var kept []jsontext.Value
-	var text strings.Builder
-	text.WriteString(t.paused)
-	for _, raw := range response.Content {
-		var block threadBlock
-		if err := decode(raw, &block); err != nil {
+	parts := make([]contentPart, len(response.Content))
+	for i, raw := range response.Content {
+		if err := decode(raw, &parts[i]); err != nil {
 			return answer, err
 		}
-		switch block.Type {
-		case "text":
-			text.WriteString(block.Text)
-			if strings.TrimSpace(block.Text) == "" {
-				continue // the API writes blank blocks, but does not take them back
-			}
-		case "server_tool_use", "mcp_tool_use":
-			text.Reset() // the server ran this tool, and words before it are no reply
-		case "tool_use":
-			answer.toolCalls = append(answer.toolCalls, toolCall{id: block.ID, name: block.Name, input: string(block.Input)})
+		// The API writes blank blocks, but does not take them back.
+		if parts[i].Type != "text" || strings.TrimSpace(parts[i].Text) != "" {
+			kept = append(kept, raw)
 		}
-		kept = append(kept, raw)
 	}
-	answer.text, t.paused = text.String(), ""
+	answer.text, t.paused = t.paused, ""
+	answer.addContent(parts)
 	if answer.ending() == endedPaused && len(answer.toolCalls) == 0 {
 		t.paused = answer.text
 	}

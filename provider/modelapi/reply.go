@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -19,8 +21,44 @@ type reply struct {
 
 	used usage.Call
 	// besides is what else the server ran for this answer, each at its own price.
-	besides    []serverCall
-	viaGateway bool // it has a field that only a gateway adds
+	besides []serverCall
+	// dropped has the types of the parts of the content that the launcher has no use for.
+	dropped []string
+}
+
+// contentPart is one entry of an answer's content, on either API.
+type contentPart struct {
+	Type  string         `json:"type"`
+	Text  string         `json:"text"`
+	ID    string         `json:"id"`
+	Name  string         `json:"name"`
+	Input jsontext.Value `json:"input"`
+}
+
+// workingParts start the types of the parts that lead to a reply, and are none of it.
+var workingParts = []string{"thinking", "redacted_thinking", "reasoning", "compaction", "fallback"}
+
+// addContent sorts the parts of an answer into its text, its tool calls and a refusal.
+func (r *reply) addContent(parts []contentPart) {
+	var text strings.Builder
+	text.WriteString(r.text)
+	for _, part := range parts {
+		switch part.Type {
+		case "text", "output_text", "":
+			text.WriteString(part.Text)
+		case "refusal":
+			r.stopReason = "refusal"
+		case "server_tool_use", "mcp_tool_use":
+			text.Reset() // the server ran this tool, and words before it are no reply
+		case "tool_use":
+			r.toolCalls = append(r.toolCalls, toolCall{id: part.ID, name: part.Name, input: string(part.Input)})
+		default:
+			if !hasAnyPrefix(part.Type, workingParts) && !strings.HasSuffix(part.Type, "_tool_result") {
+				r.dropped = append(r.dropped, part.Type)
+			}
+		}
+	}
+	r.text = text.String()
 }
 
 type serverCall struct {
@@ -44,7 +82,7 @@ const (
 
 // endings has the stop reasons of both APIs, as a gateway may pass on either's.
 var endings = map[string]ending{
-	"": endedWhole, "stop": endedWhole, "end_turn": endedWhole, "stop_sequence": endedWhole, "eos": endedWhole, "eos_token": endedWhole,
+	"stop": endedWhole, "end_turn": endedWhole, "stop_sequence": endedWhole, "eos": endedWhole, "eos_token": endedWhole,
 	"tool_calls": endedForTools, "tool_use": endedForTools, "function_call": endedForTools,
 	"length": endedCutOff, "max_tokens": endedCutOff, "model_length": endedCutOff, "model_context_window_exceeded": endedCutOff,
 	"pause_turn": endedPaused, "compaction": endedPaused,

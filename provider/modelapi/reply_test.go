@@ -33,10 +33,31 @@ func withoutCount(names ...string) func(standin.Object) {
 	}
 }
 
+// withMember sets a member of the model's message, on either API.
+func withMember(name string, value any) func(standin.Object) {
+	return func(message standin.Object) {
+		if choices, ok := message["choices"].([]any); ok {
+			message = choices[0].(standin.Object)["message"].(standin.Object)
+		}
+		message[name] = value
+	}
+}
+
+func withoutStopReason(response standin.Object) {
+	response["stop_reason"] = nil
+	if choices, ok := response["choices"].([]any); ok {
+		choices[0].(standin.Object)["finish_reason"] = nil
+	}
+}
+
 func TestWhatAnAnswerProves(t *testing.T) {
 	const words = "Before I decide"
 	tool := &standin.ToolCall{Name: "get_a", Input: "{}"}
 	small := &pricing.Tokens{Input: 100, Output: 10}
+	after := func(kind string) standin.Step {
+		parts := []any{standin.Object{"type": kind, "text": "Hm."}, standin.Object{"type": "text", "text": words}}
+		return standin.Step{Text: words, Edit: withMember("content", parts)}
+	}
 	tests := map[string]struct {
 		step          standin.Step
 		reason        provider.Reason
@@ -50,6 +71,11 @@ func TestWhatAnAnswerProves(t *testing.T) {
 		"its tool call is lost":  {step: standin.Step{Text: words, StopReason: "tool_calls"}, reason: provider.BadReply},
 		"to be discarded":        {step: standin.Step{Text: words, Tool: tool, StopReason: "schema_enforcement_failed"}, reason: provider.BadReply},
 		"in parts":               {step: standin.Step{Text: "One ", Parts: []string{"two"}}, text: "One two"},
+		"after reasoning":        {step: after("reasoning"), text: words},
+		"after thinking":         {step: after("thinking"), text: words},
+		"after a refusal":        {step: after("refusal"), reason: provider.Refusal},
+		"after a new part":       {step: after("image"), text: words, warning: `"image"`},
+		"no stop reason":         {step: standin.Step{Text: words, Edit: withoutStopReason}, text: words, warning: "may not be whole"},
 		"a new stop reason":      {step: standin.Step{Text: words, StopReason: "tired"}, text: words, warning: `"tired"`},
 		"an error, with counts":  {step: standin.Step{Text: words, StopReason: "error"}, reason: provider.Overloaded},
 		"an error, with none": {
@@ -111,6 +137,13 @@ func TestAnErrorIsExactOnlyIfTheRequestWasTurnedAway(t *testing.T) {
 			want   causes
 		}{
 			{503, `busy`, provider.Overloaded, nil},
+			{500, `{"error":{"message":"Internal server error"}}`, provider.Overloaded, nil},
+			{408, `{"error":{"message":"litellm.Timeout"}}`, provider.Network, broken},
+			{502, `upstream prematurely closed`, provider.Overloaded, broken},
+			{500, `{"error":{"message":"litellm.APIConnectionError: Server disconnected"}}`, provider.Overloaded, broken},
+			{200, `{"error":{"code":408,"message":"late"}}`, provider.Network, broken},
+			{500, `{"choices":[{"message":{"content":"the model's words`, provider.Overloaded, broken},
+			{201, `the model's words`, provider.Crashed, broken},
 			{504, `the upstream timed out`, provider.Overloaded, broken},
 			{200, `{"error":{"code":429,"message":"busy"}}`, provider.RateLimit, nil},
 			{200, `{"error":{"code":502,"message":"reset"}}`, provider.Overloaded, broken},
@@ -139,6 +172,38 @@ func TestAnAnswerThatEndedInAnErrorIsPaidForButNotSentBack(t *testing.T) {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestAReplyUnderAnotherStatusIsCountedButNotQuoted(t *testing.T) {
+	const inBothAPIs = `{"choices":[{"finish_reason":"stop","message":{"content":"Words"}}],"stop_reason":"end_turn",
+		"content":[{"type":"text","text":"Words"}],"usage":{"prompt_tokens":9,"completion_tokens":2,"input_tokens":9,"output_tokens":2}}`
+	onBothSides(t, func(t *testing.T, on side) {
+		for status, reason := range map[int]provider.Reason{201: provider.Crashed, 500: provider.Overloaded} {
+			f := newFixture(t, on)
+			f.answerWith(func(w http.ResponseWriter, _ string) {
+				w.WriteHeader(status)
+				fmt.Fprint(w, inBothAPIs)
+			})
+			result := f.run(reason)
+			got := []any{tokensOf(result.Calls), result.Inexact, strings.Contains(result.Failure.Message+result.Text, "Words")}
+			if diff := cmp.Diff([]any{pricing.Tokens{Input: 9, Output: 2}, false, false}, got); diff != "" {
+				t.Errorf("%d: tokens, inexact, quoted (-want +got):\n%s", status, diff)
+			}
+		}
+	})
+}
+
+func TestAToolCallInAnotherFormIsMade(t *testing.T) {
+	t.Parallel()
+	for member, value := range map[string]any{
+		"function_call": standin.Object{"name": "get_a", "arguments": "{}"},
+		"content":       []any{standin.Object{"type": "tool_use", "name": "get_a", "input": standin.Object{}}},
+	} {
+		f := newFixture(t, openAISide, standin.Step{Text: "Let me look.", Edit: withMember(member, value)}, standin.Reply("Done."))
+		if diff := cmp.Diff([]any{"Done.", 1}, []any{f.run("").Text, len(f.toolResults())}); diff != "" {
+			t.Errorf("%s: text, tool results (-want +got):\n%s", member, diff)
+		}
+	}
 }
 
 func TestAStopInAToolIsExact(t *testing.T) {

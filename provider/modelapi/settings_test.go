@@ -150,7 +150,7 @@ func TestAFieldThatTheServerRejectsGivesWay(t *testing.T) {
 					http.Error(w, fmt.Sprintf(`{"error":{"message":%q}}`, test.complaint), http.StatusBadRequest)
 					return
 				}
-				fmt.Fprint(w, `{"content":[{"type":"text","text":"Hi."}],"choices":[{"message":{"content":"Hi."}}],
+				fmt.Fprint(w, `{"content":[{"type":"text","text":"Hi."}],"stop_reason":"end_turn","choices":[{"finish_reason":"stop","message":{"content":"Hi."}}],
 					"usage":{"input_tokens":1,"output_tokens":1,"prompt_tokens":1,"completion_tokens":1}}`)
 			})
 		}
