@@ -78,7 +78,7 @@ func (l *loop) count(used *messageUsage) {
 // stop notes the reason with which the last response ended.
 func (l *loop) stop(reason string, at time.Time) {
 	l.last.stopReason, l.whole = reason, l.responses
-	l.words.cutOff = reason == "max_tokens"
+	l.words.cutOff = reason == "max_tokens" || reason == "model_context_window_exceeded" || reason == "pause_turn"
 	l.end(at)
 }
 

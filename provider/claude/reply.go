@@ -14,7 +14,7 @@ type words struct {
 	parts   [][]byte
 	earlier int    // how many of them came before the last response
 	latest  []byte // the last text of all, even if a tool call followed
-	// cutOff says that the last whole response reached the token limit, so the next goes on from it.
+	// cutOff says that the last whole response reached a token limit or was paused, so the next goes on from it.
 	cutOff  bool
 	broken  bool // the last response broke off
 	resumed bool // and the next goes on from it

@@ -269,7 +269,8 @@ func TestReplyIsWholeInAllItsParts(t *testing.T) {
 		w.script(
 			standin.Step{Text: "A remark.", Shell: "true"},
 			standin.Step{Text: "One, ", Parts: []string{"two, "}, Truncated: true},
-			standin.Step{Text: "three, ", Parts: []string{"four."}})
+			standin.Step{Text: "three, ", StopReason: "model_context_window_exceeded"},
+			standin.Reply("four."))
 
 		expect(t, "text", w.Run("Work.").Exits(0).Result().Text, "One, two, three, four.")
 	})
