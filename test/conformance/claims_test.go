@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -64,6 +65,11 @@ func TestAnotherModelThatAnswersIsCountedOnce(t *testing.T) {
 		expect(t, "model", result.Event.Model, other)
 		expect(t, "rows of usage", len(result.Event.Hops[0].Usage), 1)
 		assertWarns(t, result, other)
+		if result.Event.Provider == "codex-cli" { // which names the model of only a turn's first such response
+			expect(t, "causes", fmt.Sprint(result.Event.Hops[0].InexactCauses), "[unknown_rate_tier]")
+			tr.AssertTokens(result.Event, tr.API.Requests())
+			return
+		}
 		tr.AssertExact(result.Event, tr.API.Requests())
 	})
 }
