@@ -97,7 +97,7 @@ func hasAnyPrefix(text string, prefixes []string) bool {
 
 // billing says who pays for a hop's tokens. Self-hosted tokens cost nothing, so
 // that is never a guess: an unknown model behind a key on the internet may well
-// be a reseller's. A subscription needs evidence, even if the config states it.
+// be a reseller's. Evidence of metering overrules a stated subscription.
 func (t target) billing(request provider.Request, seen payerEvidence) usage.Billing {
 	stated, token := request.Settings.Billing, t.credential.isSubscription()
 	switch {
