@@ -94,6 +94,7 @@ func FuzzStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, output string) {
 		s := newStream(fuzzedAccount(t), nil)
 		for line := range strings.Lines(output) {
+			s.line.skim([]byte(line), &s.names)
 			s.read([]byte(line))
 		}
 		assertNoneNegative(t, s.account.log.Totals())

@@ -119,9 +119,13 @@ func (p *printRun) followAgents() {
 }
 
 func (p *printRun) read(line lines.Line) {
+	s := p.stream
+	if s.line.skim(line.Text, &s.names); s.line.isFragment() {
+		p.account.log.Alive()
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := p.stream
 	s.read(line.Text)
 	p.account.log.Alive()
 	p.news.Broadcast()

@@ -95,10 +95,10 @@ func newStream(a *account, mask plaintext.Masker) *stream {
 	return &stream{account: a, mask: mask, warnings: newWarningList(mask), latest: a.main.words.latestText, tasks: map[string]task{}}
 }
 
-// read takes one line, or the start of an overlong one.
+// read takes one line, or the start of an overlong one, which has been skimmed into s.line.
 func (s *stream) read(text []byte) {
 	line := &s.line
-	if line.skim(text, &s.names); line.Parent != "" {
+	if line.Parent != "" {
 		return // the stream has only some of a sub-agent's messages, and its transcript has all
 	}
 	switch line.Type {
