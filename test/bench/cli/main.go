@@ -81,6 +81,9 @@ func flood(cli script, events, callEvery int) {
 	for ; events > 0; events -= fitsPipe {
 		emit(block.String()[:min(events, fitsPipe)*eventSize])
 	}
+	if cli.name == "claude" { // whose words since the last tool call would be part of the reply
+		emit(strings.Replace(call, "$TEXT", "true", 1))
+	}
 }
 
 func number(variable string) int {
