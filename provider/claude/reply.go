@@ -11,7 +11,8 @@ import (
 // words is the text that a loop has given since its last tool call or reply. It
 // is kept as JSON, since most of it is never shown.
 type words struct {
-	parts   [][]byte
+	quoted  []byte // the parts, one after another; reused, to spare allocations
+	ends    []int  // of the parts
 	earlier int    // how many of them came before the last response
 	latest  []byte // the last text of all, even if a tool call followed
 	// cutOff says that the last whole response reached a token limit or was paused, so the next goes on from it.
@@ -34,22 +35,27 @@ func (w *words) begin() {
 	switch {
 	case w.resumed:
 	case w.broken:
-		w.parts = w.parts[:w.earlier]
+		w.ends = w.ends[:w.earlier]
 	case !w.cutOff:
 		w.clear()
 	}
-	w.earlier, w.broken, w.resumed = len(w.parts), false, false
+	w.earlier, w.broken, w.resumed = len(w.ends), false, false
 }
 
-func (w *words) clear() { w.parts, w.earlier, w.dropped = w.parts[:0], 0, false }
+func (w *words) clear() { w.ends, w.earlier, w.dropped = w.ends[:0], 0, false }
 
 func (w *words) add(quoted []byte) {
 	if len(quoted) <= len(`""`) || quoted[0] != '"' {
 		return
 	}
-	w.latest = append(w.latest[:0], quoted...)
-	if w.dropped = len(w.parts) >= maxOpen; !w.dropped {
-		w.parts = append(w.parts, append([]byte(nil), quoted...))
+	start := 0
+	if len(w.ends) > 0 {
+		start = w.ends[len(w.ends)-1]
+	}
+	w.quoted = append(w.quoted[:start], quoted...)
+	w.latest = w.quoted[start:]
+	if w.dropped = len(w.ends) >= maxOpen; !w.dropped {
+		w.ends = append(w.ends, len(w.quoted))
 	}
 }
 
@@ -58,18 +64,20 @@ func (w *words) latestText() string { return skim.New(w.latest).Text() }
 // reply returns the reply in all its parts. stated is the CLI's own idea of it,
 // which may be only the last part, or else words that came before a tool call.
 func (w *words) reply(stated string) steps.Reply {
-	if len(w.parts) == 0 {
+	if len(w.ends) == 0 {
 		if strings.TrimSpace(stated) == strings.TrimSpace(w.latestText()) {
 			stated = ""
 		}
 		return steps.Reply{Text: stated, CutOff: w.cutOff}
 	}
-	if len(w.parts) == 1 && stated != "" {
+	if len(w.ends) == 1 && stated != "" {
 		return steps.Reply{Text: stated, CutOff: w.cutOff}
 	}
 	var text strings.Builder
-	for _, part := range w.parts {
-		text.WriteString(skim.New(part).Text())
+	start := 0
+	for _, end := range w.ends {
+		text.WriteString(skim.New(w.quoted[start:end]).Text())
+		start = end
 	}
 	return steps.Reply{Text: text.String(), CutOff: w.cutOff}
 }
