@@ -1,6 +1,7 @@
 package run
 
 import (
+	"sync/atomic"
 	"time"
 
 	"rig.internal/launcher/internal/agentcli"
@@ -17,7 +18,8 @@ const (
 // nestedWatch looks among an attempt's processes for another agent's CLI, which
 // a tool's command line does not show if a script starts it.
 type nestedWatch struct {
-	toolStarted chan struct{}
+	tools       atomic.Int64  // that have started since the last look
+	toolStarted chan struct{} // told only of the first, to spare a burst of them the wake-ups
 	stop        chan struct{}
 	found       chan string
 }
@@ -43,11 +45,15 @@ func (w *nestedWatch) watch(marker string, hasOwnCLI bool) string {
 		case <-w.stop:
 			return ""
 		case <-w.toolStarted:
-			// A look costs more than a quick tool does, so a burst of them puts it off, but not for long.
-			if time.Since(looked) < maxLookPause || pause > firstLookPause {
-				pause, look = firstLookPause, time.After(firstLookPause)
-			}
+			pause, look = firstLookPause, time.After(firstLookPause)
 		case <-look:
+			// A look costs more than a quick tool does, so a burst of them puts it off, but not for long.
+			if w.tools.Load() > 1 && time.Since(looked) < maxLookPause {
+				look = time.After(firstLookPause)
+				w.tools.Store(1)
+				continue
+			}
+			w.tools.Store(0)
 			if name := agentcli.InTree(proc.Trees(marker), hasOwnCLI); name != "" {
 				return name
 			}
@@ -58,6 +64,9 @@ func (w *nestedWatch) watch(marker string, hasOwnCLI bool) string {
 }
 
 func (w *nestedWatch) noteTool() {
+	if w.tools.Add(1) > 1 {
+		return
+	}
 	select {
 	case w.toolStarted <- struct{}{}:
 	default:
