@@ -93,8 +93,9 @@ const (
 
 // run does a run, and shows it. warnings are those about its prompt files.
 func (a *app) run(runner *run.Runner, request run.Request, warnings []string, format string) error {
-	// A run keeps little, so earlier collections halve what its stream adds to its memory.
-	debug.SetGCPercent(50)
+	// A run keeps little, so earlier collections cut what its stream adds to its
+	// memory. At any less, even the shortest run would need one.
+	debug.SetGCPercent(65)
 	a.warn(warnings)
 	ctx := untilSignal()
 	live, written := make(chan *run.LiveEvent, outputQueue), make(chan error, 1)
