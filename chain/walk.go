@@ -170,7 +170,8 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	}
 	w.spentOn[dayOf(hop, time.Now())] += record.Cost()
 	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
-	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings, w.plan.modelChange(hop, record, w.started))
+	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
+	w.warnings = append(w.warnings, w.plan.modelChange(hop, record, w.started)...)
 	launch.Thread.Session = result.Session
 	w.job.Work = w.job.Work.After(family, launch.Thread, tools)
 
