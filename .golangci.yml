@@ -110,6 +110,7 @@ linters:
             - rig.internal/launcher/internal/agentcli
             - rig.internal/launcher/internal/proc
             - rig.internal/launcher/internal/redact
+            - rig.internal/launcher/internal/replyschema
             - rig.internal/launcher/internal/text
         chain:
           list-mode: lax
@@ -120,6 +121,7 @@ linters:
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
             - rig.internal/launcher/internal/redact
+            - rig.internal/launcher/internal/replyschema
             - rig.internal/launcher/internal/text
         parts:
           files:

@@ -47,6 +47,9 @@ type Failure struct {
 	ResetAt time.Time
 	// ModelOnly says that the quota is this model's, not the whole account's.
 	ModelOnly bool
+	// Unretried says that the error is transient and the CLI gave up at once.
+	// The chain then resumes the session, up to maxRetries times.
+	Unretried bool
 }
 
 // Failf returns a Failure with a formatted message.

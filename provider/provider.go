@@ -34,6 +34,13 @@ type Screener interface {
 	Screen(Request) Readiness
 }
 
+// Examiner is a Provider that can find out more than a run has time for.
+type Examiner interface {
+	// Examine is Check, and also has the CLI itself load its settings and its
+	// login. It spends no tokens and changes no login.
+	Examine(context.Context, Request) Readiness
+}
+
 // SessionKeeper is a Provider whose CLI keeps sessions in files of its own.
 type SessionKeeper interface {
 	// HasSession says whether the CLI's files hold that session.
@@ -79,6 +86,8 @@ type Traits struct {
 	// provider does. A key that is no field of Settings is the provider's own,
 	// and reaches it in Settings.Custom.
 	Keys []string
+	// Images says that it shows Request.Images to the model.
+	Images bool
 	// Efforts lists the levels that it can send; empty means any.
 	Efforts []string
 	// TestedVersions lists the versions of its CLI that it is tested on, oldest first.

@@ -16,6 +16,7 @@ type Request struct {
 	Prompt  string
 	History []Message // earlier messages; never set with Resume
 	Resume  string    // the session to continue, or empty for a new one
+	Images  []Image   // shown with the prompt; only to a provider whose Traits take them
 
 	Workdir string   // absolute
 	Environ []string // the environment to start from, as NAME=value
@@ -71,6 +72,12 @@ type MCPServer struct {
 	Env     map[string]string `json:"env,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// Image is a file that the run has found to be a picture.
+type Image struct {
+	Path      string // absolute
+	MediaType string // image/png, image/jpeg, image/gif or image/webp
 }
 
 // Message is one earlier message of a conversation.

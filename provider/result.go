@@ -21,6 +21,9 @@ type Result struct {
 	Billing usage.Billing
 
 	Turns int // model calls of the main loop
+	// SentBack counts the replies that the provider itself returned to the model
+	// for missing the replySchema. The chain sends back only as many as are left.
+	SentBack int
 	// Calls is all of this attempt's usage and none of an earlier one's.
 	Calls []usage.Call
 	// Inexact says that Calls may be short of what was served, and

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"encoding/json"
+
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )
@@ -18,6 +20,15 @@ type Settings struct {
 	AuthMode       AuthMode      `json:"authMode"`
 	Billing        usage.Billing `json:"billing"` // empty is detected
 	DailyBudgetUSD pricing.USD   `json:"dailyBudgetUsd"`
+
+	// A hop whose provider does not list readOnly or replySchema in its Keys is
+	// skipped when that one is set.
+	ReadOnly bool `json:"readOnly"`
+	// ReplySchema is a JSON Schema, which the chain holds the final reply to.
+	ReplySchema json.RawMessage `json:"replySchema"`
+	// AppendSystemPrompt is already at the end of Agent.SystemPrompt, and empty
+	// here, unless the provider lists the key.
+	AppendSystemPrompt string `json:"appendSystemPrompt"`
 
 	PermissionMode     string `json:"permissionMode"`
 	BypassSandbox      bool   `json:"dangerouslyBypassApprovalsAndSandbox"`

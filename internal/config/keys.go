@@ -41,6 +41,7 @@ func keysOf(catalog chain.Catalog) keyTable {
 		{"authMode", inHop, func(c *chain.Config, v value) { c.Settings.AuthMode = oneOf(v, authModes) }},
 		{"billing", inHop, func(c *chain.Config, v value) { c.Settings.Billing = oneOf(v, billings) }},
 		{"dailyBudgetUsd", inHop, func(c *chain.Config, v value) { c.Settings.DailyBudgetUSD = v.dollars() }},
+		{"readOnly", inHop, func(c *chain.Config, v value) { c.Settings.ReadOnly = v.boolean() }},
 		{"permissionMode", inHop, func(c *chain.Config, v value) { c.Settings.PermissionMode = oneOf(v, permissionModes) }},
 		{"dangerouslyBypassApprovalsAndSandbox", inHop, func(c *chain.Config, v value) { c.Settings.BypassSandbox = v.boolean() }},
 		{"search", inHop, func(c *chain.Config, v value) { c.Settings.Search = v.boolean() }},
