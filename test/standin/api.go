@@ -64,6 +64,7 @@ type API struct {
 
 	server  *httptest.Server
 	closing chan struct{}
+	sockets sockets
 
 	mu          sync.Mutex
 	scripts     map[scriptKey][]Step

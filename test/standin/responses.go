@@ -14,10 +14,7 @@ import (
 const responsesFullContext = 500_000
 
 func (a *API) routeResponses(mux *http.ServeMux) {
-	// Any other refusal of its websocket costs Codex seven seconds of retries.
-	mux.HandleFunc("GET /v1/responses", func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(http.StatusUpgradeRequired)
-	})
+	mux.HandleFunc("GET /v1/responses", a.serveSocket)
 	mux.HandleFunc("POST /v1/responses", a.serveResponses)
 	a.Accounts = newAccounts(mux)
 }

@@ -34,6 +34,8 @@ func failResponses(w http.ResponseWriter, step Step, request Request) {
 		refuse(http.StatusTooManyRequests, "requests", "rate_limit_exceeded", "Rate limit reached.")
 	case Overloaded:
 		refuse(http.StatusServiceUnavailable, "server_error", "server_is_overloaded", "The server is overloaded.")
+	case NoCapacity:
+		breakOff("server_is_overloaded", "The server is overloaded.")
 	case UnknownModel:
 		refuse(http.StatusNotFound, invalid, "model_not_found", "The model does not exist or you do not have access to it.")
 	case RejectHistory:

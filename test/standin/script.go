@@ -84,6 +84,7 @@ const (
 	NoCredit        Fault = "no-credit"
 	RateLimit       Fault = "rate-limit"
 	Overloaded      Fault = "overloaded"
+	NoCapacity      Fault = "no-capacity" // to Codex, an overload that comes inside a stream
 	ServerError     Fault = "server-error"
 	Drop            Fault = "drop"      // the connection closes with no answer
 	BreakOff        Fault = "break-off" // a stream ends in an error event in mid-response; an unstreamed body is cut
