@@ -17,6 +17,7 @@ type DryRun struct {
 type DryRunHop struct {
 	chain.Summary
 	RequestedEffort string            `json:"requestedEffort"`
+	Route           string            `json:"route"` // host and port, unless the vendor's own
 	Argv            []string          `json:"argv"`
 	Env             map[string]string `json:"env"`
 	UnsetEnv        []string          `json:"unsetEnv"`
@@ -65,7 +66,7 @@ func describe(c *setup.Chain, step chain.Step) (DryRunHop, error) {
 		return DryRunHop{}, err
 	}
 	described := DryRunHop{
-		Summary: hop.Summary(), RequestedEffort: hop.RequestedEffort,
+		Summary: hop.Summary(), RequestedEffort: hop.RequestedEffort, Route: c.Route(hop),
 		Argv: c.Secrets.Args(invocation.Argv), UnsetEnv: append([]string{}, invocation.UnsetEnv...),
 		Env: map[string]string{}, Details: map[string]string{}, Sources: map[string]string{},
 	}

@@ -290,6 +290,7 @@ components:
               provider: { type: string }
               model: { type: string }
               effort: { type: string }
+              route: { type: string, description: The host and port that requests go to; empty for the vendor's own. }
               argv: { type: array, items: { type: string } }
               env: { type: object, additionalProperties: { type: string } }
               unsetEnv: { type: array, items: { type: string } }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +31,7 @@ func dryRunText(position int, hop run.DryRunHop) string {
 	if hop.Effort != "" {
 		title += fmt.Sprintf(", effort %s (from %s)", hop.Effort, hop.Sources["effort"])
 	}
-	comments := []string{title}
+	comments := []string{title, "route: " + cmp.Or(hop.Route, "the vendor's own")}
 	if hop.Skip != "" {
 		comments = append(comments, "skipped as "+hop.Skip+": "+hop.SkipMessage)
 	}

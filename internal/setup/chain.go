@@ -129,11 +129,15 @@ func IsDir(path string) bool {
 
 // Check asks a hop's provider whether it could work here, and on which account.
 func (c *Chain) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
+	return c.ask(ctx, hop, hop.Provider.Check)
+}
+
+func (c *Chain) ask(ctx context.Context, hop chain.Hop, check func(context.Context, provider.Request) provider.Readiness) provider.Readiness {
 	request := c.Request(hop, chain.Opening{})
 	if state := c.machine.State; IsDir(state.Path) { // a mere check creates no state directory
 		request.Cache = state.Cache()
 	}
-	readiness := hop.Provider.Check(ctx, request)
+	readiness := check(ctx, request)
 	readiness.Account = cmp.Or(readiness.Account, hop.Family())
 	return readiness
 }

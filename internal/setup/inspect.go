@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/quota"
 	"rig.internal/launcher/provider"
 )
+
+// examineLimit bounds the examination of one hop.
+const examineLimit = time.Minute
 
 // HopStatus is whether a hop could run here and now.
 type HopStatus struct {
@@ -20,22 +24,59 @@ type HopStatus struct {
 	Quota     quota.Status
 }
 
-// Inspect checks each hop. It spends no tokens.
+// Inspect checks each hop as a run would. It spends no tokens.
 func (c *Chain) Inspect(ctx context.Context) []HopStatus {
 	statuses := make([]HopStatus, len(c.Plan.Hops))
 	for i, hop := range c.Plan.Hops {
-		status := HopStatus{Hop: hop, Readiness: c.Check(ctx, hop)}
-		status.Hop.Account = status.Readiness.Account
-		var err error
-		if status.Quota, err = c.machine.Quota.StatusOf(ctx, status.Hop); err != nil {
-			status.Readiness.Warnings = append(status.Readiness.Warnings, "its cooldown or quota is unknown: "+err.Error())
-		}
-		if obstacle := c.obstacleOf(ctx, status); obstacle != nil {
-			status.Readiness.Obstacle = &provider.Failure{Reason: obstacle.Reason, Message: c.Secrets.Text(obstacle.Message), ResetAt: obstacle.ResetAt}
-		}
-		statuses[i] = status
+		statuses[i] = c.statusOf(ctx, hop, c.Check(ctx, hop))
 	}
 	return statuses
+}
+
+// Examine is Inspect with the time to ask the CLIs themselves, side by side.
+func (c *Chain) Examine(ctx context.Context) []HopStatus {
+	statuses := make([]HopStatus, len(c.Plan.Hops))
+	var hops sync.WaitGroup
+	for i, hop := range c.Plan.Hops {
+		hops.Go(func() { statuses[i] = c.statusOf(ctx, hop, c.examine(ctx, hop)) })
+	}
+	hops.Wait()
+	return statuses
+}
+
+func (c *Chain) examine(ctx context.Context, hop chain.Hop) provider.Readiness {
+	examiner, examines := hop.Provider.(provider.Examiner)
+	if !examines {
+		return c.Check(ctx, hop)
+	}
+	ctx, cancel := context.WithTimeout(ctx, examineLimit)
+	defer cancel()
+	readiness := c.ask(ctx, hop, examiner.Examine)
+	if readiness.Obstacle == nil && ctx.Err() != nil {
+		readiness.Obstacle = provider.Failf(provider.Unavailable, "its CLI was given %s and did not start; run it by hand to see what it waits for", examineLimit)
+	}
+	return readiness
+}
+
+func (c *Chain) statusOf(ctx context.Context, hop chain.Hop, readiness provider.Readiness) HopStatus {
+	status := HopStatus{Hop: hop, Readiness: readiness}
+	status.Hop.Account = readiness.Account
+	var err error
+	if status.Quota, err = c.machine.Quota.StatusOf(ctx, status.Hop); err != nil {
+		status.Readiness.Warnings = append(status.Readiness.Warnings, "its cooldown or quota is unknown: "+err.Error())
+	}
+	if obstacle := c.obstacleOf(ctx, status); obstacle != nil {
+		status.Readiness.Obstacle = &provider.Failure{Reason: obstacle.Reason, Message: c.Secrets.Text(obstacle.Message), ResetAt: obstacle.ResetAt}
+	}
+	return status
+}
+
+// Route is where a hop's requests would go, unless to the vendor's own address. It starts nothing.
+func (c *Chain) Route(hop chain.Hop) string {
+	if screener, screens := hop.Provider.(provider.Screener); screens {
+		return screener.Screen(c.Request(hop, chain.Opening{})).Route
+	}
+	return ""
 }
 
 func (c *Chain) obstacleOf(ctx context.Context, status HopStatus) *provider.Failure {

@@ -32,6 +32,7 @@ func Examine(ctx context.Context, s *setup.Setup, choices setup.Choices) (*Repor
 	defer probe.Wait()
 	probe.Go(func() { report.Conductor = examineConductor(ctx, s.Machine()) })
 
+	var chains []*setup.Chain
 	for _, choices := range chainsToExamine(s, choices) {
 		resolved, err := s.Resolve(choices)
 		if err == nil {
@@ -42,13 +43,26 @@ func Examine(ctx context.Context, s *setup.Setup, choices setup.Choices) (*Repor
 		}
 		report.Profile, report.Workdir = resolved.Plan.Profile, placeAt(resolved.Base.Workdir, resolved.CheckWorkdir())
 		report.Warnings = append(report.Warnings, resolved.Plan.Warnings...)
-		for _, status := range resolved.Inspect(ctx) {
-			report.Hops = append(report.Hops, describeHop(resolved.Plan, status))
-		}
+		chains = append(chains, resolved)
 	}
+	report.Hops = examineHops(ctx, chains)
 	report.State = examineState(s.Machine().State)
 	report.OK = report.Workdir.OK && slices.ContainsFunc(report.Hops, func(hop Hop) bool { return hop.Ready })
 	return report, nil
+}
+
+func examineHops(ctx context.Context, chains []*setup.Chain) []Hop {
+	hops := make([][]Hop, len(chains))
+	var all sync.WaitGroup
+	for i, resolved := range chains {
+		all.Go(func() {
+			for _, status := range resolved.Examine(ctx) {
+				hops[i] = append(hops[i], describeHop(resolved, status))
+			}
+		})
+	}
+	all.Wait()
+	return slices.Concat(hops...)
 }
 
 func chainsToExamine(s *setup.Setup, choices setup.Choices) []setup.Choices {

@@ -28,18 +28,24 @@ type Hop struct {
 	Credential string                 `json:"credential"` // its name or place, never its value
 	Billing    usage.Billing          `json:"billing"`
 	Quota      []provider.QuotaWindow `json:"quota"`
+	Route      string                 `json:"route"` // host and port, unless the vendor's own
+	// UnsetEnv names the launcher's variables that the hop is not given.
+	UnsetEnv []string `json:"unsetEnv"`
 
 	Warnings []string `json:"warnings"`
 	Notes    []string `json:"notes"`
 }
 
-func describeHop(plan *chain.Plan, status setup.HopStatus) Hop {
+func describeHop(resolved *setup.Chain, status setup.HopStatus) Hop {
 	settings, found := status.Hop.Settings, status.Readiness
 	hop := Hop{
 		Summary: status.Hop.Summary(), Ready: found.Obstacle == nil,
 		Binary: found.Binary, CLIVersion: found.CLIVersion, Credential: found.Credential,
 		Billing: cmp.Or(settings.Billing, found.Billing, usage.UnknownBilling), Quota: status.Quota.Readings,
+		Route: found.Route,
 	}
+	invocation, _ := resolved.Describe(status.Hop, chain.Opening{}) // Validate has reported any error
+	hop.UnsetEnv = append([]string{}, invocation.UnsetEnv...)
 	if obstacle := found.Obstacle; obstacle != nil {
 		hop.Reason, hop.Problem = obstacle.Reason, obstacle.Message
 		if !obstacle.ResetAt.IsZero() {
@@ -47,7 +53,7 @@ func describeHop(plan *chain.Plan, status setup.HopStatus) Hop {
 		}
 	}
 	hop.Warnings = append(surprises(status), found.Warnings...)
-	for _, warning := range plan.HopWarnings(status.Hop, hop.Billing, time.Now()) {
+	for _, warning := range resolved.Plan.HopWarnings(status.Hop, hop.Billing, time.Now()) {
 		hop.Warnings = append(hop.Warnings, strings.TrimPrefix(warning, hop.Name+": "))
 	}
 	hop.Notes = append([]string{}, slices.Concat(found.Notes, versionNotes(status.Hop.Provider.Traits().TestedVersions, found.CLIVersion))...)

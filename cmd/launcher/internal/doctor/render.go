@@ -77,6 +77,10 @@ func (p *page) hop(hop Hop) {
 	if hop.Ready || hop.Credential != "" {
 		p.facts("billing", billingText(hop.Billing))
 	}
+	if hop.Ready || hop.Credential != "" || hop.Route != "" {
+		p.facts("route", cmp.Or(hop.Route, "the vendor's own"))
+	}
+	p.facts("not given", strings.Join(hop.UnsetEnv, ", "))
 	for _, window := range hop.Quota {
 		text := fmt.Sprintf("%s is %.0f%% used", window.Name, 100*window.UsedRatio)
 		if !window.ResetsAt.IsZero() {
