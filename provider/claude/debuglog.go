@@ -40,6 +40,7 @@ type debugLog struct {
 	unstreamed bool // the next request will log no first byte
 	broken     bool // a response broke off
 	aborted    bool // the CLI gave one up
+	firstTry   bool // the latest error was its request's first
 	refusals   int  // of the credential, since the API last answered
 
 	// sidePending says that the main loop has not gone on since the last side call.
@@ -143,6 +144,7 @@ func (d *debugLog) read(line []byte) {
 	case strings.HasPrefix(text, "API error (attempt "):
 		_, answer, _ := strings.Cut(text, "): ")
 		d.readError(answer)
+		d.firstTry = strings.HasPrefix(text, "API error (attempt 1/")
 	case strings.HasPrefix(text, "Streaming aborted"):
 		d.aborted = true
 	case strings.HasPrefix(text, "Streaming endpoint returned 404"):

@@ -47,6 +47,11 @@ func (a *account) finish(end ending, warned warnings.List) provider.Result {
 	if a.main.words.broken && end.failure == nil {
 		warned.Add("the last response broke off, so the reply may be incomplete")
 	}
+	// The CLI does not retry an overload that the API marks so. It also gives up on a
+	// 429 that asks for a long wait, but does not say how long, so that one stands.
+	if end.failure != nil && end.failure.Reason == provider.Overloaded {
+		end.failure.Unretried = a.debug.firstTry
+	}
 	result := a.log.Finish(end.failure, warned)
 	result.Model = cmp.Or(result.Model, a.rowName(""))
 	result.CLIVersion, result.Billing, result.Effort = a.files.version, a.Billing, a.Effort

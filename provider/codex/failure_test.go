@@ -69,13 +69,3 @@ func TestExitWithNoResult(t *testing.T) {
 		}
 	}
 }
-
-func TestARefusedWebsocketIsNoRetry(t *testing.T) {
-	t.Parallel()
-	var count retries
-	for _, round := range []string{"2/5", "3/5", "4/5", "5/5"} {
-		if _, giveUp := count.note("Reconnecting... "+round+" (unexpected status 404 Not Found, url: wss://gateway/v1/responses)", 2); giveUp {
-			t.Fatalf("gave up at %s, before Codex fell back to HTTP", round)
-		}
-	}
-}

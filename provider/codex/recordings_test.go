@@ -99,8 +99,8 @@ func TestRecordedRetriesAreBounded(t *testing.T) {
 		{"0.177.3-server-error", 10, 3, provider.Overloaded},
 		{"0.177.3-bad-api-key", 10, 1, provider.Auth},
 		{"0.158.0-model-404", 10, 1, provider.ModelUnavailable},
-		{"0.177.3-refused-connection", 2, 2, provider.Network},
-		{"0.177.3-refused-connection", 6, 6, provider.Network},
+		{"0.177.3-refused-connection", 2, 5, provider.Network},
+		{"0.177.3-refused-connection", 6, 7, provider.Network},
 		{"0.177.3-retry-then-ok", 0, 1, provider.Network},
 		{"0.177.3-retry-then-ok", 1, 1, ""},
 	} {

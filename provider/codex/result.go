@@ -47,7 +47,9 @@ func (a *attempt) failure(exit proc.Exit, stoppedBy, interruption *provider.Fail
 	case a.stream.failed || a.rollouts.failure.Message != "":
 		cause := a.rollouts.failure
 		cause.Message = cmp.Or(cause.Message, a.stream.message)
-		return classifyError(cause, a.rollouts.quota.limits, a.now(), a.mask)
+		failure := classifyError(cause, a.rollouts.quota.limits, a.now(), a.mask)
+		failure.Unretried = a.retries.skipped(failure.Reason)
+		return failure
 	case interruption != nil:
 		return interruption
 	}

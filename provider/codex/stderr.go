@@ -41,7 +41,7 @@ type logNotes struct {
 	// Broken says that a response broke off, which on the websocket may leave no trace in a rollout.
 	Broken bool `json:"broken,omitempty"`
 
-	onHTTP   bool
+	onHTTP   bool      // the server takes no websocket. After any other change to HTTP, Codex may change back.
 	unsent   bool      // the last line said that the websocket did not connect
 	retryDue time.Time // when the latest retry's wait ends
 }
@@ -86,20 +86,35 @@ func (n *logNotes) read(line []byte) bool {
 	case models != nil:
 		n.addReroute(reroute{Turn: turn, At: at, From: models[2], To: models[1]})
 	case strings.HasPrefix(message, "retrying response stream"):
-		refused := unsent || match.ContainsAny(message, "http_status_code=", `"rate_limit_exceeded"`, `"server_overloaded"`, `"internal_server_error"`)
-		n.addRetry(retryNote{Turn: turn, At: at, Refused: refused})
-		n.Broken = n.Broken || !refused && !n.onHTTP
-		n.retryDue = at.Add(delayIn(message))
-	default:
-		n.onHTTP = n.onHTTP || strings.HasPrefix(message, "falling back to HTTP")
+		n.noteRetry(retryNote{Turn: turn, At: at, Refused: unsent || wasRefusedRequest(message)}, delayIn(message))
+	case strings.HasPrefix(message, "stream connection failed"): // Codex waits for the network
+		n.noteRetry(retryNote{Turn: turn, At: at, Refused: true}, delayIn(message))
+	case !strings.HasPrefix(message, "falling back to HTTP"):
 		return false
+	case unsent:
+		n.onHTTP = true
+		return false
+	default: // the socket's last failure has no other line
+		n.noteRetry(retryNote{Turn: turn, At: at, Refused: wasRefusedRequest(message)}, 0)
 	}
 	return true
 }
 
+// wasRefusedRequest says whether a line of the log is about a request that the API answered with an error.
+func wasRefusedRequest(message string) bool {
+	return match.ContainsAny(message, "http_status_code=", `"rate_limit_exceeded"`, `"server_overloaded"`, `"internal_server_error"`,
+		`"policy_capacity_unavailable"`, `"websocket_message_too_large"`)
+}
+
+func (n *logNotes) noteRetry(retry retryNote, delay time.Duration) {
+	n.addRetry(retry)
+	n.Broken = n.Broken || !retry.Refused && !n.onHTTP
+	n.retryDue = retry.At.Add(delay)
+}
+
 // delayIn returns how long a retry's line says that Codex will wait, or else zero.
 func delayIn(message string) time.Duration {
-	_, rest, _ := strings.Cut(message, " delay=")
+	_, rest, _ := strings.Cut(message, "delay=")
 	text, _, _ := strings.Cut(rest, " ")
 	delay, _ := time.ParseDuration(text)
 	return delay

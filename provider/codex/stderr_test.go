@@ -24,7 +24,6 @@ func retryOf(kind string) string {
 	return warningOf("responses_retry", `retrying response stream turn_id=run request=Sampling retries=1 max_retries=5 delay=189ms error_kind="`+kind+`"`)
 }
 
-// The stand-in API has no websocket, on which Codex hides its first retry.
 func TestTheLogShowsWhatTheRolloutsDoNot(t *testing.T) {
 	t.Parallel()
 	const unconnected = "2026-12-29T04:10:13.4Z ERROR codex_api::endpoint::responses_websocket: failed to connect to Responses WebSocket stage=Unknown\n"
@@ -36,7 +35,9 @@ func TestTheLogShowsWhatTheRolloutsDoNot(t *testing.T) {
 	}{
 		"a broken socket":        {log: retryOf("stream"), causes: broken},
 		"no connection":          {log: unconnected + retryOf("stream")},
-		"no answer over HTTP":    {log: warningOf("client", "falling back to HTTP") + retryOf("stream")},
+		"no answer over HTTP":    {log: unconnected + warningOf("client", "falling back to HTTP") + retryOf("stream")},
+		"the last socket broke":  {log: retryOf("internal_server_error") + warningOf("client", `falling back to HTTP reason="stream"`), causes: broken},
+		"the last one refused":   {log: warningOf("client", `falling back to HTTP reason="internal_server_error"`)},
 		"a refusal in a stream":  {log: retryOf("rate_limit_exceeded"), rollout: bareCount},
 		"an unexplained request": {rollout: bareCount, causes: broken},
 		"a reroute":              {log: warningOf("session", "server reported model gpt-6-luna while requested model was gpt-6.1-sol"), model: "gpt-6-luna"},

@@ -19,9 +19,13 @@ var subjects = []subject{
 	{"claude-tmux", standin.Anthropic, harness.ClaudeFleet, harness.Map{"terminal": "pty"}},
 	// Its sandbox needs user namespaces, which many machines deny.
 	{"codex-cli", standin.OpenAI, harness.Codex, harness.Map{"dangerouslyBypassApprovalsAndSandbox": true}},
+	{"codex-cli", standin.OpenAI, harness.Codex, harness.Map{"dangerouslyBypassApprovalsAndSandbox": true, websocket: true}},
 	{"openai-api", standin.OpenAI, "", nil},
 	{"anthropic", standin.Anthropic, "", nil},
 }
+
+// websocket is no setting of the launcher's: among a subject's, it has the API offer that transport.
+const websocket = "websocket"
 
 // Neither model defaults to this effort, so a dropped setting shows.
 const effort = "high"
@@ -41,6 +45,9 @@ func (s subject) name() string {
 	name := s.provider
 	if terminal, ok := s.settings["terminal"].(string); ok {
 		name += "," + terminal
+	}
+	if s.settings[websocket] == true {
+		name += ",websocket"
 	}
 	if s.cli == harness.ClaudeFleet {
 		name += ",fleet"
@@ -92,6 +99,10 @@ func newTrial(t *testing.T, s subject, settings harness.Map) *trial {
 		character["mcpServers"] = harness.Map{"tools": harness.Map{"command": harness.Program(t, "test/mcpserver")}}
 	}
 	maps.Copy(llm, s.settings)
+	if llm[websocket] == true {
+		delete(llm, websocket)
+		tr.UseCodexWebsocket()
+	}
 	maps.Copy(llm, settings)
 	tr.Character(character)
 	return tr

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"rig.internal/launcher/test/standin"
 )
 
 // withoutSandbox keeps Codex's sandbox from starting, as it needs user
@@ -23,6 +25,10 @@ func (w *World) UseCodexSandbox() {
 	w.T.Helper()
 	w.wrapCodex("")
 }
+
+// UseCodexWebsocket has the API take Codex's default transport. A world starts
+// with HTTP alone, as behind most gateways.
+func (w *World) UseCodexWebsocket() { w.API.ServeWebsocket(standin.Websocket{}) }
 
 // setUpCodex keeps Codex on the stand-in, its token refresh and device login too.
 func (w *World) setUpCodex() {

@@ -31,6 +31,9 @@ func playSession(o options, s session, result *report) {
 		if s.cli != harness.Codex {
 			w.UseClaude(s.cli)
 		}
+		if s.websocket {
+			w.UseCodexWebsocket()
+		}
 		var previous *run
 		for _, p := range s.plans {
 			number = p.number

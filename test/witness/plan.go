@@ -43,7 +43,9 @@ type session struct {
 	subject
 	// aliased has another model answer every request for the hop's, as behind a gateway.
 	aliased bool
-	plans   []plan
+	// websocket has the API take that transport of Codex's, and not only HTTP.
+	websocket bool
+	plans     []plan
 }
 
 // plan is all that the seed decides about one run.
@@ -77,6 +79,7 @@ func makeSessions(o options) []session {
 	for number := 1; number <= last; {
 		random := rand.New(rand.NewPCG(o.seed, uint64(len(sessions))))
 		s := session{subject: o.subjects[len(sessions)%len(o.subjects)], aliased: random.IntN(10) == 0}
+		s.websocket = s.cli == harness.Codex && len(sessions)%2 == 0 // its two subjects are neighbours
 		for left := oneOf(random, 1, 1, 2, 3); left > 0 && number <= last; left-- {
 			s.plans = append(s.plans, makePlan(random, o, s.subject, number))
 			if number == o.only {

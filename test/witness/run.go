@@ -148,7 +148,11 @@ func isCLI(command string) bool {
 }
 
 func (r *run) subjectName() string {
-	return r.session.provider + " " + r.session.cli.Version(r.world.T)
+	name := r.session.provider + " " + r.session.cli.Version(r.world.T)
+	if r.session.websocket {
+		name += " websocket"
+	}
+	return name
 }
 
 // String tells in one line what happened to the run.

@@ -23,7 +23,7 @@ func TestAShortCampaignFindsNoFalseClaim(t *testing.T) {
 	if len(result.defects) > 0 {
 		t.Errorf("the campaign found defects:%s", result)
 	}
-	for _, what := range []string{"runs: completed", "runs that resumed a session", "stops: ", "sub-agent requests", "side requests", "compaction requests"} {
+	for _, what := range []string{"runs: completed", "runs that resumed a session", "stops: ", "sub-agent requests", "side requests", "compaction requests", "websocket"} {
 		if !strings.Contains(result.String(), what) {
 			t.Errorf("the campaign has no %q:%s", what, result)
 		}
