@@ -17,6 +17,9 @@ type Request struct {
 	History []Message // earlier messages; never set with Resume
 	Resume  string    // the session to continue, or empty for a new one
 	Images  []Image   // shown with the prompt; only to a provider whose Traits take them
+	// SentBack counts the replies that earlier attempts on this hop have had
+	// sent back for missing the replySchema.
+	SentBack int
 
 	Workdir string   // absolute
 	Environ []string // the environment to start from, as NAME=value
