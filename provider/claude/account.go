@@ -37,6 +37,8 @@ type account struct {
 	shortLong bool
 	// lastEnd is when a response was last seen to end.
 	lastEnd time.Time
+	// onDenied, if set, hears of each tool that the CLI denied without asking. The stream lists those itself.
+	onDenied func(provider.ToolCall)
 }
 
 // openAccount takes a request that has its defaults.

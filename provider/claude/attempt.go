@@ -35,6 +35,9 @@ type attempt struct {
 	account *account
 	hooks   *hookServer // nil if none is needed
 
+	stdin   string
+	reduced []string // a warning for each image that was made smaller
+
 	watcher *watch.Watcher  // nil until watchFiles
 	changed <-chan struct{} // the watcher's
 }
@@ -57,7 +60,7 @@ func begin(l *launch, stop context.CancelCauseFunc) (*attempt, error) {
 		return nil, err
 	}
 	a := &attempt{launch: l, stop: stop, account: openAccount(from, l.Request)}
-	if len(l.hookEvents()) > 0 {
+	if a.stdin, err = a.input(); err == nil && len(l.hookEvents()) > 0 {
 		a.hooks, err = startHookServer(l.path(hookDir))
 	}
 	return a, err
@@ -100,8 +103,11 @@ func (l *launch) writeFiles() error {
 	if l.passesMCP() {
 		err = errors.Join(err, writeJSON(l.path(mcpFile), map[string]any{"mcpServers": l.mcpServers()}))
 	}
-	if l.Agent.SystemPrompt != "" {
-		err = errors.Join(err, os.WriteFile(l.path(systemPromptFile), []byte(l.Agent.SystemPrompt), 0o600))
+	if l.Settings.ReadOnly {
+		err = errors.Join(err, l.writeInstructions())
+	}
+	if prompt := l.systemPrompt(); prompt != "" {
+		err = errors.Join(err, os.WriteFile(l.path(systemPromptFile), []byte(prompt), 0o600))
 	}
 	return err
 }
@@ -162,6 +168,7 @@ func stopFailure(ctx context.Context, replied bool) *provider.Failure {
 
 // conclude returns the result of an attempt whose CLI has exited.
 func (a *attempt) conclude(end ending, exit proc.Exit, warned warningList) provider.Result {
+	warned.Add(a.reduced...)
 	if file := a.effortCap(a.account.Effort); file != "" {
 		warned.Addf("effort was capped at %s by maxEffortLevel in %s", a.account.Effort, file)
 	}
@@ -186,9 +193,8 @@ type warningList struct{ warnings.List }
 
 func newWarningList(mask plaintext.Masker) warningList { return warningList{warnings.List{Mask: mask}} }
 
-func (w *warningList) denied(tool string, input jsontext.Value) {
-	call, _ := toolOf(tool, input)
-	w.Addf("the tool %s was denied, as nobody can approve it: %s", call.Name, call.Input)
+func (w *warningList) denied(s provider.Settings, call provider.ToolCall) {
+	w.Addf("the tool %s was denied, %s: %s", call.Name, whyDenied(s, call.Name), call.Input)
 }
 
 func (w *warningList) stopped(task string) { w.Addf("background work was stopped: %s", task) }

@@ -35,7 +35,7 @@ func (c cli) screen(request provider.Request) (*launch, provider.Readiness) {
 	if ready.Obstacle = l.missingCredential(); ready.Obstacle != nil {
 		return nil, ready
 	}
-	ready.Obstacle = l.refusesRoot(os.Getuid())
+	ready.Obstacle = cmp.Or(l.refusesRole(), l.refusesRoot(os.Getuid()))
 	if c.interactive {
 		tmux, missing := l.findTmux()
 		ready.Obstacle = cmp.Or(ready.Obstacle, missing)

@@ -38,7 +38,9 @@ func (c cli) Traits() provider.Traits {
 		Keys: []string{
 			"authMode", "permissionMode", "passMcpToCli", "systemPromptMode",
 			"command", "extraArgs", "env", "settings",
+			"readOnly", "replySchema", "appendSystemPrompt",
 		},
+		Images:  true,
 		Efforts: []string{"low", "medium", "high", "xhigh", "max"},
 
 		ModelPrefixes:       models.Prefixes(vendor),
@@ -80,6 +82,9 @@ func (c cli) run(ctx context.Context, request provider.Request) provider.Result 
 	l, err := c.newLaunch(request, uuid.NewString())
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
+	}
+	if obstacle := l.refusesRole(); obstacle != nil {
+		return provider.Result{Failure: obstacle}
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

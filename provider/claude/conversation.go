@@ -30,13 +30,18 @@ func (c *conversation) read(h *hook) {
 		c.readLimits(h)
 		return
 	case "PermissionRequest":
-		c.warnings.denied(h.ToolName, h.ToolInput)
+		call, _ := toolOf(h.ToolName, h.ToolInput)
+		c.denied(call)
 	case "Elicitation":
 		c.warnings.Addf("the MCP server %s asked a question that nobody can answer: %s", h.Server, h.Question)
 	}
 	if c.started = true; h.AgentID == "" {
 		c.readMainLoop(h)
 	}
+}
+
+func (c *conversation) denied(call provider.ToolCall) {
+	c.warnings.denied(c.account.request.Settings, call)
 }
 
 func (c *conversation) readMainLoop(h *hook) {

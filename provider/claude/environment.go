@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -117,6 +118,7 @@ func (l *launch) ownVariables() map[string]string {
 		own["CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES"] = "1"
 		own["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1" // a clone from GitHub, on each new home
 	}
+	maps.Copy(own, l.roleVariables())
 	return own
 }
 

@@ -10,7 +10,7 @@ import (
 // recordLag bounds the wait for a line that the CLI has yet to write.
 const recordLag = 3 * time.Second
 
-// gate enforces maxTurns and the budget from hooks, each of which comes between
+// gate enforces maxTurns, the budget and a schema's tries from hooks, each of which comes between
 // two model calls. The CLI's own limits cannot: it ignores them in interactive
 // mode, counts turns anew when a task wakes it, and has prices of its own.
 type gate struct {
@@ -36,10 +36,10 @@ func (g *gate) answer(h *hook) string {
 		}
 		g.prompted = true
 	case "PostToolBatch":
-		limit = g.limitAfterTools(h.AgentID, h.ToolCalls)
+		limit = g.limitAfterBatch(h)
 	case "Stop":
 		// The reply is given, so the attempt stands; but no other Stop hook may go on past a limit.
-		if g.limitAfterReply(h.Reply) != nil {
+		if g.limitAfterReply(h.Reply) != nil || g.outOfTries() {
 			return halt
 		}
 	}
@@ -84,4 +84,6 @@ func (g *gate) limitAfterReply(reply string) *provider.Failure {
 	return g.account.log.Limit(steps.Main)
 }
 
-func (l *launch) hasLimits() bool { return l.Settings.MaxTurns > 0 || l.OverBudget != nil }
+func (l *launch) hasLimits() bool {
+	return l.Settings.MaxTurns > 0 || l.OverBudget != nil || l.toolSchema != ""
+}

@@ -66,7 +66,9 @@ type hook struct {
 }
 
 type hookToolCall struct {
-	ID string `json:"tool_use_id"`
+	ID       string         `json:"tool_use_id"`
+	Name     string         `json:"tool_name"`
+	Response jsontext.Value `json:"tool_response"`
 }
 
 type hookTask struct {

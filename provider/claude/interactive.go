@@ -42,6 +42,7 @@ type interactiveRun struct {
 func newInteractiveRun(a *attempt) *interactiveRun {
 	r := &interactiveRun{attempt: a, talk: &conversation{account: a.account, warnings: newWarningList(a.Mask)}}
 	r.gate = gate{attempt: a, await: r.await}
+	r.account.onDenied = r.talk.denied
 	if a.passesMCP() {
 		for name := range a.Agent.MCPServers {
 			r.account.debug.servers[name] = serverStarting

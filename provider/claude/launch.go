@@ -41,6 +41,9 @@ type launch struct {
 	credential credential
 	argv       []string
 
+	readsAnywhere bool   // the run is read-only, and would otherwise have bypassed permissions
+	toolSchema    string // the reply's schema, if the CLI holds the model to it
+
 	userSettings ambientSettings
 	ambientFiles []ambientSettings // see ambient
 }
@@ -53,6 +56,9 @@ func (c cli) newLaunch(request provider.Request, newSession string) (*launch, er
 	request = defaults.Fill(request)
 	l := &launch{Request: request, interactive: c.interactive, session: cmp.Or(request.Resume, newSession), home: homeOf(request)}
 	l.userSettings = readSettingsFile(filepath.Join(l.home.configDir, "settings.json"), false)
+	if err := l.takeRole(); err != nil {
+		return nil, err
+	}
 	l.env = l.environment()
 	l.credential = l.chooseCredential()
 	l.argv = l.buildArgv()
@@ -78,12 +84,15 @@ func (l *launch) buildArgv() []string {
 	option("--model", s.Model)
 	option("--effort", s.Effort)
 	option("--permission-mode", s.PermissionMode)
-	if l.Agent.SystemPrompt != "" {
-		flag := "--append-system-prompt-file"
-		if s.SystemPromptMode == "replace" {
-			flag = "--system-prompt-file"
-		}
-		option(flag, l.path(systemPromptFile))
+	if s.ReadOnly {
+		argv = append(argv, l.readOnlyArgs()...)
+	}
+	option("--json-schema", l.toolSchema)
+	if l.sendsMessage() {
+		option("--input-format", "stream-json")
+	}
+	if l.systemPrompt() != "" {
+		option(l.systemPromptFlag(), l.path(systemPromptFile))
 		option("--system-prompt-snapshot", "off") // else a resume keeps the session's first prompt
 	}
 	if l.interactive {
@@ -159,7 +168,7 @@ func (c cli) ownedFlag(flag string) string {
 	case "--settings":
 		return `set "settings"`
 	case "--system-prompt", "--system-prompt-file", "--append-system-prompt", "--append-system-prompt-file", "--system-prompt-snapshot":
-		return `use the run's --system-prompt-file and "systemPromptMode"`
+		return `use the run's --system-prompt-file and "systemPromptMode", or "appendSystemPrompt"`
 	case "--resume", "-r", "--continue", "-c", "--session-id", "--fork-session", "--from-pr", "--teleport":
 		return "use the run's --resume"
 	case "--print", "-p", "--output-format", "--input-format", "--tmux":

@@ -24,11 +24,17 @@ type loop struct {
 	inputSince bool
 	lastAt     time.Time // of its last message, if the CLI gave one
 
-	tools map[string]steps.ID // that are open, by the model's id
+	tools map[string]openTool // that are open, by the model's id
 	// toolTurns counts the responses that called tools, and gated those that the gate has seen.
 	toolTurns, gated int
 
 	words words
+	tries tries
+}
+
+type openTool struct {
+	step steps.ID
+	call provider.ToolCall
 }
 
 // response is what is known of one.
@@ -43,7 +49,7 @@ type response struct {
 }
 
 func newLoop(a *account, step steps.ID) *loop {
-	return &loop{account: a, step: step, tools: map[string]steps.ID{}}
+	return &loop{account: a, step: step, tools: map[string]openTool{}}
 }
 
 // continues says whether a line is a further block of the last response. The id
@@ -61,6 +67,7 @@ func (l *loop) begin(m *message, asked string, at time.Time) {
 	l.end(l.last.at)
 	l.closeTools(at)
 	l.words.begin()
+	l.tries.begin()
 	l.whole = l.responses
 	l.responses++
 	l.last, l.inputSince = response{id: m.ID, model: l.account.rowName(cmp.Or(m.Model, asked)), asked: asked, at: at}, false
@@ -143,15 +150,19 @@ func (l *loop) openTool(b *block, at time.Time) {
 		l.toolTurns++
 	}
 	l.last.lastTool = b.ID
+	if b.Name == replyTool && l.step == steps.Main { // a reply, and no work
+		l.tries.call = b.ID
+		return
+	}
 	log := l.account.log
-	log.Close(l.tools[b.ID], at, false) // a gateway has repeated the id
+	log.Close(l.tools[b.ID].step, at, false) // a gateway has repeated the id
 	call, command := toolOf(b.Name, b.Input)
 	tool := steps.Tool{ToolCall: call, Shell: command == call.Input, CallsModel: b.Name == "WebSearch" || b.Name == "WebFetch"}
 	if command != "" && !tool.Shell {
 		log.RanCommand(command)
 	}
 	if id := log.OpenTool(tool, l.step, at); len(l.tools) < maxOpen {
-		l.tools[b.ID] = id
+		l.tools[b.ID] = openTool{id, call}
 	}
 	l.account.noteTool(b, tool, l.step)
 }
@@ -162,9 +173,13 @@ func (l *loop) readInput(m *message, at time.Time) (isPrompt bool) {
 	for i := range m.Content {
 		if b := &m.Content[i]; b.Type == "tool_result" {
 			isPrompt = false
-			if id, open := l.tools[b.Answers]; open {
+			l.tries.readResult(b)
+			if tool, open := l.tools[b.Answers]; open {
 				delete(l.tools, b.Answers)
-				l.account.log.Close(id, at, b.Failed)
+				l.account.log.Close(tool.step, at, b.Failed)
+				if l.account.onDenied != nil && b.isDenial() {
+					l.account.onDenied(tool.call)
+				}
 			}
 		}
 	}
@@ -173,13 +188,13 @@ func (l *loop) readInput(m *message, at time.Time) (isPrompt bool) {
 
 // hasCalled says whether the response that made these tool calls is on record, and new to the gate.
 func (l *loop) hasCalled(calls []hookToolCall) bool {
-	isLast := l.last.lastTool == "" || slices.Contains(calls, hookToolCall{l.last.lastTool})
+	isLast := l.last.lastTool == "" || slices.ContainsFunc(calls, func(call hookToolCall) bool { return call.ID == l.last.lastTool })
 	return isLast && l.last.usedTools && l.toolTurns > l.gated && (l.call == 0 || l.step != steps.Main)
 }
 
 func (l *loop) closeTools(at time.Time) {
-	for _, id := range l.tools {
-		l.account.log.Close(id, at, true)
+	for _, tool := range l.tools {
+		l.account.log.Close(tool.step, at, true)
 	}
 	clear(l.tools)
 }

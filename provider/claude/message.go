@@ -9,6 +9,7 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/usage"
 )
@@ -42,6 +43,11 @@ type block struct {
 	Input   jsontext.Value `json:"input"`
 	Result  jsontext.Value `json:"content"`
 	Failed  bool           `json:"is_error"`
+}
+
+// isDenial says that a tool's result is the CLI's refusal to run it.
+func (b *block) isDenial() bool {
+	return b.Failed && match.HasAnyPrefix(skim.New(b.Result).Text(), "Permission to use ", "Permission for this ")
 }
 
 type messageUsage struct {

@@ -55,7 +55,7 @@ func (a *attempt) runPrint(ctx context.Context) provider.Result {
 		p.helpers.Go(p.answerHooks)
 	}
 	spec := a.spec()
-	spec.Stdin = strings.NewReader(a.promptText())
+	spec.Stdin = strings.NewReader(a.stdin)
 	exit, err := proc.StreamThrough(ctx, spec, p.batches.wrap, p.read)
 	if a.hooks != nil {
 		a.hooks.close()
@@ -180,10 +180,10 @@ func (p *printRun) checkLimits() {
 }
 
 // checkDistance opens the gate while no limit is near, as a hook costs more than the rest of a turn.
-// Sub-agents can spend many turns' worth at once, so it stays shut once there is one.
+// Sub-agents can spend many turns' worth at once, so it stays shut once there is one. Any turn can miss a schema.
 func (p *printRun) checkDistance() {
 	if p.hooks != nil {
-		p.hooks.setPassing(p.watcher == nil && !p.account.log.NearLimit(safeTurns))
+		p.hooks.setPassing(p.watcher == nil && p.toolSchema == "" && !p.account.log.NearLimit(safeTurns))
 	}
 }
 
@@ -198,6 +198,7 @@ func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 		atRest: p.gate.halted || s.replied && !s.result.aborted(),
 	}
 	result := p.conclude(end, exit, s.end())
+	result.SentBack = p.account.main.tries.sentBack
 	result.CLIVersion = cmp.Or(s.version, result.CLIVersion)
 	if lost := end.failure != nil && end.failure.Reason == provider.SessionLost; !lost && (end.failure == nil || result.Turns > 0) {
 		result.Session = p.session

@@ -94,6 +94,9 @@ func (l *launch) settings() map[string]any {
 	if overrides := l.pinnedModels(); len(overrides) > 0 {
 		settings["modelOverrides"] = overrides
 	}
+	if l.Settings.ReadOnly {
+		l.addReadOnlySettings(settings)
+	}
 	if events := l.hookEvents(); len(events) > 0 {
 		settings["hooks"], settings["disableAllHooks"] = l.hooksWith(events), false
 	}

@@ -13,6 +13,7 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"
+	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
 
@@ -37,15 +38,16 @@ type systemLine struct {
 }
 
 type resultLine struct {
-	Subtype    string   `json:"subtype"`
-	Turns      *int     `json:"num_turns"`
-	IsError    bool     `json:"is_error"`
-	Text       string   `json:"result"`
-	Errors     []string `json:"errors"`
-	StopReason string   `json:"stop_reason"`
-	Terminal   string   `json:"terminal_reason"`
-	APICode    string   `json:"api_error"`
-	APIStatus  int      `json:"api_error_status"`
+	Subtype    string         `json:"subtype"`
+	Turns      *int           `json:"num_turns"`
+	IsError    bool           `json:"is_error"`
+	Text       string         `json:"result"`
+	Structured jsontext.Value `json:"structured_output"`
+	Errors     []string       `json:"errors"`
+	StopReason string         `json:"stop_reason"`
+	Terminal   string         `json:"terminal_reason"`
+	APICode    string         `json:"api_error"`
+	APIStatus  int            `json:"api_error_status"`
 
 	Totals    totals `json:"modelUsage"`
 	SinceLast totals `json:"model_usage_since_last_result"`
@@ -108,6 +110,7 @@ func (s *stream) read(text []byte) {
 		main := s.account.main
 		if main.lastAt = line.time(); main.readInput(&line.Message, main.lastAt) {
 			main.words.readPrompt(text)
+			main.tries.readPrompt(text)
 		}
 	case "stream_event":
 		s.readEvent(line)
@@ -237,6 +240,8 @@ func (s *stream) readResult(result *resultLine) {
 		a.setCompacting(false)
 		if s.errorKind == outputLimit {
 			a.log.Replied(a.main.words.reply(""))
+		} else if result.Structured.Kind() == '{' {
+			a.log.Replied(steps.Reply{Text: string(result.Structured)})
 		} else if !result.failed() {
 			a.log.Replied(a.main.words.reply(result.Text))
 		}
@@ -248,7 +253,8 @@ func (s *stream) readResult(result *resultLine) {
 		s.thisRun[model] = s.thisRun[model].plus(1, added)
 	}
 	for _, denial := range result.Denials {
-		s.warnings.denied(denial.Tool, denial.Input)
+		call, _ := toolOf(denial.Tool, denial.Input)
+		s.warnings.denied(s.account.request.Settings, call)
 	}
 }
 
@@ -284,6 +290,8 @@ func (s *stream) failure(hasCredential bool) *provider.Failure {
 		return provider.Failf(provider.MaxTurns, "stopped at maxTurns, after %d model calls", s.account.log.Turns())
 	case result.Subtype == "error_max_budget_usd":
 		return provider.Failf(provider.Budget, "stopped at the run's budget")
+	case result.Subtype == "error_max_structured_output_retries":
+		return missedSchema(s.mask.Excerpt(problems, maxMessage))
 	case refusesSession(problems):
 		return provider.Failf(provider.SessionLost, "%s", s.mask.Excerpt(problems, maxMessage))
 	case s.errorKind == outputLimit:

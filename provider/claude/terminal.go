@@ -40,7 +40,7 @@ func (l *launch) findTmux() (string, *provider.Failure) {
 }
 
 func (a *attempt) openTerminal(ctx context.Context) (terminal, error) {
-	if err := os.WriteFile(a.path(promptFile), []byte(a.promptText()), 0o600); err != nil {
+	if err := os.WriteFile(a.path(promptFile), []byte(a.stdin), 0o600); err != nil {
 		return nil, err
 	}
 	tmux, missing := a.findTmux()
