@@ -17,6 +17,7 @@ type attempt struct {
 	request  provider.Request
 	to       target
 	fields   parameters
+	images   []image
 	talk     conversation
 	tools    *toolbox
 	log      *steps.Log
@@ -29,7 +30,7 @@ type attempt struct {
 
 func newAttempt(api *api, request provider.Request, to target) *attempt {
 	fields, leftOut := api.parametersFor(request, to)
-	a := &attempt{api: api, request: request, to: to, fields: fields, talk: api.open(request), warnings: warnings.List{Mask: request.Mask}}
+	a := &attempt{api: api, request: request, to: to, fields: fields, warnings: warnings.List{Mask: request.Mask}}
 	a.warnings.Add(leftOut...)
 	a.log, a.model = steps.New(request), fields.model
 	return a
@@ -40,14 +41,25 @@ func (a *attempt) run(ctx context.Context) provider.Result {
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
 	}
+	if a.images, err = loadImages(a.request.Images); err != nil {
+		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
+	}
+	a.talk = a.api.open(a.request, a.images)
 	a.deadline = deadlineOf(ctx, a.request.Settings)
 	a.checkpoint()
 	a.setWaiting(true)
 	servers := connectServers(ctx, a.request, a.to.credential)
 	defer servers.close()
 	a.tools = newToolbox(append(tools, servers.tools()...))
+	if a.api.maxTools > 0 && a.api.servesOwnModel(a.request, a.to) {
+		a.warnings.Add(a.tools.keepFirst(a.api.maxTools)...)
+	}
 
+	room := a.fields.maxTokens
 	failure := a.converse(ctx)
+	if a.fields.maxTokens < room {
+		a.warnings.Addf("maxTokens was lowered to %d, as the server refused %d", a.fields.maxTokens, room)
+	}
 	for _, server := range servers {
 		a.warnings.Add(server.warnings.Lines...)
 	}
@@ -90,6 +102,7 @@ func (a *attempt) converse(ctx context.Context) *provider.Failure {
 		for _, kind := range answer.dropped {
 			a.warnings.Addf("a part of the answer was dropped: its type is %.40q", kind)
 		}
+		a.fields.extended = a.fields.extended || answer.extended
 		latestWords = cmp.Or(answer.text, latestWords)
 		a.request.Observer.Progress(a.log.Turns(), func() string { return latestWords })
 
@@ -114,6 +127,8 @@ func (a *attempt) converse(ctx context.Context) *provider.Failure {
 // unusable says why an answer is neither a reply nor a way to go on, or returns nil.
 func (a *attempt) unusable(answer reply) *provider.Failure {
 	switch ending, callsTools := answer.ending(), len(answer.toolCalls) > 0; {
+	case ending == endedRefused && answer.refusalCategory != "":
+		return provider.Failf(provider.Refusal, "%s refused the request (%.40s)", a.model, answer.refusalCategory)
 	case ending == endedRefused:
 		return provider.Failf(provider.Refusal, "%s refused the request", a.model)
 	case ending == endedInvalid:

@@ -6,15 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"rig.internal/launcher/internal/redact"
@@ -24,8 +19,6 @@ import (
 )
 
 const (
-	maxReplyBytes = 16 << 20
-
 	firstBackoff = 500 * time.Millisecond
 	maxDoublings = 4
 	// maxRetryWait is the longest Retry-After that is sat through. Past it the
@@ -44,9 +37,11 @@ func (a *attempt) ask(ctx context.Context) (reply, *provider.Failure) {
 			return reply{}, interruption
 		}
 		if problem != nil {
-			if warning, changed := a.fields.dropRejectedField(problem); changed {
-				a.warnings.Add(warning)
+			if a.concede(problem) {
 				continue
+			}
+			if final := a.explain(problem, failure); final != nil {
+				return reply{}, final
 			}
 		}
 		wait, worthwhile := retryWait(failure, retries, a.deadline)
@@ -95,33 +90,34 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 	defer a.checkpoint()
 	defer a.log.Rested()
 
-	got, err := a.post(ctx, body)
-	served := got.status == http.StatusOK
-	if err != nil || served && len(got.body) > maxReplyBytes {
-		a.payer.note(got, reply{}, a.request.Prices)
-		a.closeUnread(ctx, step, got)
-		if err != nil {
-			return reply{}, nil, provider.Failf(provider.Network, "no answer from %s: %v", a.to.address(), withoutURL(err))
-		}
-		return reply{}, nil, provider.Failf(provider.Crashed, "%s answered with more than %d MiB", a.to.address(), maxReplyBytes>>20)
+	got, err := a.post(ctx, body, func(soFar exchange) {
+		a.countAside(step, soFar)
+		a.checkpoint()
+	})
+	if err != nil {
+		return reply{}, nil, a.lose(ctx, step, got, err)
 	}
 
 	var answer reply
+	served := got.status == http.StatusOK
 	if served {
 		answer, err = a.talk.read(got.body)
-		a.count(step, answer)
-	} else if got.mayHoldReply() {
-		// Its tokens count, but its words stay out of the conversation.
-		answer, _ = a.api.open(a.request).read(got.body)
-		a.count(step, answer)
+		a.count(step, got, answer)
+	} else {
+		answer = a.countAside(step, got)
 	}
-	a.payer.note(got, answer, a.request.Prices)
+	a.countBesides(step, answer)
 	if served && err == nil && answer.ending() != endedInError {
+		if got.uncounted || answer.lacksOutputCount() {
+			a.log.Doubt(usage.NoUsage)
+		}
 		a.log.Close(step, time.Time{}, false)
 		return answer, nil, nil
 	}
 	problem := a.problemIn(got, answer)
-	if answer.used.Tokens.Prompt() > 0 || problem.spentNothing() && (served || !got.mayHoldReply()) {
+	counted := answer.used.Tokens.Prompt() > 0 && !got.uncounted && !answer.lacksOutputCount()
+	turnedAway := problem.spentNothing() && !got.began && (served || !got.mayHoldReply())
+	if counted || turnedAway {
 		a.log.Reject(step, time.Time{})
 	} else {
 		a.log.Break(step, time.Time{})
@@ -150,74 +146,53 @@ func (a *attempt) problemIn(got exchange, answer reply) *apiError {
 	return problem
 }
 
-// closeUnread ends a call whose answer did not arrive whole. The server may have
+// lose ends a call whose answer did not arrive whole. The server may have
 // finished, and billed, any request that it got and did not refuse.
-func (a *attempt) closeUnread(ctx context.Context, step steps.ID, got exchange) {
+func (a *attempt) lose(ctx context.Context, step steps.ID, got exchange, err error) *provider.Failure {
+	a.countBesides(step, a.countAside(step, got))
+	// A call that a stop cut off stays open, which is how the log knows.
 	if !got.sent || turnsAway(got.status) && !got.mayHoldReply() {
 		a.log.Reject(step, time.Time{})
 	} else if ctx.Err() == nil {
 		a.log.Break(step, time.Time{})
 	}
-	// A call that a stop cut off stays open, which is how the log knows.
+	switch {
+	case isTooLong(err):
+		return provider.Failf(provider.Crashed, "%s answered with %v", a.to.address(), err)
+	case got.status != 0:
+		return provider.Failf(provider.Network, "the answer of %s broke off: %v", a.to.address(), withoutURL(err))
+	}
+	return provider.Failf(provider.Network, "no answer from %s: %v", a.to.address(), withoutURL(err))
 }
 
-// count enters an answer's usage in the log.
-func (a *attempt) count(step steps.ID, answer reply) {
-	a.model = cmp.Or(answer.used.Model, a.model)
-	enter := func(id steps.ID, used usage.Call) {
-		used.Model = cmp.Or(used.Model, a.model)
-		used.Terms = joinTerms(used.Terms, term("data_residency", a.to.region()))
-		a.log.Count(id, used)
+// countAside counts an answer whose words stay out of the conversation.
+func (a *attempt) countAside(step steps.ID, got exchange) (answer reply) {
+	if got.mayHoldReply() {
+		answer, _ = a.api.open(provider.Request{}, nil).read(got.body)
 	}
-	enter(step, answer.used)
+	a.count(step, got, answer)
+	return answer
+}
+
+// count enters an answer's usage so far in the log, and notes who pays for it.
+func (a *attempt) count(step steps.ID, got exchange, answer reply) {
+	a.model = cmp.Or(answer.used.Model, a.model)
+	a.payer.note(got, answer, a.request.Prices)
+	a.enter(step, answer.used)
+}
+
+func (a *attempt) countBesides(step steps.ID, answer reply) {
 	for _, call := range answer.besides {
 		id := a.log.Open(call.kind, step, time.Time{})
-		enter(id, call.used)
+		a.enter(id, call.used)
 		a.log.Close(id, time.Time{}, false)
 	}
-	if answer.lacksOutputCount() {
-		a.log.Doubt(usage.NoUsage)
-	}
 }
 
-// exchange is as much of an HTTP exchange as took place.
-type exchange struct {
-	sent   bool
-	status int
-	header http.Header
-	body   []byte // at most one byte over maxReplyBytes
-}
-
-// replyMember matches what only a model's reply has, on either API, also if it is streamed or cut short.
-var replyMember = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(choices|stop_reason)"\s*:|"type"\s*:\s*"message"`)
-})
-
-// mayHoldReply does not go by the status alone, as a gateway may put any on a reply.
-func (e exchange) mayHoldReply() bool {
-	return e.status/100 == 2 || replyMember().Match(e.body)
-}
-
-func (a *attempt) post(ctx context.Context, body []byte) (exchange, error) {
-	var sent atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.to.url.String(), bytes.NewReader(body))
-	if err != nil {
-		return exchange{}, err
-	}
-	request.Header = a.api.headers(a.to.credential)
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "launcher")
-
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
-	if err != nil {
-		return exchange{sent: sent.Load()}, err
-	}
-	defer response.Body.Close()
-	got := exchange{sent: true, status: response.StatusCode, header: response.Header}
-	got.body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
-	return got, err
+func (a *attempt) enter(step steps.ID, used usage.Call) {
+	used.Model = cmp.Or(used.Model, a.model)
+	used.Terms = joinTerms(used.Terms, term("data_residency", a.to.region()))
+	a.log.Count(step, used)
 }
 
 // withoutKey hides the key from an error that quotes it.

@@ -3,7 +3,6 @@ package modelapi
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,11 +14,14 @@ import (
 	"rig.internal/launcher/usage"
 )
 
+const maxChatTools = 128
+
 func chatCompletions() *api {
 	return &api{
 		name:            "openai-api",
 		vendor:          "openai",
 		efforts:         []string{noReasoning, "minimal", "low", "medium", "high", "xhigh", "max"},
+		maxTools:        maxChatTools,
 		baseURL:         "https://api.openai.com/v1",
 		vendorDomain:    "api.openai.com",
 		baseURLVariable: "OPENAI_BASE_URL",
@@ -39,7 +41,8 @@ func chatCompletions() *api {
 			offByDefault := model.DefaultEffort == "" && slices.Contains(model.Efforts, noReasoning)
 			return len(model.Efforts) == 0 || effort == noReasoning || (effort == "" && offByDefault)
 		},
-		open: openChat,
+		open:   openChat,
+		stream: streamFormat{addChunk, tidyChunks},
 	}
 }
 
@@ -55,13 +58,10 @@ type chatRequest struct {
 	Temperature         *float64      `json:"temperature,omitzero"`
 	MaxTokens           int           `json:"max_tokens,omitzero"`
 	MaxCompletionTokens int           `json:"max_completion_tokens,omitzero"`
-}
-
-type chatMessage struct {
-	Role       string         `json:"role"`
-	Content    string         `json:"content"`
-	ToolCalls  []chatToolCall `json:"tool_calls,omitempty"`
-	ToolCallID string         `json:"tool_call_id,omitzero"`
+	Stream              bool          `json:"stream,omitzero"`
+	StreamOptions       struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options,omitzero"`
 }
 
 type chatTool struct {
@@ -75,30 +75,13 @@ type chatFunction struct {
 	Parameters  any    `json:"parameters"`
 }
 
-type chatToolCall struct {
-	ID       string           `json:"id"`
-	Type     string           `json:"type"`
-	Function chatFunctionCall `json:"function"`
-}
-
-type chatFunctionCall struct {
-	Name      string         `json:"name"`
-	Arguments jsontext.Value `json:"arguments"` // JSON in a string; on some servers, an object
-}
-
 type chatResponse struct {
 	Model       string `json:"model"`
 	ServiceTier string `json:"service_tier"`
 	Choices     []struct {
 		FinishReason string         `json:"finish_reason"`
 		Error        jsontext.Value `json:"error"`
-		Message      struct {
-			Content   jsontext.Value `json:"content"`
-			Refusal   string         `json:"refusal"`
-			ToolCalls []chatToolCall `json:"tool_calls"`
-			// FunctionCall is the older form of a tool call. Some servers send both.
-			FunctionCall chatFunctionCall `json:"function_call"`
-		} `json:"message"`
+		Message      chatMessage    `json:"message"`
 	} `json:"choices"`
 	Error jsontext.Value `json:"error"`
 	Usage jsontext.Value `json:"usage"`
@@ -136,19 +119,26 @@ func (u chatUsage) tokens() pricing.Tokens {
 	return tokens
 }
 
-func openChat(request provider.Request) conversation {
+func openChat(request provider.Request, images []image) conversation {
 	c := &chat{}
 	if system := request.Agent.SystemPrompt; system != "" {
-		c.messages = append(c.messages, chatMessage{Role: "system", Content: system})
+		c.messages = append(c.messages, chatMessage{Role: "system", Content: quoted(system)})
 	}
 	for _, said := range dialogue(request) {
-		c.messages = append(c.messages, chatMessage{Role: said.Role, Content: said.Content})
+		c.messages = append(c.messages, chatMessage{Role: said.Role, Content: quoted(said.Content)})
+	}
+	if len(images) > 0 {
+		c.messages[len(c.messages)-1].Content = chatPrompt(request.Prompt, images)
 	}
 	return c
 }
 
 func (c *chat) request(fields parameters, tools []tool) any {
 	body := chatRequest{Model: fields.model, Messages: c.messages, ReasoningEffort: fields.effort, Temperature: fields.temperature}
+	body.Stream, body.StreamOptions.IncludeUsage = !fields.unstreamed, !fields.unstreamed
+	if fields.standardMessages {
+		body.Messages = withoutExtensions(c.messages)
+	}
 	if fields.completionLimit {
 		body.MaxCompletionTokens = fields.maxTokens
 	} else {
@@ -181,7 +171,7 @@ func (c *chat) read(body []byte) (reply, error) {
 		return answer, err
 	}
 	answer.addContent(parts)
-	if choice.Message.Refusal != "" {
+	if present(choice.Message.Extensions["refusal"]) != nil {
 		answer.stopReason = "refusal"
 	}
 	if problem := present(choice.Error); problem != nil {
@@ -191,29 +181,8 @@ func (c *chat) read(body []byte) (reply, error) {
 		return answer, nil
 	}
 
-	calls := choice.Message.ToolCalls
-	if len(calls) == 0 && choice.Message.FunctionCall.Name != "" {
-		calls = []chatToolCall{{Function: choice.Message.FunctionCall}}
-	}
-	if len(calls) > 0 {
-		answer.toolCalls = nil // a gateway may repeat them in the content
-	}
-	for _, call := range calls {
-		answer.toolCalls = append(answer.toolCalls, toolCall{id: call.ID, name: call.Function.Name, input: plainText(call.Function.Arguments)})
-	}
-
-	said := chatMessage{Role: "assistant", Content: answer.text}
-	for i := range answer.toolCalls {
-		call := &answer.toolCalls[i]
-		call.id = cmp.Or(call.id, fmt.Sprintf("call_%d_%d", len(c.messages), i))
-		input := call.input
-		// vLLM parses the arguments of earlier calls, and rejects the request if it cannot.
-		if !isObject(input) {
-			input = "{}"
-		}
-		arguments, _ := encode(input) // any string encodes
-		said.ToolCalls = append(said.ToolCalls, chatToolCall{call.id, "function", chatFunctionCall{call.name, arguments}})
-	}
+	said := choice.Message.asSentBack(&answer, len(c.messages))
+	answer.extended = said.isExtended()
 	c.messages = append(c.messages, said)
 	return answer, nil
 }
@@ -229,6 +198,10 @@ func chatParts(content jsontext.Value) (parts []contentPart, err error) {
 
 func (c *chat) answer(results []toolResult) {
 	for _, result := range results {
-		c.messages = append(c.messages, chatMessage{Role: "tool", ToolCallID: result.id, Content: result.content})
+		c.messages = append(c.messages, chatMessage{Role: "tool", ToolCallID: result.id, Content: quoted(result.content)})
 	}
+}
+
+func (c *chat) say(text string) {
+	c.messages = append(c.messages, chatMessage{Role: "user", Content: quoted(text)})
 }

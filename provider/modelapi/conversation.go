@@ -19,7 +19,11 @@ type conversation interface {
 	read(body []byte) (reply, error)
 	// answer adds the results of the last reply's tool calls.
 	answer([]toolResult)
+	// say adds a message of the user's.
+	say(text string)
 }
+
+type object = map[string]jsontext.Value
 
 type toolCall struct {
 	id, name string
@@ -62,9 +66,15 @@ func encode(value any) ([]byte, error) {
 
 // present returns a member's value, or nil if it is absent, null or empty.
 func present(value jsontext.Value) []byte {
-	if slices.Contains([]string{"", "null", "false", `""`, "{}"}, string(value)) {
+	switch string(value) {
+	case "", "null", "false", `""`, "{}":
 		return nil
 	}
+	return value
+}
+
+func quoted(text string) jsontext.Value {
+	value, _ := encode(text) // any string encodes
 	return value
 }
 

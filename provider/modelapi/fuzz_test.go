@@ -21,7 +21,7 @@ func FuzzReply(f *testing.F) {
 	f.Add("{\"choices\":[{\"message\":{\"content\":\"\xff\"}}],\"usage\":{\"prompt_tokens\":-9223372036854775808}}")
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, on := range []side{openAISide, anthropicSide} {
-			talk := on.api.open(paperRequest(provider.Settings{}))
+			talk := on.api.open(paperRequest(provider.Settings{}), nil)
 			if _, err := talk.read([]byte(body)); err != nil {
 				continue
 			}
@@ -43,7 +43,7 @@ func FuzzErrorAnswer(f *testing.F) {
 			t.Errorf("the message is %q", failure.Message)
 		}
 		fields := parameters{effort: "high", temperature: new(0.3)}
-		for range 5 {
+		for range 9 {
 			if _, changed := fields.dropRejectedField(problem); !changed {
 				return
 			}

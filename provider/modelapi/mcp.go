@@ -2,7 +2,10 @@ package modelapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +25,8 @@ const (
 	// exitGrace is how long a server has to exit by itself once its stdin has closed.
 	exitGrace      = time.Second
 	maxServerTools = 1000
+	// handshakeVersion is the last version of MCP that opens with "initialize".
+	handshakeVersion = "2025-11-25"
 )
 
 // mcpServer is one of the character's servers, for the length of an attempt.
@@ -48,7 +53,7 @@ func connectServers(ctx context.Context, request provider.Request, key credentia
 		servers = append(servers, server)
 		connecting.Go(func() {
 			if err := server.connect(ctx, request, key); err != nil && ctx.Err() == nil {
-				server.warn("is left out: " + server.explain(err))
+				server.warn("is left out: " + err.Error())
 			}
 		})
 	}
@@ -79,16 +84,39 @@ func (s *mcpServer) connect(ctx context.Context, request provider.Request, key c
 	limit := time.AfterFunc(connectTimeout, s.disconnect)
 	defer limit.Stop()
 
-	transport, err := s.transport(request, key)
-	if err != nil {
-		return err
+	// The older handshake comes first. A newer server answers it, if only with an
+	// error, whereas older ones die of server/discover or never answer it.
+	var causes []string
+	for _, version := range []string{handshakeVersion, ""} {
+		transport, err := s.transport(request, key)
+		if err != nil {
+			return err
+		}
+		if err = s.open(ctx, transport, version); err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return errors.New(s.explain(fmt.Errorf("it gave no answer within %s", connectTimeout)))
+		}
+		causes = append(causes, s.explain(err))
+		s.hangUp()
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "launcher", Version: "1"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
-	if s.session, err = client.Connect(ctx, transport, nil); err == nil {
+	return errors.New(strings.Join(slices.Compact(causes), "; in the newer protocol: "))
+}
+
+// open starts a session in one version of the protocol, or in the latest.
+func (s *mcpServer) open(ctx context.Context, transport mcp.Transport, version string) (err error) {
+	// The SDK leaves out a tool that it finds invalid, and tells only its log.
+	log := slog.NewTextHandler(io.Discard, &slog.HandlerOptions{Level: slog.LevelError, ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+		if attr.Key == "tool" {
+			s.warn(fmt.Sprintf("has a tool that is left out, as its x-mcp-header is invalid: %.64q", attr.Value))
+		}
+		return attr
+	}})
+	options := &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}, Logger: slog.New(log)}
+	client := mcp.NewClient(&mcp.Implementation{Name: "launcher", Version: "1"}, options)
+	if s.session, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: version}); err == nil {
 		s.tools, err = s.listTools(ctx)
-	}
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("it gave no answer within %s", connectTimeout)
 	}
 	return err
 }
@@ -135,18 +163,24 @@ func (s *mcpServer) stopChild() proc.Exit {
 }
 
 func (s *mcpServer) close() {
-	defer s.disconnect()
+	s.hangUp()
+	s.disconnect()
+}
+
+func (s *mcpServer) hangUp() {
 	if s.child != nil {
 		s.stopChild()
 	}
-	if s.session == nil {
+	session := s.session
+	s.child, s.session = nil, nil
+	if session == nil {
 		return
 	}
 	// Closing a remote session is optional, so it gets only a short wait.
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
-		_ = s.session.Close()
+		_ = session.Close()
 	}()
 	select {
 	case <-closed:

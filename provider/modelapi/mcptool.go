@@ -13,12 +13,14 @@ import (
 )
 
 func (s *mcpServer) offer(listed *mcp.Tool) tool {
+	schema := objectSchema(listed.InputSchema)
+	renamed := aliasOddKeys(schema)
 	return tool{
 		name:        "mcp_" + s.name + "_" + listed.Name,
 		description: listed.Description,
-		schema:      objectSchema(listed.InputSchema),
+		schema:      schema,
 		run: func(ctx context.Context, input jsontext.Value) (toolOutput, error) {
-			result, err := s.call(ctx, &mcp.CallToolParams{Name: listed.Name, Arguments: json.RawMessage(input)})
+			result, err := s.call(ctx, &mcp.CallToolParams{Name: listed.Name, Arguments: json.RawMessage(renamed.undo(input))})
 			if err != nil {
 				return toolOutput{}, err
 			}

@@ -1,7 +1,6 @@
 package modelapi
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -11,10 +10,12 @@ import (
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/usage"
 )
 
-const bearerVariable = "ANTHROPIC_AUTH_TOKEN"
+const (
+	bearerVariable   = "ANTHROPIC_AUTH_TOKEN"
+	adaptiveThinking = "adaptive"
+)
 
 func messages() *api {
 	return &api{
@@ -22,7 +23,7 @@ func messages() *api {
 		aliases:         []string{"anthropic-sdk"},
 		vendor:          "anthropic",
 		efforts:         []string{"low", "medium", "high", "xhigh", "max"},
-		maxTokens:       16384, // the API demands a limit, and thinking counts against it
+		maxTokens:       64_000, // the API demands a limit, and thinking counts against it
 		baseURL:         "https://api.anthropic.com",
 		vendorDomain:    "api.anthropic.com",
 		baseURLVariable: "ANTHROPIC_BASE_URL",
@@ -31,11 +32,23 @@ func messages() *api {
 			return strings.TrimSuffix(strings.TrimSuffix(basePath, "/messages"), "/v1") + "/v1/messages"
 		},
 		headers: messagesHeaders,
-		// Opus 4.7 brought in xhigh and did away with sampling, as has each model since.
-		takesTemperature: func(model pricing.Model, _ string) bool { return !slices.Contains(model.Efforts, "xhigh") },
-		open:             openThread,
+		// Opus 4.7 brought in xhigh and did away with sampling, as has each model since. Thinking never allowed it.
+		takesTemperature: func(model pricing.Model, effort string) bool {
+			return !slices.Contains(model.Efforts, "xhigh") && !mustBeToldToThink(model, effort)
+		},
+		stream: streamFormat{addMessageEvent, tidyMessage},
+		open:   openThread,
 	}
 }
+
+// mustBeToldToThink is true of Claude 4.6 to 4.8, the first with the effort "max".
+// Later models think unasked. A hop with no effort keeps the model's default.
+func mustBeToldToThink(model pricing.Model, effort string) bool {
+	return effort != "" && hasAnyPrefix(model.ID, []string{"claude-opus-4-", "claude-sonnet-4-"}) && slices.Contains(model.Efforts, "max")
+}
+
+// outputLimits has the models that cannot write as much as the default allows.
+var outputLimits = map[string]int{"claude-opus-4-0": 32_000, "claude-opus-4-1": 32_000}
 
 func messagesHeaders(key credential) http.Header {
 	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
@@ -61,14 +74,18 @@ type thread struct {
 }
 
 type threadRequest struct {
-	Model        string          `json:"model"`
-	MaxTokens    int             `json:"max_tokens"`
-	System       string          `json:"system,omitzero"`
-	Messages     []threadMessage `json:"messages"`
-	Tools        []threadTool    `json:"tools,omitempty"`
-	Temperature  *float64        `json:"temperature,omitzero"`
+	Model       string          `json:"model"`
+	MaxTokens   int             `json:"max_tokens"`
+	System      string          `json:"system,omitzero"`
+	Messages    []threadMessage `json:"messages"`
+	Tools       []threadTool    `json:"tools,omitempty"`
+	Temperature *float64        `json:"temperature,omitzero"`
+	Stream      bool            `json:"stream,omitzero"`
+	Thinking    struct {
+		Type string `json:"type"`
+	} `json:"thinking,omitzero"`
 	OutputConfig struct {
-		Effort string `json:"effort"`
+		Effort string `json:"effort,omitzero"`
 	} `json:"output_config,omitzero"`
 	CacheControl struct {
 		Type string `json:"type"`
@@ -94,71 +111,15 @@ type threadToolResult struct {
 }
 
 type threadResponse struct {
-	Model      string           `json:"model"`
-	StopReason string           `json:"stop_reason"`
-	Content    []jsontext.Value `json:"content"`
-	Error      jsontext.Value   `json:"error"`
-	Usage      jsontext.Value   `json:"usage"`
+	Model       string           `json:"model"`
+	StopReason  string           `json:"stop_reason"`
+	StopDetails jsontext.Value   `json:"stop_details"`
+	Content     []jsontext.Value `json:"content"`
+	Error       jsontext.Value   `json:"error"`
+	Usage       jsontext.Value   `json:"usage"`
 }
 
-type threadUsage struct {
-	threadCounts
-	servedOn
-	// Iterations are the model calls that the server made for this one request.
-	Iterations []struct {
-		Type  string `json:"type"`
-		Model string `json:"model"`
-		threadCounts
-	} `json:"iterations"`
-}
-
-type threadCounts struct {
-	Input      int64          `json:"input_tokens"`
-	Output     int64          `json:"output_tokens"`
-	CacheRead  int64          `json:"cache_read_input_tokens"`
-	CacheWrite int64          `json:"cache_creation_input_tokens"` // both lifetimes
-	Lifetimes  cacheLifetimes `json:"cache_creation"`
-}
-
-type cacheLifetimes struct {
-	Hour int64 `json:"ephemeral_1h_input_tokens"`
-}
-
-func (c threadCounts) tokens() pricing.Tokens {
-	return pricing.Tokens{
-		Input:           c.Input,
-		Output:          c.Output,
-		CacheRead:       c.CacheRead,
-		CacheWriteShort: c.CacheWrite - c.Lifetimes.Hour,
-		CacheWriteLong:  c.Lifetimes.Hour,
-	}
-}
-
-// calls returns the call that wrote the answer, and the server's other ones.
-// The top-level counts leave out compaction, an advisor and a model that
-// declined, and their sum hides which size tier each call took.
-func (u threadUsage) calls(model string) (last usage.Call, besides []serverCall) {
-	var answering []serverCall
-	var sum pricing.Tokens
-	for _, iteration := range u.Iterations {
-		call := serverCall{provider.CallStep, usage.Call{Model: cmp.Or(iteration.Model, model), Tokens: iteration.tokens(), Terms: u.terms()}}
-		switch iteration.Type {
-		case "message", "fallback_message":
-			answering, sum = append(answering, call), sum.Add(call.used.Tokens)
-			continue
-		case "compaction":
-			call.kind = provider.CompactionStep
-		}
-		besides = append(besides, call)
-	}
-	last = usage.Call{Model: model, Tokens: u.tokens(), Terms: u.terms(), WebSearches: u.ServerTools.WebSearches}
-	if n := len(answering); n > 1 && sum.Total() >= last.Tokens.Total() {
-		last.Tokens, besides = answering[n-1].used.Tokens, append(besides, answering[:n-1]...)
-	}
-	return last, besides
-}
-
-func openThread(request provider.Request) conversation {
+func openThread(request provider.Request, images []image) conversation {
 	t := &thread{system: request.Agent.SystemPrompt}
 	said := dialogue(request)
 	// A window of recent messages can open on a reply, which not every route to Claude accepts.
@@ -168,12 +129,18 @@ func openThread(request provider.Request) conversation {
 	for _, message := range said {
 		t.messages = append(t.messages, threadMessage{message.Role, message.Content})
 	}
+	if len(images) > 0 {
+		t.messages[len(t.messages)-1].Content = threadPrompt(request.Prompt, images)
+	}
 	return t
 }
 
 func (t *thread) request(fields parameters, tools []tool) any {
 	body := threadRequest{Model: fields.model, MaxTokens: fields.maxTokens, System: t.system, Messages: t.messages, Temperature: fields.temperature}
-	body.OutputConfig.Effort = fields.effort
+	body.Stream, body.OutputConfig.Effort = !fields.unstreamed, fields.effort
+	if fields.thinking {
+		body.Thinking.Type = adaptiveThinking
+	}
 	for _, offered := range tools {
 		body.Tools = append(body.Tools, threadTool{offered.name, offered.description, offered.schema})
 	}
@@ -190,6 +157,7 @@ func (t *thread) read(body []byte) (reply, error) {
 		return reply{}, err
 	}
 	answer := reply{stopReason: response.StopReason, problem: present(response.Error)}
+	answer.refusalCategory = plainText(decodeOrZero[object](response.StopDetails)["category"])
 	answer.used, answer.besides = decodeOrZero[threadUsage](response.Usage).calls(response.Model)
 	if answer.ending() == endedInError {
 		return answer, nil
@@ -203,6 +171,9 @@ func (t *thread) read(body []byte) (reply, error) {
 	for i, raw := range response.Content {
 		if err := decode(raw, &parts[i]); err != nil {
 			return answer, err
+		}
+		if parts[i].Type == "tool_use" && parts[i].Input.Kind() != '{' {
+			raw = withEmptyInput(raw)
 		}
 		// The API writes blank blocks, but does not take them back.
 		if parts[i].Type != "text" || strings.TrimSpace(parts[i].Text) != "" {
@@ -219,6 +190,16 @@ func (t *thread) read(body []byte) (reply, error) {
 	}
 	return answer, nil
 }
+
+// withEmptyInput mends a tool call whose input was broken, for the API takes back only an object.
+func withEmptyInput(block jsontext.Value) jsontext.Value {
+	members := decodeOrZero[object](block) // it has just been read as one
+	members["input"] = jsontext.Value("{}")
+	mended, _ := encode(members)
+	return mended
+}
+
+func (t *thread) say(text string) { t.messages = append(t.messages, threadMessage{"user", text}) }
 
 func (t *thread) answer(results []toolResult) {
 	blocks := make([]threadToolResult, len(results))

@@ -34,6 +34,7 @@ type api struct {
 	aliases      []string
 	efforts      []string
 	maxTokens    int // the default; 0 leaves it to the server
+	maxTools     int // that the vendor takes in one request; 0 is any number
 
 	baseURL         string // the vendor's own
 	vendorDomain    string
@@ -45,7 +46,8 @@ type api struct {
 	headers  func(credential) http.Header
 	// takesTemperature says whether a model of the price table accepts one.
 	takesTemperature func(model pricing.Model, effort string) bool
-	open             func(provider.Request) conversation
+	open             func(provider.Request, []image) conversation
+	stream           streamFormat
 }
 
 func (a *api) Traits() provider.Traits {
@@ -54,8 +56,9 @@ func (a *api) Traits() provider.Traits {
 		Aliases:  a.aliases,
 		Family:   a.name,
 		Vendor:   a.vendor,
-		Defaults: provider.Settings{MaxTurns: defaultMaxTurns, MaxTokens: a.maxTokens},
-		Keys:     []string{"temperature", "maxTokens", "baseUrl", "apiKeyEnv", "env"},
+		Defaults: provider.Settings{MaxTurns: defaultMaxTurns},
+		Keys:     []string{"temperature", "maxTokens", "baseUrl", "apiKeyEnv", "env", "readOnly"}, // there is no built-in tool that could write
+		Images:   true,
 		Efforts:  a.efforts,
 
 		ModelPrefixes:       models.Prefixes(a.vendor),
@@ -94,6 +97,9 @@ func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
 	if fields.temperature != nil {
 		details["temperature"] = strconv.FormatFloat(*fields.temperature, 'g', -1, 64)
 	}
+	if fields.thinking {
+		details["thinking"] = adaptiveThinking
+	}
 	if fields.maxTokens > 0 {
 		details["maxTokens"] = strconv.Itoa(fields.maxTokens)
 	}
@@ -119,6 +125,9 @@ func (a *api) Screen(request provider.Request) provider.Readiness {
 		Route:    to.route(),
 		Account:  provider.AccountID(a.vendor, to.account(request)),
 		Notes:    leftOut,
+	}
+	if to.credential.isSubscription() && to.atVendor {
+		readiness.Cautions = append(readiness.Cautions, to.subscriptionAdvice())
 	}
 	switch {
 	case to.credential.secret != "":

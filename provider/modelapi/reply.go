@@ -24,6 +24,10 @@ type reply struct {
 	besides []serverCall
 	// dropped has the types of the parts of the content that the launcher has no use for.
 	dropped []string
+	// extended says that the message has members of its server's own, which go back with it.
+	extended bool
+	// refusalCategory is the server's name for the policy behind a refusal.
+	refusalCategory string
 }
 
 // contentPart is one entry of an answer's content, on either API.

@@ -1,6 +1,12 @@
 package modelapi
 
-import "maps"
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // objectSchema turns an MCP tool's input schema into one that both APIs accept,
 // as a single bad schema fails every request. It only ever loosens: the server
@@ -67,4 +73,46 @@ func giveArraysItems(node any) {
 			node["items"] = map[string]any{}
 		}
 	}
+}
+
+// aliases maps the names that the model is given for a tool's arguments to the tool's own.
+type aliases map[string]string
+
+// aliasOddKeys renames the arguments, such as $top or ids[], for which Anthropic rejects a whole request.
+func aliasOddKeys(schema map[string]any) aliases {
+	properties, _ := schema["properties"].(map[string]any)
+	required, _ := schema["required"].([]any)
+	allowed := func(r rune) bool { return r == '.' || isNameRune(r) }
+	taken, renamed := map[string]bool{}, aliases{}
+	for key := range properties {
+		taken[key] = true
+	}
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		if key != "" && len(key) <= maxToolName && strings.TrimFunc(key, allowed) == "" {
+			continue
+		}
+		alias := freeName(key, allowed, taken)
+		renamed[alias], properties[alias] = key, properties[key]
+		delete(properties, key)
+		if i := slices.Index(required, any(key)); i >= 0 {
+			required[i] = alias
+		}
+	}
+	return renamed
+}
+
+// undo gives a call's arguments the tool's own names.
+func (a aliases) undo(input jsontext.Value) jsontext.Value {
+	if len(a) == 0 {
+		return input
+	}
+	arguments := decodeOrZero[object](input)
+	for alias, key := range a {
+		if value, given := arguments[alias]; given {
+			arguments[key] = value
+			delete(arguments, alias)
+		}
+	}
+	restored, _ := encode(arguments) // it was just decoded
+	return restored
 }

@@ -103,7 +103,8 @@ func TestAFieldThatTheModelRejectsIsNotSent(t *testing.T) {
 		temperature           bool
 	}{
 		{anthropicSide, "claude-haiku-4-5-20251001", "", "max_tokens", true},
-		{anthropicSide, "claude-sonnet-4-6", "high", "max_tokens", true},
+		{anthropicSide, "claude-sonnet-4-6", "", "max_tokens", true},
+		{anthropicSide, "claude-sonnet-4-6", "high", "max_tokens", false},
 		{anthropicSide, "claude-opus-4-7", "", "max_tokens", false},
 		{openAISide, "gpt-5.5", "", "max_completion_tokens", false},
 		{openAISide, "gpt-5.5", "none", "max_completion_tokens", true},
@@ -137,6 +138,9 @@ func TestAFieldThatTheServerRejectsGivesWay(t *testing.T) {
 		{anthropicSide, `"temperature"`, "`temperature` is deprecated for this model.", "high"},
 		{anthropicSide, `"output_config"`, "This model does not support the effort parameter.", ""},
 		{anthropicSide, `"cache_control"`, "cache_control: Extra inputs are not permitted", "high"},
+		{anthropicSide, `"stream"`, "Streaming is not supported.", "high"},
+		{openAISide, `"stream"`, "Your organization must be verified to stream this model.", "high"},
+		{openAISide, `"stream_options"`, "Unrecognized request argument supplied: stream_options", "high"},
 		{openAISide, `"reasoning_effort"`, "Unrecognized request argument supplied: reasoning_effort", ""},
 		{openAISide, `"max_tokens"`, "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.", "high"},
 		{openAISide, `"reasoning_effort":"high"`, needsNone, "none"},

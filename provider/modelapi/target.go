@@ -81,6 +81,11 @@ func (t target) keyAdvice() string {
 	return fmt.Sprintf("%s needs an API key: set %s", t.url.Host, t.credential.variable)
 }
 
+func (t target) subscriptionAdvice() string {
+	return t.credential.variable + " looks like a Claude subscription's token, which the Messages API takes only from Claude Code; " +
+		"use the provider claude-cli, or an API key"
+}
+
 // route is the host and port, unless they are the vendor's own.
 func (t target) route() string {
 	if t.atVendor {

@@ -25,6 +25,7 @@ const (
 type tool struct {
 	name, description string
 	schema            any
+	loosened          bool // a server rejected the schema, which is now only described
 	// run gets a JSON object. Its error goes back to the model.
 	run func(ctx context.Context, input jsontext.Value) (toolOutput, error)
 }
@@ -48,6 +49,8 @@ func outputText(text string) string {
 type toolbox struct {
 	offered []tool
 	timeout time.Duration
+	// refusals counts the times that a server has rejected a tool.
+	refusals int
 }
 
 // newToolbox gives each tool a name that the APIs accept and no other tool has.
@@ -55,21 +58,27 @@ func newToolbox(tools []tool) *toolbox {
 	box := &toolbox{timeout: toolTimeout}
 	taken := map[string]bool{}
 	for _, next := range tools {
-		stem := strings.Map(func(r rune) rune {
-			if isNameRune(r) {
-				return r
-			}
-			return '_'
-		}, next.name)
-		next.name = stem[:min(len(stem), maxToolName)]
-		for n := 2; taken[next.name]; n++ {
-			suffix := "_" + strconv.Itoa(n)
-			next.name = stem[:min(len(stem), maxToolName-len(suffix))] + suffix
-		}
-		taken[next.name] = true
+		next.name = freeName(next.name, isNameRune, taken)
 		box.offered = append(box.offered, next)
 	}
 	return box
+}
+
+// freeName returns the nearest name of allowed characters that is not taken, and takes it.
+func freeName(wanted string, allowed func(rune) bool, taken map[string]bool) string {
+	stem := strings.Map(func(r rune) rune {
+		if allowed(r) {
+			return r
+		}
+		return '_'
+	}, cmp.Or(wanted, "_"))
+	name := stem[:min(len(stem), maxToolName)]
+	for n := 2; taken[name]; n++ {
+		suffix := "_" + strconv.Itoa(n)
+		name = stem[:min(len(stem), maxToolName-len(suffix))] + suffix
+	}
+	taken[name] = true
+	return name
 }
 
 func isNameRune(r rune) bool {

@@ -14,7 +14,7 @@ import (
 
 // ask sends a request until ctx ends, and returns as much of the response as came.
 func ask(ctx context.Context, url string) string {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(`{"model":"asked","stream":true}`))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(`{"model":"asked","stream":true,"stream_options":{"include_usage":true}}`))
 	if err != nil {
 		return err.Error()
 	}

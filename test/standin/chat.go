@@ -13,17 +13,22 @@ import (
 	"rig.internal/launcher/pricing"
 )
 
+// Unstreamed, as the query of an address, has Chat Completions and Messages
+// answer in one piece, as a server does that ignores "stream".
+const Unstreamed = "unstreamed"
+
 func (a *API) routeChat(mux *http.ServeMux) {
 	mux.HandleFunc("POST /v1/chat/completions", a.serveChat)
 }
 
-// serveChat answers unstreamed Chat Completions: as vLLM does for a model named
+// serveChat answers Chat Completions: as vLLM does for a model named
 // like "owner/model", else as OpenAI does.
 func (a *API) serveChat(w http.ResponseWriter, r *http.Request) {
 	var body chatBody
 	var malformed error
 	parse := func(raw []byte) Request {
 		malformed = json.Unmarshal(raw, &body)
+		body.Stream = body.Stream && !r.URL.Query().Has(Unstreamed)
 		return body.request(r.Header)
 	}
 	a.serve(w, r, parse, func(e exchange) { answerChat(e, body, malformed) })
@@ -48,18 +53,27 @@ func answerChat(e exchange, body chatBody, malformed error) {
 	if body.onVLLM() {
 		e.tokens = pricing.Tokens{Input: e.tokens.Input, Output: e.tokens.Output}
 	}
-	e.write(e.finish(Object{
+	completion := e.finish(Object{
 		"id":      fmt.Sprintf("chatcmpl-%d", e.index),
 		"object":  "chat.completion",
 		"choices": []any{chatChoice(e)},
 		"usage":   chatUsage(e.tokens, body.onVLLM()),
-	}))
+	})
+	if body.Stream {
+		e.stream(chatStream(completion, body.StreamOptions.IncludeUsage))
+	} else {
+		e.write(completion)
+	}
 }
 
 // chatBody is what the stand-in reads of a request.
 type chatBody struct {
-	Model       string
-	Effort      string `json:"reasoning_effort"`
+	Model         string
+	Effort        string `json:"reasoning_effort"`
+	Stream        bool
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
 	Temperature *float64
 	MaxTokens   int `json:"max_tokens"`
 	Tools       []struct{ Function struct{ Name string } }

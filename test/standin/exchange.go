@@ -96,15 +96,23 @@ func (e exchange) begin(contentType string) {
 
 func (e exchange) send(events ...Object) {
 	for _, event := range events {
-		if e.step.EditEvent != nil {
+		if e.step.EditEvent != nil && event != nil {
 			e.step.EditEvent(event)
 		}
 		writeEvent(e.w, event)
 	}
 }
 
+// writeEvent also knows Chat Completions, whose events have no type and end with a nil one.
 func writeEvent(w io.Writer, event Object) {
-	_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
+	switch {
+	case event == nil:
+		_, _ = io.WriteString(w, "data: [DONE]\n\n")
+	case event["type"] == nil:
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(event))
+	default:
+		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
+	}
 }
 
 // pause plays the middle of a response. One with nothing to play there goes out in one piece.

@@ -18,6 +18,7 @@ func (a *API) serveMessages(w http.ResponseWriter, r *http.Request) {
 	var malformed error
 	parse := func(raw []byte) Request {
 		malformed = json.Unmarshal(raw, &body)
+		body.Stream = body.Stream && !r.URL.Query().Has(Unstreamed)
 		return body.request(r.Header)
 	}
 	a.serve(w, r, parse, func(e exchange) {
