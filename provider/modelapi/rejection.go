@@ -41,16 +41,14 @@ func (a *attempt) explain(problem *apiError, failure *provider.Failure) *provide
 	unclassified := problem.rejectsRequest() && failure.Reason == provider.Crashed
 	aboutAccount := failure.Reason == provider.Auth || failure.Reason == provider.Quota || failure.Reason == provider.RateLimit
 	aboutImages := problem.status == http.StatusRequestEntityTooLarge || match.ContainsAny(text, "image", " vision", "multimodal", "multi-modal")
-	bare := problem.status/100 == 4 && problem.message == "Error"
+	bare := problem.status/100 == 4 && problem.message == "Error" // all that Anthropic may say of a token that it refuses
 	switch {
 	case len(a.images) > 0 && aboutImages && !aboutAccount && failure.Reason != provider.Refusal:
 		return provider.Failf(provider.Unavailable, "%s cannot be shown the images; use smaller ones, or a model that can see: %s", a.model, failure.Message)
 	case a.fields.toolsForbidReasoning && problem.rejectsRequest() && strings.Contains(text, "effort"):
 		return provider.Failf(provider.ModelUnavailable, "%s takes no tools on Chat Completions; use codex-cli: %s", a.model, failure.Message)
-	// Anthropic's refusal can be a bare "Error". It is no failure of the account,
-	// whose cooldown would also keep the token from claude-cli.
 	case a.to.credential.isSubscription() && a.log.Turns() == 0 && (failure.Reason == provider.Auth || unclassified || bare):
-		return provider.Failf(provider.NoCredential, "%s: %s", a.to.subscriptionAdvice(), failure.Message)
+		return provider.Failf(provider.Auth, "%s: %s", a.to.subscriptionAdvice(), failure.Message)
 	case problem.header.Get("X-Should-Retry") == "false":
 		return failure
 	}
