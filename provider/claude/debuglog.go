@@ -4,14 +4,18 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/provider/internal/reasons"
 )
 
 const (
@@ -20,6 +24,8 @@ const (
 	rotatedSuffix = ".1"
 	// maxLogMessage is how much of a message is read. The rest may quote a tool.
 	maxLogMessage = 300
+	// maxLogError is how much is read of a message that quotes the API's error.
+	maxLogError = 4096
 )
 
 // debugLog is what the CLI's debug log has said. It is the only record of every
@@ -42,6 +48,9 @@ type debugLog struct {
 	aborted    bool // the CLI gave one up
 	firstTry   bool // the latest error was its request's first
 	refusals   int  // of the credential, since the API last answered
+
+	answer  reasons.Error // the last error, if the API has not answered since
+	retried bool          // the CLI has asked again after it, or is about to
 
 	// sidePending says that the main loop has not gone on since the last side call.
 	sidePending bool
@@ -140,11 +149,10 @@ func (d *debugLog) read(line []byte) {
 		d.readRequest(text)
 	case strings.HasPrefix(text, "[API:timing] first byte"):
 		d.waiting, d.lone, d.refusals = max(0, d.waiting-1), unknownOrigin, 0
+		d.answer, d.retried = reasons.Error{}, false
 		d.begun++
-	case strings.HasPrefix(text, "API error (attempt "):
-		_, answer, _ := strings.Cut(text, "): ")
-		d.readError(answer)
-		d.firstTry = strings.HasPrefix(text, "API error (attempt 1/")
+	case match.HasAnyPrefix(text, "API error (attempt ", `"API error (attempt `): // quoted, if it has several lines
+		d.readError(string(message[:min(len(message), maxLogError)]))
 	case strings.HasPrefix(text, "Streaming aborted"):
 		d.aborted = true
 	case strings.HasPrefix(text, "Streaming endpoint returned 404"):
@@ -221,9 +229,15 @@ func (d *debugLog) readRequest(text string) {
 }
 
 // readError reads the end of a request that got no response.
-func (d *debugLog) readError(answer string) {
+func (d *debugLog) readError(text string) {
+	attempt, answer, _ := strings.Cut(text, "): ")
+	number, body, _ := strings.Cut(answer, " ")
+	status, _ := strconv.Atoi(number) // "undefined" if there was no answer
+	d.answer = reasons.Read(reasons.ClaudeCode, status, []byte(strings.TrimPrefix(body, number+" ")))
+	d.firstTry = strings.Contains(attempt, "attempt 1/")
+	d.retried = !d.firstTry
 	switch {
-	case match.HasAnyPrefix(answer, "401 ", "403 "):
+	case (status == http.StatusUnauthorized || status == http.StatusForbidden) && d.answer.Reason() == provider.Auth:
 		d.refusals++
 	case strings.HasPrefix(answer, "undefined ") && match.ContainsAny(answer, "timed out", "aborted"):
 		d.aborted = true // the API may have been at work on it

@@ -11,6 +11,7 @@ import (
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/provider/internal/reasons"
 )
 
 const maxMessage = 1000
@@ -23,11 +24,14 @@ const outputLimit = "max_output_tokens"
 type apiError struct {
 	kind       string // coarse, such as "server_error"
 	code       string // finer; newer versions only
-	status     int    // 0 if there was no answer
+	apiCode    string // the API's own
+	apiType    string
+	status     int // 0 if there was no answer
 	stopReason string
 	message    string
 	details    string
 	limit      limitInfo
+	answer     reasons.Error // the last that the debug log quoted, which has what the CLI drops
 }
 
 // limitInfo is the state of a subscription's quota.
@@ -73,56 +77,43 @@ func epoch(seconds float64) time.Time {
 // renewed from none at all: neither sends a request.
 func (e *apiError) failure(hasCredential bool, mask plaintext.Masker) *provider.Failure {
 	message := cmp.Or(e.message, e.details, e.code, e.kind, "Claude Code reported an error and gave no cause")
-	failure := &provider.Failure{Reason: e.reason(hasCredential), Message: mask.Excerpt(message, maxMessage)}
+	cause := e.decode(hasCredential)
+	failure := &provider.Failure{Reason: cause.Reason(), Message: mask.Excerpt(message, maxMessage) + cause.Advice()}
 	if failure.Reason == provider.Quota && e.kind != "billing_error" && e.limit.exhausted() {
 		failure.ResetAt = epoch(e.limit.ResetsAt)
-		failure.ModelOnly = strings.HasPrefix(e.limit.Window, "seven_day_")
+		failure.ModelOnly = strings.HasPrefix(e.limit.Window, "seven_day_") || slices.Contains(cause.Codes, reasons.CreditsRequired)
 	}
 	return failure
 }
 
-func (e *apiError) reason(hasCredential bool) provider.Reason {
-	limited := e.kind == "rate_limit" || e.status == http.StatusTooManyRequests
-	switch {
-	case e.stopReason == "refusal":
-		return provider.Refusal
-	case e.code == "no_credential", e.kind == "authentication_failed" && e.status == 0 && !hasCredential:
-		return provider.NoCredential
-	case e.kind == "billing_error", e.status == http.StatusPaymentRequired, e.code == "usage_limit_reached", limited && e.limit.exhausted():
-		return provider.Quota
-	case limited:
-		return provider.RateLimit
-	case e.kind == "authentication_failed", e.status == http.StatusUnauthorized, e.status == http.StatusForbidden:
-		return provider.Auth
-	case e.kind == "model_not_found", e.status == http.StatusNotFound:
-		return provider.ModelUnavailable
-	case e.status >= http.StatusInternalServerError, e.kind == "overloaded":
-		return provider.Overloaded
-	case e.kind == "server_error", e.status == http.StatusRequestTimeout, e.code == "connection_failed", e.code == "request_timeout":
-		return provider.Network
-	case e.code == "prompt_too_long", e.code == "blocking_limit", e.status == http.StatusRequestEntityTooLarge:
-		return provider.ContextOverflow
+func (e *apiError) decode(hasCredential bool) reasons.Error {
+	cause := reasons.Error{
+		From: reasons.ClaudeCode, Codes: []string{e.apiCode, e.apiType}, Kinds: []string{e.stopReason, e.code, e.kind},
+		Status: e.status, Message: e.message + " " + e.details,
 	}
-	return e.reasonByWords()
+	if e.status != 0 && e.answer.Status == e.status {
+		cause.Codes = append(cause.Codes, e.answer.Codes...)
+		cause.Message += " " + e.answer.Message
+	}
+	if limited := e.kind == "rate_limit" || e.status == http.StatusTooManyRequests; limited && e.limit.exhausted() {
+		cause.Codes = slices.Insert(cause.Codes, 0, reasons.UsageLimit)
+	}
+	if e.kind == "authentication_failed" && e.status == 0 && !hasCredential {
+		cause.Kinds = []string{"no_credential"}
+	}
+	return cause
 }
 
-// reasonByWords is for a bad request, whose codes say no more than that.
-func (e *apiError) reasonByWords() provider.Reason {
-	words := strings.ToLower(e.message + " " + e.details)
-	says := func(phrases ...string) bool { return match.ContainsAny(words, phrases...) }
-	switch {
-	case says("prompt is too long", "context window", "context limit"):
-		return provider.ContextOverflow
-	case says("credit balance", "usage limit"):
-		return provider.Quota
-	case e.status != http.StatusBadRequest:
-		return provider.Crashed
-	case says("messages.", "signature", "tool_use", "tool use concurrency", "thinking` block"):
-		return provider.SessionLost
-	case says("model"):
-		return provider.ModelUnavailable
+// askedInVain is the failure of a CLI that retries an account's trouble as if it could pass.
+// A refused credential is left to refusedCredential, as the CLI may renew it.
+func (d *debugLog) askedInVain(mask plaintext.Masker) *provider.Failure {
+	if !d.retried || d.refusals > 0 {
+		return nil
 	}
-	return provider.Crashed
+	if reason := d.answer.Reason(); reasons.OfAccount(reason) {
+		return provider.Failf(reason, "the API answered %d: %s", d.answer.Status, mask.Line(d.answer.Message, maxMessage))
+	}
+	return nil
 }
 
 // refusesSession says whether the CLI's words at start-up are about a session that

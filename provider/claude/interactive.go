@@ -219,7 +219,7 @@ func (r *interactiveRun) readFiles(now time.Time) {
 	if debug.begun > 0 {
 		r.watcher.Remove(r.path(debugFile))
 	}
-	if failure := r.refusedCredential(debug.refusals); failure != nil {
+	if failure := cmp.Or(r.refusedCredential(debug.refusals), debug.askedInVain(r.Mask)); failure != nil {
 		r.stop(failure)
 	}
 }

@@ -142,7 +142,7 @@ func (p *printRun) read(line lines.Line) {
 		p.setLinger(exitWait)
 	}
 	p.checkLimits()
-	if failure := p.refusedCredential(s.refusals); failure != nil {
+	if failure := cmp.Or(p.refusedCredential(s.refusals), p.account.debug.askedInVain(p.Mask)); failure != nil {
 		p.stop(failure)
 	}
 }

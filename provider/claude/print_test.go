@@ -148,7 +148,7 @@ func TestErrorsWithoutARecording(t *testing.T) {
 		{apiError{kind: "unknown", status: 400, message: "The provided model identifier is invalid"}, provider.ModelUnavailable},
 		{apiError{kind: "unknown", status: 400, message: "temperature: out of range"}, provider.Crashed},
 	} {
-		same(t, fmt.Sprintf("%+v", row.failed), row.failed.reason(true), row.want)
+		same(t, fmt.Sprintf("%+v", row.failed), row.failed.decode(true).Reason(), row.want)
 	}
 }
 

@@ -48,6 +48,8 @@ type resultLine struct {
 	Terminal   string         `json:"terminal_reason"`
 	APICode    string         `json:"api_error"`
 	APIStatus  int            `json:"api_error_status"`
+	ErrorCode  string         `json:"api_error_code"`
+	ErrorType  string         `json:"api_error_type"`
 
 	Totals    totals `json:"modelUsage"`
 	SinceLast totals `json:"model_usage_since_last_result"`
@@ -207,7 +209,10 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 	case "status":
 		a.setCompacting(system.Status == "compacting")
 	case "api_retry":
-		if errorKind == "authentication_failed" {
+		a.readDebugLog()
+		a.debug.retried = true
+		// The CLI takes a proxy's 401 for the API's too. The log, if it has the answer, tells them apart.
+		if errorKind == "authentication_failed" && (a.debug.refusals > 0 || a.debug.answer.Status == 0) {
 			s.refusals = system.Attempt
 		}
 	case "task_started":
@@ -300,6 +305,7 @@ func (s *stream) failure(hasCredential bool) *provider.Failure {
 		failed := apiError{
 			kind: s.errorKind, code: cmp.Or(result.APICode, result.Terminal), status: result.APIStatus,
 			stopReason: result.StopReason, message: problems, limit: s.limit,
+			apiCode: result.ErrorCode, apiType: result.ErrorType, answer: s.account.debug.answer,
 		}
 		// The text is the agent's own, unless the API failed.
 		if s.errorKind != "" || result.APIStatus != 0 || s.account.main.words.latest == nil {

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,21 +12,17 @@ import (
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/provider/internal/reasons"
 )
 
 // refusedRefresh is the code of a login that the sign-in service no longer renews.
 const refusedRefresh = "unauthorized"
 
-// classifyError gives the reason for one of Codex's errors: by its code, else
-// its HTTP status, else its words. Now is in Codex's time zone.
+// classifyError describes one of Codex's errors. Now is in Codex's time zone.
 func classifyError(cause turnError, limits rateLimits, now time.Time, mask plaintext.Masker) *provider.Failure {
-	code, status := cause.code()
-	message := cause.Message
-	reason := cmp.Or(reasonOfCode(code), reasonOfStatus(cmp.Or(status, statusIn(message))), reasonOfWords(message))
-	if reason == "" && match.ContainsAny(code, "connection_failed", "stream_disconnected") && status == 0 {
-		reason = provider.Network
-	}
-	failure := &provider.Failure{Reason: cmp.Or(reason, provider.Crashed), Message: cmp.Or(mask.Line(message, maxQuoted), "Codex's turn failed with no message")}
+	decoded, message := cause.decode(), cause.Message
+	reason := decoded.Reason()
+	failure := &provider.Failure{Reason: reason, Message: cmp.Or(mask.Line(message, maxQuoted), "Codex's turn failed with no message") + decoded.Advice()}
 	switch reason {
 	case provider.Quota:
 		full, reset := limits.exhausted()
@@ -42,78 +37,37 @@ func classifyError(cause turnError, limits rateLimits, now time.Time, mask plain
 	return failure
 }
 
-func reasonOfCode(code string) provider.Reason {
-	switch code {
-	case "usage_limit_exceeded":
-		return provider.Quota
-	case "rate_limit_exceeded":
-		return provider.RateLimit
-	case "server_overloaded", "internal_server_error":
-		return provider.Overloaded
-	case refusedRefresh:
-		return provider.Auth
-	case "model_not_found":
-		return provider.ModelUnavailable
-	case "context_window_exceeded":
-		return provider.ContextOverflow
-	case "cyber_policy", "bio_policy", "invalid_prompt", "misalignment_policy_violation":
-		return provider.Refusal
+// decode gathers what Codex kept of the API's answer. After a 400, its message is the whole body.
+func (e turnError) decode() reasons.Error {
+	kind, status := e.code()
+	decoded := reasons.Read(reasons.Codex, cmp.Or(status, statusIn(e.Message)), []byte(e.Message))
+	if status == 0 { // a kind that has a status says only that a request failed
+		decoded.Kinds = []string{kind}
 	}
-	return ""
+	return decoded
 }
 
 func reasonOfStatus(status int) provider.Reason {
-	switch {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return provider.Auth
-	case status == http.StatusPaymentRequired:
-		return provider.Quota
-	case status == http.StatusNotFound:
-		return provider.ModelUnavailable
-	case status == http.StatusRequestTimeout:
-		return provider.Network
-	case status == http.StatusTooManyRequests:
-		return provider.RateLimit
-	case status >= http.StatusInternalServerError:
-		return provider.Overloaded
-	}
-	return ""
-}
-
-// wordings is in order of precedence: Codex wraps a cause in "stream disconnected".
-var wordings = []struct {
-	reason  provider.Reason
-	phrases []string
-}{
-	{provider.SessionLost, []string{
-		"invalid_encrypted_content", "encrypted content", "no tool output found for", "no tool call found for",
-		"was provided without its required", "items are not persisted",
-	}},
-	{provider.Quota, []string{"hit your usage limit", "quota exceeded", "to use codex with", "out of credits"}},
-	{provider.RateLimit, []string{"rate limit"}},
-	{provider.Overloaded, []string{"at capacity", "high demand", "overloaded", "an error occurred while processing"}},
-	// Codex loses its network policy when the login changes under it.
-	{provider.Auth, []string{"access token could not be refreshed", "application network policy is unavailable"}},
-	{provider.ModelUnavailable, []string{"model is not supported", "model does not exist", "model_not_found", "requires a newer version of codex"}},
-	{provider.ContextOverflow, []string{"ran out of room", "context_length_exceeded"}},
-	{provider.Refusal, []string{"flagged for possible", "flagged as potentially violating", "content_filter"}},
-	{provider.BadReply, []string{"reason: max_output_tokens"}},
-	{provider.Network, []string{"stream disconnected", "waiting for network", "connection failed", "error sending request", "timed out"}},
+	return telling(reasons.Error{From: reasons.Codex, Status: status})
 }
 
 func reasonOfWords(message string) provider.Reason {
-	message = strings.ToLower(message)
-	for _, wording := range wordings {
-		if match.ContainsAny(message, wording.phrases...) {
-			return wording.reason
-		}
+	return telling(turnError{Message: message}.decode())
+}
+
+// telling is the error's reason, or nothing if it has no better one than a crash.
+func telling(cause reasons.Error) provider.Reason {
+	if reason := cause.Reason(); reason != provider.Crashed {
+		return reason
 	}
 	return ""
 }
 
 var (
-	statusPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:unexpected status|last status:) (\d{3})\b`) })
-	resetPattern  = sync.OnceValue(func() *regexp.Regexp {
+	statusPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:unexpected status|last status:|\(status) (\d{3})\b`)
+	})
+	resetPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)try again (?:in (\d+(?:\.\d+)?) ?(ms|s|m|h)|at (?:(\w{3} \d{1,2})\w\w(, \d{4} ))?(\d{1,2}:\d\d [AP]M))`)
 	})
 )

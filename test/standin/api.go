@@ -223,6 +223,10 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, parse func(body []by
 	for name, value := range e.step.Header {
 		w.Header().Set(name, value)
 	}
+	if e.step.Error != nil {
+		e.step.Error.write(w)
+		return
+	}
 	answer(e)
 }
 

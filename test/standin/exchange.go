@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/pricing"
@@ -101,6 +102,15 @@ func (e exchange) send(events ...Object) {
 		}
 		writeEvent(e.w, event)
 	}
+}
+
+func (e Error) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	if strings.HasPrefix(e.Body, "<") {
+		w.Header().Set("Content-Type", "text/html")
+	}
+	w.WriteHeader(e.Status)
+	_, _ = io.WriteString(w, e.Body)
 }
 
 // writeEvent also knows Chat Completions, whose events have no type and end with a nil one.

@@ -17,6 +17,8 @@ type Step struct {
 	Subagent *Subagent
 
 	Fault Fault
+	// Error is sent as it is, for an answer that no Fault gives.
+	Error *Error
 	// ResetAt is the end of a quota; zero means an hour from now.
 	ResetAt    time.Time
 	RetryAfter time.Duration // sent as Retry-After with a fault
@@ -57,6 +59,12 @@ type Step struct {
 
 	// Forever repeats this step for every later request.
 	Forever bool
+}
+
+// Error is an answer with any status and body. One that starts with "<" is sent as a web page.
+type Error struct {
+	Status int
+	Body   string
 }
 
 // ToolCall is a call of a named tool.
