@@ -50,7 +50,7 @@ func newAttempt(request provider.Request, host host, credential credential) *att
 		Version: checkpointVersion, Home: host.home, Started: time.Now(), Session: request.Resume,
 		Billing: credential.billing, Region: host.region(), Background: asksForBackgroundCalls(request.Settings.ExtraArgs),
 	})
-	a.rollouts.sandboxed = !request.Settings.BypassSandbox
+	a.rollouts.sandbox = sandboxOf(request.Settings)
 	if request.Resume == "" {
 		a.rollouts.Opening = openingOf(request.Workdir, request.Prompt)
 	}

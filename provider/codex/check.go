@@ -25,8 +25,9 @@ func (cli) Screen(request provider.Request) provider.Readiness {
 func (h host) screen(request provider.Request, login storedLogin) provider.Readiness {
 	credential := h.chooseCredential(login)
 	ready := provider.Readiness{Obstacle: credential.missing, Credential: credential.source, Billing: credential.billing, Account: credential.account()}
+	ready.Obstacle = cmp.Or(roleConflict(request.Settings), ready.Obstacle)
 	ready.Route = h.route()
-	if !request.Settings.AllowGitAndNetwork && !request.Settings.BypassSandbox {
+	if sandboxOf(request.Settings) == workspaceSandbox {
 		ready.Cautions = []string{"in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should"}
 	}
 	var err error
@@ -52,7 +53,7 @@ func (cli) Check(ctx context.Context, request provider.Request) provider.Readine
 		return ready
 	}
 	var probes sync.WaitGroup
-	if !request.Settings.BypassSandbox && ready.Obstacle == nil {
+	if sandboxOf(request.Settings) != noSandbox && ready.Obstacle == nil {
 		probes.Go(func() { ready.Obstacle = host.checkSandbox(ctx, request, ready.Binary) })
 	}
 	version, err := release.Version(ctx, request, ready.Binary, host.env.List())

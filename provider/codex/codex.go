@@ -32,8 +32,9 @@ func (cli) Traits() provider.Traits {
 		Defaults: provider.Settings{SystemPromptMode: "append"},
 		Keys: []string{
 			"authMode", "dangerouslyBypassApprovalsAndSandbox", "search", "allowGitAndNetwork",
-			"passMcpToCli", "systemPromptMode", "command", "extraArgs", "env",
+			"passMcpToCli", "systemPromptMode", "command", "extraArgs", "env", "readOnly", "replySchema", "appendSystemPrompt",
 		},
+		Images: true,
 
 		ModelPrefixes:       models.Prefixes(pricing.OpenAI),
 		TestedVersions:      []string{"0.177.3"},

@@ -14,9 +14,10 @@ import (
 
 const bypassFlag = "--dangerously-bypass-approvals-and-sandbox"
 
-// command is one `codex exec`: its argv, and the profile that holds what argv must not.
+// command is one `codex exec`: its argv, its input, and the profile that holds what argv must not.
 type command struct {
 	argv    []string
+	input   input
 	profile profile
 }
 
@@ -36,10 +37,15 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 	if err != nil {
 		return command{}, err
 	}
+	input, err := buildInput(request)
+	if err != nil {
+		return command{}, err
+	}
 	askForLog(env, logFilter)
 
 	// extraArgs go first, so that one of the launcher's flags ends any list of values.
 	argv := append([]string{binary(request), "exec"}, settings.ExtraArgs...)
+	argv = append(argv, input.args()...)
 	argv = append(argv, "--json", "--skip-git-repo-check", "-C", request.Workdir, "--model", settings.Model)
 	if settings.Effort != "" {
 		argv = append(argv, "-c", fmt.Sprintf("model_reasoning_effort=%q", settings.Effort))
@@ -57,15 +63,19 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 	if request.Resume != "" {
 		argv = append(argv, "resume", request.Resume)
 	}
-	return command{argv: append(argv, "-"), profile: profile}, nil
+	return command{argv: append(argv, "-"), input: input, profile: profile}, nil
 }
 
 func sandboxArgs(request provider.Request) []string {
-	if request.Settings.BypassSandbox {
+	kind := sandboxOf(request.Settings)
+	if kind == noSandbox {
 		return []string{bypassFlag}
 	}
+	if kind == readOnlySandbox {
+		return readOnlyArgs
+	}
 	args := []string{"--sandbox", "workspace-write", "-c", `approval_policy="never"`}
-	if request.Settings.AllowGitAndNetwork {
+	if kind == gitAndNetworkSandbox {
 		args = append(args, "-c", "sandbox_workspace_write.network_access=true")
 		for _, dir := range gitDirs(request.Workdir) {
 			args = append(args, "--add-dir", dir)

@@ -34,7 +34,7 @@ func FuzzRollout(f *testing.F) {
 	f.Add(recorded("0.158.0-text.rollout.jsonl"))
 	f.Fuzz(func(t *testing.T, text string) {
 		f := newFollower(provider.Request{}, checkpoint{})
-		f.sandboxed = true
+		f.sandbox = workspaceSandbox
 		for line := range strings.Lines(text) {
 			f.read(&f.main, []byte(line), false)
 		}

@@ -35,6 +35,7 @@ type profile struct {
 
 	DeveloperInstructions string               `toml:"developer_instructions,omitempty"`
 	InstructionsFile      string               `toml:"model_instructions_file,omitempty"`
+	Projects              *bool                `toml:"projects,omitempty"` // see readOnlyArgs
 	MCPStartupGrace       *int                 `toml:"mcp_optional_startup_grace_ms,omitempty"`
 	MCPServers            map[string]mcpServer `toml:"mcp_servers,omitempty"`
 }
@@ -52,10 +53,19 @@ type mcpServer struct {
 func buildProfile(request provider.Request, env *environ.Env) (profile, error) {
 	p := profile{scratch: request.Scratch}
 	prompt := strings.ToValidUTF8(request.Agent.SystemPrompt, "\uFFFD")
-	if prompt != "" && request.Settings.SystemPromptMode == "replace" {
+	added := strings.ToValidUTF8(request.Settings.AppendSystemPrompt, "\uFFFD")
+	replaces := prompt != "" && request.Settings.SystemPromptMode == "replace" // what is only appended replaces nothing
+	if prompt != "" && added != "" {
+		prompt += "\n\n"
+	}
+	prompt += added
+	if replaces {
 		p.instructions, p.InstructionsFile = prompt, filepath.Join(p.scratch, "instructions.md")
 	} else {
 		p.DeveloperInstructions = prompt
+	}
+	if request.Settings.ReadOnly {
+		p.Projects = new(false)
 	}
 	if request.Settings.PassMCPToCLI {
 		if err := p.addServers(request.Agent.MCPServers, env); err != nil {
@@ -66,7 +76,7 @@ func buildProfile(request provider.Request, env *environ.Env) (profile, error) {
 		p.MCPStartupGrace = new(0) // otherwise a server that takes a second to start is left out
 		askForLog(env, mcpLogFilter)
 	}
-	if prompt != "" || len(p.MCPServers) > 0 {
+	if prompt != "" || len(p.MCPServers) > 0 || p.Projects != nil {
 		p.name = profilePrefix + cache.Digest(p.scratch)
 	}
 	return p, nil

@@ -207,6 +207,7 @@ type rateLimits struct {
 	Secondary limitWindow `json:"secondary"`
 	Credits   struct {
 		Available bool `json:"has_credits"`
+		Unlimited bool `json:"unlimited"`
 	} `json:"credits"`
 }
 

@@ -106,6 +106,9 @@ func (a *attempt) noteUnfinishedWork(exit proc.Exit, stoppedBy *provider.Failure
 	if a.rollouts.reply.tooLong {
 		warn("Codex's reply was over %d MiB, and was dropped", proc.DefaultMaxLine>>20)
 	}
+	if a.rollouts.unseenPrompt != nil && a.rollouts.responses > 0 {
+		warn("Codex keeps the system prompt that a session began with until it compacts, so this run's did not apply; start a new session to change it")
+	}
 	if exit.SweepErr != nil {
 		warn("%v", exit.SweepErr)
 	}

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -35,8 +36,11 @@ type tally struct {
 	finished []string
 	warnings warnings.List
 
-	sandboxed bool
-	region    string
+	// unseenPrompt is a resume's system prompt as a rollout would quote it, until one does.
+	unseenPrompt []byte
+
+	sandbox sandbox
+	region  string
 }
 
 // thread is the state of the main loop or a sub-agent, each of which has a rollout.
@@ -69,6 +73,9 @@ func hasSubkind(kind []byte) bool {
 // read takes a line of a thread's rollout. Of a line that an earlier run wrote,
 // it takes only the settings, which last until Codex records a change.
 func (t *tally) read(th *thread, line []byte, earlier bool) {
+	if t.unseenPrompt != nil && th == &t.main && bytes.Contains(line, t.unseenPrompt) {
+		t.unseenPrompt = nil
+	}
 	kind, subkind := classify(line, "payload", hasSubkind)
 	switch {
 	case string(kind) == "turn_context":
@@ -253,7 +260,7 @@ type quota struct {
 
 func (q *quota) noteServed(limits rateLimits) {
 	full, _ := limits.exhausted()
-	q.overage = q.overage || full && limits.Credits.Available
+	q.overage = q.overage || full && (limits.Credits.Available || limits.Credits.Unlimited)
 	if limits.isPlans() {
 		q.sawPlan = true
 	} else {

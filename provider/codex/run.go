@@ -38,7 +38,9 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 	failed := func(failure *provider.Failure) provider.Result {
 		return provider.Result{Failure: failure, Billing: credential.billing}
 	}
-	switch {
+	switch conflict := roleConflict(request.Settings); {
+	case conflict != nil:
+		return failed(conflict)
 	case err != nil:
 		return failed(provider.Failf(provider.Unavailable, "%v", err))
 	case credential.missing != nil:
@@ -47,14 +49,21 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 		// Codex would start a new thread, and not say so.
 		return failed(provider.Failf(provider.SessionLost, "%q is not the id of a Codex session", plaintext.Masker(request.Mask).Line(request.Resume, maxQuoted)))
 	}
+	if err := command.input.install(); err != nil {
+		return failed(provider.Failf(provider.Unavailable, "cannot pass Codex its input: %v", err))
+	}
 
+	request.Prompt = command.input.prompt
 	a := newAttempt(request, host, credential)
+	if added := command.profile.DeveloperInstructions; added != "" && request.Resume != "" {
+		a.rollouts.unseenPrompt = asQuoted(added)
+	}
 	a.rollouts.ProfileLink = command.profile.link(host.home)
 	a.rollouts.warnings.Add(command.profile.warnings...)
 	if request.Cache != "" { // where Check has left it
 		a.rollouts.CLIVersion, _ = release.Version(ctx, request, binary(request), host.env.List())
 	}
-	if !request.Settings.BypassSandbox {
+	if a.rollouts.sandbox != noSandbox {
 		a.rollouts.MountPoints = mountPointsOf(command.argv, request.Workdir, host.env.Get("TMPDIR"))
 	}
 	a.rollouts.report(request.Observer)

@@ -15,13 +15,39 @@ import (
 	"rig.internal/launcher/provider/internal/match"
 )
 
+// sandbox is what Codex's commands may do.
+type sandbox int
+
+const (
+	noSandbox sandbox = iota
+	gitAndNetworkSandbox
+	workspaceSandbox
+	readOnlySandbox
+)
+
+func sandboxOf(settings provider.Settings) sandbox {
+	switch {
+	case settings.ReadOnly:
+		return readOnlySandbox
+	case settings.BypassSandbox:
+		return noSandbox
+	case settings.AllowGitAndNetwork:
+		return gitAndNetworkSandbox
+	}
+	return workspaceSandbox
+}
+
 // sandboxMaxAge is how long a probe that passed stands for later ones.
 const sandboxMaxAge = time.Hour
 
 // checkSandbox finds a sandbox that cannot start. Codex would run no command
 // there, and still report success. Only a pass is cached, so a fix shows at once.
 func (h host) checkSandbox(ctx context.Context, request provider.Request, path string) *provider.Failure {
-	argv := []string{path, "sandbox", "-c", `sandbox_mode="workspace-write"`}
+	mode, otherwise := "workspace-write", "or set dangerouslyBypassApprovalsAndSandbox if the container is sandbox enough"
+	if request.Settings.ReadOnly {
+		mode, otherwise = "read-only", "as readOnly depends on it"
+	}
+	argv := []string{path, "sandbox", "-c", fmt.Sprintf("sandbox_mode=%q", mode)}
 	for _, o := range parseOptions(request.Settings.ExtraArgs) {
 		if o.name == "--enable" || o.name == "--disable" || strings.HasPrefix(o.configKey(), "features.") {
 			argv = append(argv, o.name, o.value)
@@ -36,8 +62,8 @@ func (h host) checkSandbox(ctx context.Context, request provider.Request, path s
 	}
 	exit, err := probe(ctx, proc.Spec{Argv: argv, Env: h.env.List(), Dir: request.Workdir, Marker: request.Marker})
 	if cause := sandboxFault(exit); cause != "" {
-		return provider.Failf(provider.Unavailable, "Codex's sandbox cannot start here (%s); allow user namespaces, "+
-			"or set dangerouslyBypassApprovalsAndSandbox if the container is sandbox enough", plaintext.Masker(request.Mask).Line(cause, maxQuoted))
+		return provider.Failf(provider.Unavailable, "Codex's sandbox cannot start here (%s); allow user namespaces, %s",
+			plaintext.Masker(request.Mask).Line(cause, maxQuoted), otherwise)
 	}
 	if err == nil && exit.Code == 0 && !exit.Stopped {
 		passed.Store(conditions)

@@ -3,6 +3,8 @@ package codex
 import (
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/skim"
@@ -60,6 +62,12 @@ func payloadWord(line []byte, member string) string {
 		}
 	}
 	return ""
+}
+
+// asQuoted is a text as it stands inside a rollout's line.
+func asQuoted(text string) []byte {
+	quoted, _ := jsontext.AppendQuote(nil, text) // it mends what is no UTF-8
+	return quoted[1 : len(quoted)-1]
 }
 
 // maxQuoted bounds a tool's input or an error's message.

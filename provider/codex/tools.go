@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
@@ -58,9 +57,9 @@ func (t *tally) endTool(th *thread, line []byte) {
 	i := max(0, slices.IndexFunc(th.tools, func(tool openTool) bool { return tool.callID == id }))
 	tool := th.tools[i]
 	th.tools = slices.Delete(th.tools, i, i+1)
-	refused := t.sandboxed && denied(tool.Name, string(head), th.commandRan)
+	refused := t.sandbox.denied(tool.Name, string(head), th.commandRan)
 	if refused {
-		t.warnings.Addf("Codex's sandbox denied %s: %s", tool.Name, tool.Input)
+		t.warnings.Addf("Codex's sandbox denied %s: %s (%s)", tool.Name, tool.Input, t.sandbox.remedy(string(head)))
 	}
 	at := timeOf(line)
 	t.log.Close(tool.step, at, refused)
@@ -88,18 +87,6 @@ func (t *tally) closeTools(th *thread, at time.Time) {
 		t.log.Close(tool.step, at, true)
 	}
 	th.tools = th.tools[:0]
-}
-
-// denied reads a tool's output, as a denial has no record of its own. Codex
-// leaves out the command's record too, but only if it failed at once.
-func denied(tool, output string, recorded bool) bool {
-	if !slices.Contains([]string{shellTool, "write_stdin", scriptTool, "apply_patch"}, tool) {
-		return false
-	}
-	if recorded {
-		return strings.Contains(output, "Read-only file system") && !match.ContainsAny(output, "exited with code 0", `exit_code\":0`)
-	}
-	return match.ContainsAny(output, "Read-only file system", "Operation not permitted", "Permission denied", "patch rejected", "approval policy is")
 }
 
 // noteHostedSearch takes a search that the API ran as part of a response.

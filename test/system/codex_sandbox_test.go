@@ -51,6 +51,7 @@ func TestCodexSandboxEditsAndCommitsOnlyWhenAllowed(t *testing.T) {
 	if w.Read("work/file") != "text\n" || w.Shell("git log -1 --format=%s") != "first\n" || !strings.Contains(warnings, "sandbox denied exec_command: echo text") {
 		t.Errorf("want an edit, no commit and a warning; the warnings are %q", warnings)
 	}
+	harness.AssertContains(t, warnings, "allowGitAndNetwork allows it")
 
 	w.LLM(sandboxLLM(harness.Map{"allowGitAndNetwork": true}))
 	for _, dir := range []string{"work", "linked"} {
