@@ -54,6 +54,7 @@ type Event struct {
 	RunLabels   map[string]string `json:"runLabels"`
 	ConfigHash  string            `json:"configHash"`
 	Round       int               `json:"round,omitzero"`
+	ParentRunID string            `json:"parentRunId,omitzero"` // the run whose tool started this one
 
 	// The last hop that ran, as its provider applied it; empty if none ran.
 	Hop      string `json:"hop"`

@@ -61,6 +61,7 @@ type Identity struct {
 	RunLabels   map[string]string `json:"runLabels,omitempty"`
 	ConfigHash  string            `json:"configHash"`
 	Round       int               `json:"round,omitzero"`
+	ParentRunID string            `json:"parentRunId,omitzero"`
 }
 
 // Launched is an attempt that is about to start.

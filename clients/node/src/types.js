@@ -84,7 +84,7 @@
 
 /**
  * @typedef {Spend & {
- *   runId: string, hop: string, model: string, outcome: string, reason: string,
+ *   runId: string, parentRunId?: string, hop: string, model: string, outcome: string, reason: string,
  *   turns: number, durationMs: number, sessionId: string, hops: Attempt[],
  * }} UsageEvent
  */
