@@ -45,6 +45,12 @@ func markEnv(env []string, attempt, child mark) []string {
 	return append(slices.Clip(env), MarkVariable+"="+strings.Join(words, " "))
 }
 
+// isDisplacedOn says whether a process has another attempt's stamp.
+func (m mark) isDisplacedOn(pid int) bool {
+	stamp := readStamp(pid)
+	return stamp>>(2*stampBits) == 1 && stamp&m.mask != m.stamp
+}
+
 func (m mark) isOn(pid int) bool {
 	if readStamp(pid)&m.mask == m.stamp {
 		return true

@@ -9,9 +9,9 @@ type Tree struct {
 	Children []Tree
 }
 
-// Trees returns the running children that carry marker, with their descendants.
-// It lists no other process, so it is cheap to call again and again. It is
-// empty where the system does not tell a process's children.
+// Trees returns the running children that carry marker, with their descendants
+// but for those of another launcher's attempt. It lists no other process, so it
+// is cheap to call again and again. It is empty where the system does not tell a process's children.
 func Trees(marker string) []Tree {
 	var pids []int
 	children.mu.Lock()
@@ -22,17 +22,20 @@ func Trees(marker string) []Tree {
 	}
 	children.mu.Unlock()
 	room := maxTreeSize
-	return treesOf(pids, &room)
+	return attemptMark(marker).treesOf(pids, &room)
 }
 
-func treesOf(pids []int, room *int) (trees []Tree) {
+func (m mark) treesOf(pids []int, room *int) (trees []Tree) {
 	for _, pid := range pids {
 		if *room == 0 {
 			break
 		}
+		if m.isDisplacedOn(pid) {
+			continue
+		}
 		*room--
 		below, _ := childPids(pid)
-		trees = append(trees, Tree{Argv: readArgv(pid), Children: treesOf(below, room)})
+		trees = append(trees, Tree{Argv: readArgv(pid), Children: m.treesOf(below, room)})
 	}
 	return trees
 }
