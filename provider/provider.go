@@ -96,6 +96,16 @@ type Traits struct {
 	// a secret. Their values are masked, and a run's caller cannot set them.
 	// The first is the one to set for an API key.
 	CredentialVariables []string
+	// Spends lists the variables from which a hop with these settings may take
+	// the credential that it spends. The config's other hops do not get those.
+	// It starts no process. If it is nil, they are the hop's apiKeyEnv, or else
+	// the CredentialVariables.
+	Spends func(Request) []string
+	// IsSubscription says whether a variable holds a token of one of Vendor's
+	// subscriptions. Another vendor's hop does not get it.
+	IsSubscription func(variable, value string) bool
+	// Tools says what its CLI does to the environment of a hop's tools.
+	Tools func(Request) ToolEnvironment
 	// HomeVariables are those, besides HOME, that say where it keeps its login
 	// and its sessions. A run's caller cannot set them either.
 	HomeVariables []string
@@ -108,6 +118,17 @@ type Traits struct {
 	// Guarded says whether an environment variable would change its model,
 	// effort, retries, credential or address. A run's caller cannot set those.
 	Guarded func(variable string) bool
+}
+
+// ToolEnvironment is what a launcher must know if a CLI's tool starts it.
+type ToolEnvironment struct {
+	// Set names the variables that the CLI itself sets. A "*" ends a prefix,
+	// which stands for no credential or home variable.
+	Set []string
+	// OfflineVariable is set by the CLI for a tool that its sandbox cuts off from the network.
+	OfflineVariable string
+	// SandboxFix says how to let a tool out of that sandbox.
+	SandboxFix string
 }
 
 // commonKeys are the config keys that apply on every provider.

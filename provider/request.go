@@ -23,6 +23,12 @@ type Request struct {
 
 	Workdir string   // absolute
 	Environ []string // the environment to start from, as NAME=value
+	// Withheld has the credentials that were taken out of Environ as not this
+	// hop's. No child gets one, unless the config asks for it as ${NAME}.
+	Withheld map[string]string
+	// ForTools names the variables that tools must see even if their CLI filters
+	// their environment. None is a secret.
+	ForTools []string
 
 	// Scratch is a private directory that is removed after the attempt. Only
 	// Run may use it; to Describe it is just a name.

@@ -87,7 +87,7 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	watcher.onTool = nested.noteTool
 	defer watcher.syncing.Wait()
 	request.Observer = watcher
-	result := h.runProvider(ctx, hop.Provider, request)
+	result := h.runProvider(ctx, hop, request)
 	if name := nested.end(); name != "" {
 		result.InexactCauses, result.Warnings = append(result.InexactCauses, usage.NestedCLI), append(result.Warnings, agentcli.Warning(name))
 	}
@@ -111,7 +111,7 @@ func (h *host) newObserver(ctx context.Context, launch chain.Launch) *observer {
 
 // runProvider gives a provider its scratch directory, and keeps its bugs from
 // costing a server its other runs.
-func (h *host) runProvider(ctx context.Context, p provider.Provider, request provider.Request) (result provider.Result) {
+func (h *host) runProvider(ctx context.Context, hop chain.Hop, request provider.Request) (result provider.Result) {
 	if err := os.Mkdir(request.Scratch, 0o700); err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v; set TMPDIR to a directory that can be written", err)}
 	}
@@ -124,7 +124,11 @@ func (h *host) runProvider(ctx context.Context, p provider.Provider, request pro
 			h.log.Warn("cannot remove an attempt's temporary files", zap.Error(err))
 		}
 	}()
-	return p.Run(ctx, request)
+	request, err := h.chain.AllowNesting(h.ID(), hop, request)
+	if err != nil {
+		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v; set TMPDIR to a directory that can be written", err)}
+	}
+	return hop.Provider.Run(ctx, request)
 }
 
 func (h *host) announce(launch chain.Launch) {

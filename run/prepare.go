@@ -37,7 +37,7 @@ func (r *Runner) Prepare(request Request) (*Prepared, error) {
 	if strings.TrimSpace(request.Prompt) == "" {
 		return nil, errors.New("the prompt is empty; say what the agent should do")
 	}
-	if err := p.chain.CheckWorkdir(); err != nil {
+	if err := cmp.Or(p.chain.CheckWorkdir(), p.machine.CheckNesting()); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -94,12 +94,15 @@ func (p *Prepared) identify() error {
 		return err
 	}
 	q, plan, environ := p.request, p.chain.Plan, p.chain.Base.Environ
+	inheritedRepo := strings.ToValidUTF8(setup.Lookup(environ, setup.RepoVariable), "?")
 	id := journal.Identity{
 		EventID: eventID.String(), RunID: cmp.Or(q.RunID, eventID.String()), Task: q.Task, AgentID: p.machine.AgentID(),
-		Repo: cmp.Or(q.Repo, strings.ToValidUTF8(setup.Lookup(environ, "CONDUCTOR_REPO"), "?")), IssueNumber: q.IssueNumber,
+		Repo: cmp.Or(q.Repo, inheritedRepo), IssueNumber: q.IssueNumber, ParentRunID: p.machine.ParentRunID(),
 		Profile: plan.Profile, Round: q.Round, RunLabels: map[string]string{}, ConfigHash: plan.Hash(),
 	}
-	if text := setup.Lookup(environ, "CONDUCTOR_ISSUE_NUMBER"); text != "" && id.IssueNumber == 0 {
+	// An inherited issue is one of the inherited repo's.
+	sameRepo := inheritedRepo == "" || strings.EqualFold(inheritedRepo, id.Repo)
+	if text := setup.Lookup(environ, setup.IssueVariable); text != "" && id.IssueNumber == 0 && sameRepo {
 		if id.IssueNumber, err = strconv.Atoi(strings.TrimPrefix(text, "#")); err != nil || id.IssueNumber < 0 {
 			return fmt.Errorf("CONDUCTOR_ISSUE_NUMBER: %.40q is no issue number; set it to a whole number, or unset it", text)
 		}
@@ -112,5 +115,6 @@ func (p *Prepared) identify() error {
 		id.RunLabels[key] = p.chain.Secrets.Known(value)
 	}
 	p.identity = id
+	p.chain.ShowWork(id.Repo, id.IssueNumber)
 	return nil
 }

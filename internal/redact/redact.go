@@ -38,6 +38,9 @@ func (r *Redactor) Add(value string) {
 	}
 }
 
+// Values returns the secrets that it was told of.
+func (r *Redactor) Values() []string { return slices.Clone(r.values) }
+
 // IsSecretName says whether a variable, header, flag or key of this name is
 // likely to hold a secret.
 func IsSecretName(name string) bool {

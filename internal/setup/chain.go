@@ -34,6 +34,7 @@ type Chain struct {
 
 	machine *Machine
 	file    string // of the config, for errors
+	policy  *Policy
 }
 
 // Resolve makes a chain. It starts nothing and writes nothing; an error means
@@ -62,6 +63,9 @@ func (s *Setup) Resolve(choices Choices) (*Chain, error) {
 	if c.Base.Environ, err = m.environWith(choices.Variables, plan); err != nil {
 		return nil, err
 	}
+	c.Base.ForTools = []string{RepoVariable, IssueVariable, parentVariable}
+	c.policy = NewPolicy(m.Catalog, HopsOf(s.character.LLM, plan, m.Catalog), c.requestOf)
+	c.policy.spent = append(c.policy.spent, m.parent.Spent...)
 	c.Secrets = c.learnSecrets()
 	c.Base.Mask = c.Secrets.Text
 	return c, nil
@@ -78,17 +82,25 @@ func (m *Machine) ScratchPath(marker string) string {
 
 // Request returns what a hop's provider is given.
 func (c *Chain) Request(hop chain.Hop, opening chain.Opening) provider.Request {
+	request := c.requestOf(hop)
+	request.Environ, request.Withheld = c.policy.split(hop, request.Environ)
+	request.Prompt, request.History, request.Resume = opening.Prompt, opening.History, opening.Resume
+	return request
+}
+
+// requestOf is a hop's request before anything is withheld from it.
+func (c *Chain) requestOf(hop chain.Hop) provider.Request {
 	request := c.Base
 	request.Settings = hop.Settings
-	request.Prompt, request.History, request.Resume = opening.Prompt, opening.History, opening.Resume
 	return request
 }
 
 // Describe returns what a hop would start. Its error names where the bad value was set.
 func (c *Chain) Describe(hop chain.Hop, opening chain.Opening) (provider.Invocation, error) {
-	invocation, err := hop.Provider.Describe(c.Request(hop, opening))
+	request := c.Request(hop, opening)
+	invocation, err := hop.Provider.Describe(request)
 	if err == nil {
-		return invocation, nil
+		return namingWithheld(invocation, request), nil
 	}
 	blamed := &chain.ConfigError{File: c.file, Line: hop.Line, Field: "hop " + hop.Name, Problem: err.Error()}
 	if setting, ok := errors.AsType[*provider.SettingError](err); ok {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"rig.internal/launcher/chain"
@@ -18,6 +19,32 @@ const (
 	maxEnvTotal = 1 << 20
 )
 
+// The variables that name a run's work.
+const (
+	RepoVariable  = "CONDUCTOR_REPO"
+	IssueVariable = "CONDUCTOR_ISSUE_NUMBER"
+)
+
+// ShowWork gives every child the run's repo and issue, and no others.
+func (c *Chain) ShowWork(repo string, issue int) {
+	environ := without(c.Base.Environ, RepoVariable, IssueVariable)
+	if repo != "" {
+		environ = append(environ, RepoVariable+"="+repo)
+	}
+	if issue > 0 {
+		environ = append(environ, IssueVariable+"="+strconv.Itoa(issue))
+	}
+	c.Base.Environ = environ
+}
+
+// without returns a copy of an environment that lacks those variables.
+func without(environ []string, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name)
+	})
+}
+
 // environWith returns the machine's environment with a request's laid over it.
 func (m *Machine) environWith(extra map[string]string, plan *chain.Plan) ([]string, error) {
 	if len(extra) == 0 {
@@ -26,13 +53,9 @@ func (m *Machine) environWith(extra map[string]string, plan *chain.Plan) ([]stri
 	if len(extra) > maxEnvEntries {
 		return nil, fmt.Errorf("env: %d variables is over the limit of %d; use fewer", len(extra), maxEnvEntries)
 	}
-	environ := slices.DeleteFunc(slices.Clone(m.environ), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		_, replaced := extra[name]
-		return replaced
-	})
-	total := 0
-	for _, name := range slices.Sorted(maps.Keys(extra)) {
+	names := slices.Sorted(maps.Keys(extra))
+	environ, total := without(m.environ, names...), 0
+	for _, name := range names {
 		entry := name + "=" + extra[name]
 		total += len(entry)
 		switch {
@@ -53,7 +76,7 @@ func (m *Machine) environWith(extra map[string]string, plan *chain.Plan) ([]stri
 func (m *Machine) isGuarded(name string, plan *chain.Plan) bool {
 	upper := strings.ToUpper(name)
 	// HOME picks the login, and a proxy the address.
-	if strings.HasPrefix(upper, "LAUNCHER_") || name == "HOME" || strings.HasSuffix(upper, "_PROXY") {
+	if strings.HasPrefix(upper, "LAUNCHER_") || name == parentVariable || name == "HOME" || strings.HasSuffix(upper, "_PROXY") {
 		return true
 	}
 	for _, p := range m.Catalog.Providers {
@@ -77,4 +100,23 @@ func feeds(name string, settings provider.Settings, guarded func(string) bool) b
 		}
 	}
 	return name == settings.APIKeyEnv
+}
+
+func asMap(environ []string) map[string]string {
+	values := make(map[string]string, len(environ))
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		values[name] = value
+	}
+	return values
+}
+
+// expand replaces each ${VAR} in text. Unlike os.Expand, it leaves any other "$" alone.
+func expand(text string, lookup func(name string) string) string {
+	before, rest, opens := strings.Cut(text, "${")
+	name, after, closes := strings.Cut(rest, "}")
+	if !opens || !closes {
+		return text
+	}
+	return before + lookup(name) + expand(after, lookup)
 }

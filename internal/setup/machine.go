@@ -30,14 +30,18 @@ type Machine struct {
 	Log       *zap.Logger
 
 	environ []string
+	parent  parent // zero unless another launcher's tool started this one
 }
 
 // NewMachine reads an environment of NAME=value entries. It writes nothing. An
 // error means that the environment, or an added provider, is wrong.
 func NewMachine(environ []string, log *zap.Logger, added ...provider.Provider) (*Machine, error) {
 	m := &Machine{environ: environ, Log: log}
-	var err error
-	if m.Catalog, err = Catalog(environ, added...); err != nil {
+	err := m.inherit()
+	if err != nil {
+		return nil, err
+	}
+	if m.Catalog, err = Catalog(m.environ, added...); err != nil {
 		return nil, err
 	}
 	if m.State, err = state.Open(m.ExpandHome(state.Locate(m.Getenv))); err != nil {

@@ -16,8 +16,12 @@ func (c *Chain) learnSecrets() *redact.Redactor {
 	for _, p := range c.machine.Catalog.Providers {
 		secrets.declared = append(secrets.declared, p.Traits().CredentialVariables...)
 	}
+	secrets.declared = append(secrets.declared, c.policy.spent...)
 	for _, hop := range c.Plan.Hops {
 		secrets.declared = append(secrets.declared, hop.Settings.APIKeyEnv)
+	}
+	for _, secret := range c.machine.parent.Secrets {
+		secrets.Add(secret)
 	}
 
 	for _, entry := range c.Base.Environ {

@@ -15,6 +15,7 @@ import (
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/environ"
 	"rig.internal/launcher/provider/internal/warnings"
 	"rig.internal/launcher/provider/internal/watch"
 )
@@ -119,7 +120,7 @@ func (l *launch) mcpServers() map[string]provider.MCPServer {
 		if server.Type == "" && server.Command == "" {
 			server.Type = "http"
 		}
-		servers[name] = server
+		servers[name] = environ.WithWithheld(server, l.Withheld)
 	}
 	return servers
 }

@@ -50,6 +50,10 @@ func (c cli) Traits() provider.Traits {
 
 		Routed:  routed,
 		Guarded: guarded,
+
+		Spends:         spends,
+		IsSubscription: isSubscription,
+		Tools:          c.toolEnvironment,
 	}
 	if c.interactive {
 		traits.Name, traits.Keys = "claude-tmux", append(traits.Keys, "terminal")

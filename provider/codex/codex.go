@@ -44,6 +44,10 @@ func (cli) Traits() provider.Traits {
 
 		Routed:  routed,
 		Guarded: guarded,
+
+		Spends:         spends,
+		IsSubscription: isSubscription,
+		Tools:          toolEnvironment,
 	}
 }
 

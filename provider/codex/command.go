@@ -57,6 +57,7 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 	argv = append(argv, "-c", fmt.Sprintf("web_search=%q", search))
 	argv = append(argv, backgroundOff(settings.ExtraArgs, readUserConfig(codexHome(env, request.Workdir)))...)
 	argv = append(argv, sandboxArgs(request)...)
+	argv = append(argv, pastToolFilter(request, env)...)
 	if profile.name != "" {
 		argv = append(argv, "-p", profile.name)
 	}

@@ -23,6 +23,7 @@ type Env struct {
 // withheld: it does not act behind the config's back.
 func For(request provider.Request, withheld func(name string) bool) *Env {
 	env := &Env{base: map[string]string{}, values: map[string]string{}, set: map[string]bool{}}
+	maps.Copy(env.base, request.Withheld)
 	for _, entry := range request.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		env.base[name] = value
@@ -50,6 +51,30 @@ func (e *Env) Expand(text string) string {
 	return reference().ReplaceAllStringFunc(text, func(match string) string {
 		return e.base[match[len("${"):len(match)-len("}")]]
 	})
+}
+
+// WithWithheld fills in a server's references to the variables that are withheld,
+// for a CLI that expands the others from its own environment.
+func WithWithheld(server provider.MCPServer, withheld map[string]string) provider.MCPServer {
+	expand := func(text string) string {
+		for name, value := range withheld {
+			if strings.Contains(text, "${"+name) {
+				text = regexp.MustCompile(`\$\{`+regexp.QuoteMeta(name)+`(:-[^}]*)?\}`).ReplaceAllLiteralString(text, value)
+			}
+		}
+		return text
+	}
+	server.Command, server.URL = expand(server.Command), expand(server.URL)
+	server.Args, server.Env, server.Headers = slices.Clone(server.Args), maps.Clone(server.Env), maps.Clone(server.Headers)
+	for i, arg := range server.Args {
+		server.Args[i] = expand(arg)
+	}
+	for _, values := range []map[string]string{server.Env, server.Headers} {
+		for name, value := range values {
+			values[name] = expand(value)
+		}
+	}
+	return server
 }
 
 // Get returns a variable's value; an empty one counts as unset.
