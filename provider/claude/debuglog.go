@@ -228,6 +228,17 @@ func (d *debugLog) readRequest(text string) {
 	d.unstreamed = false
 }
 
+// lastAnswer is the API's last error. The CLI writes its log in the background, so it can
+// be a moment behind the news of an error with that status.
+func (d *debugLog) lastAnswer(status int) reasons.Error {
+	const patience, interval = 400 * time.Millisecond, 5 * time.Millisecond // it waits longer than that to retry
+	deadline := time.Now().Add(patience)
+	for d.refresh(); status != 0 && d.answer.Status != status && d.file != nil && time.Now().Before(deadline); d.refresh() {
+		time.Sleep(interval)
+	}
+	return d.answer
+}
+
 // readError reads the end of a request that got no response.
 func (d *debugLog) readError(text string) {
 	attempt, answer, _ := strings.Cut(text, "): ")

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -91,7 +92,8 @@ func (e *apiError) decode(hasCredential bool) reasons.Error {
 		From: reasons.ClaudeCode, Codes: []string{e.apiCode, e.apiType}, Kinds: []string{e.stopReason, e.code, e.kind},
 		Status: e.status, Message: e.message + " " + e.details,
 	}
-	if e.status != 0 && e.answer.Status == e.status {
+	// A hook's record has its status only in its words.
+	if status := e.answer.Status; status != 0 && (status == e.status || strings.Contains(e.message, "API Error: "+strconv.Itoa(status))) {
 		cause.Codes = append(cause.Codes, e.answer.Codes...)
 		cause.Message += " " + e.answer.Message
 	}

@@ -138,7 +138,9 @@ func (r *interactiveRun) answer(call hookCall) {
 	if files := &r.account.files; r.talk.failure != nil {
 		// A signal that comes sooner can cost the record that says why.
 		r.await(func() bool { return files.failure != nil })
-		r.stop(cmp.Or(files.failure, r.talk.failure).failure(r.credential.source != "", r.Mask))
+		failed := cmp.Or(files.failure, r.talk.failure)
+		failed.answer = r.account.debug.lastAnswer(failed.status)
+		r.stop(failed.failure(r.credential.source != "", r.Mask))
 	}
 }
 

@@ -35,6 +35,7 @@ type systemLine struct {
 	TaskType    string `json:"task_type"`
 	Description string `json:"description"`
 	Attempt     int    `json:"attempt"`
+	ErrorStatus int    `json:"error_status"`
 }
 
 type resultLine struct {
@@ -209,10 +210,10 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 	case "status":
 		a.setCompacting(system.Status == "compacting")
 	case "api_retry":
-		a.readDebugLog()
+		answer := a.debug.lastAnswer(system.ErrorStatus)
 		a.debug.retried = true
 		// The CLI takes a proxy's 401 for the API's too. The log, if it has the answer, tells them apart.
-		if errorKind == "authentication_failed" && (a.debug.refusals > 0 || a.debug.answer.Status == 0) {
+		if errorKind == "authentication_failed" && (a.debug.refusals > 0 || answer.Status == 0) {
 			s.refusals = system.Attempt
 		}
 	case "task_started":

@@ -181,11 +181,10 @@ func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {
 			Limit   limitInfo `json:"quotaLimits"`
 		}
 		if intake.Decode(text, &failed); failed.IsError {
-			a.readDebugLog() // the answer is logged before it is recorded here
 			a.files.failure = &apiError{
 				kind: line.Error, code: failed.Code, status: failed.Status, stopReason: m.StopReason,
 				message: m.text(), details: failed.Details, limit: failed.Limit,
-				apiCode: failed.APICode, apiType: failed.APIType, answer: a.debug.answer,
+				apiCode: failed.APICode, apiType: failed.APIType,
 			}
 		}
 		return

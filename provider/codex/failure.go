@@ -47,22 +47,6 @@ func (e turnError) decode() reasons.Error {
 	return decoded
 }
 
-func reasonOfStatus(status int) provider.Reason {
-	return telling(reasons.Error{From: reasons.Codex, Status: status})
-}
-
-func reasonOfWords(message string) provider.Reason {
-	return telling(turnError{Message: message}.decode())
-}
-
-// telling is the error's reason, or nothing if it has no better one than a crash.
-func telling(cause reasons.Error) provider.Reason {
-	if reason := cause.Reason(); reason != provider.Crashed {
-		return reason
-	}
-	return ""
-}
-
 var (
 	statusPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?:unexpected status|last status:|\(status) (\d{3})\b`)

@@ -3,7 +3,6 @@ package codex
 import (
 	"net/http"
 	"strings"
-	"time"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/match"
@@ -35,10 +34,12 @@ func (r *retries) note(message string, limit int) (cause string, giveUp bool) {
 	// Codex hides its first retry on the websocket, and reports it over HTTP.
 	hidOne := strings.HasPrefix(round, "2/") && !strings.HasPrefix(r.round, "1/")
 	r.websocket = hidOne || r.websocket && !strings.HasPrefix(round, "1/")
-	r.round, r.reason = round, classifyError(turnError{Message: cause}, rateLimits{}, time.Time{}, nil).Reason
+	r.round, r.reason = round, turnError{Message: cause}.decode().Reason()
 
 	switch status := statusIn(cause); {
 	case status == http.StatusUnauthorized:
+		return cause, true
+	case r.reason == provider.Quota, r.reason == provider.Auth && status != http.StatusForbidden: // a 403 may be for the websocket alone
 		return cause, true
 	case strings.HasPrefix(round, "waiting"): // for the network, which follows a round of requests over HTTP
 		r.errors = max(r.errors+1, hiddenRequests)
