@@ -20,6 +20,7 @@ TEST_BIN   := $(CURDIR)/.tools/test-bin
 TEST_BUILD := go build -buildvcs=false -ldflags=-w
 
 CLIS       := tools/node_modules/.package-lock.json
+CODE_LISTS := tools/sdks/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
 SDKS       := test/bench/node_modules/.package-lock.json
 
@@ -42,7 +43,7 @@ demo: build $(CLIS) ## Show a fallback on the real CLIs; needs no account
 	@scripts/need.sh demo
 	@TEST_LAUNCHER="$(CURDIR)/bin/launcher" go run ./test/demo
 
-test: $(CLIS) ## Run the tests that need no root
+test: $(CLIS) $(CODE_LISTS) ## Run the tests that need no root
 	@scripts/need.sh test
 	$(TEST_BUILD) -race -o "$(TEST_BIN)/race/" ./cmd/launcher
 	$(TEST_BUILD) -o "$(TEST_BIN)/" ./cmd/launcher ./test/fakecli ./test/mcpserver
@@ -82,14 +83,14 @@ witness: $(CLIS) ## Disturb and stop the real CLIs at random, and compare each e
 fuzz: ## Run every fuzz target for FUZZTIME (30s)
 	scripts/fuzz.sh $(FUZZTIME)
 
-compat: $(CLIS) ## Test other CLI versions: make compat CLAUDE=latest CODEX=0.180.0
+compat: $(CLIS) $(CODE_LISTS) ## Test other CLI versions: make compat CLAUDE=latest CODEX=0.180.0
 	@scripts/need.sh test
 	scripts/compat.sh "$(CLAUDE)" "$(CODEX)" $(TESTFLAGS)
 
-tools: $(CLIS) ## Fetch the pinned CLIs into tools/
+tools: $(CLIS) $(CODE_LISTS) ## Fetch the pinned CLIs and SDKs into tools/
 
 clean: ## Remove what was built and fetched
-	rm -rf bin dist .tools tools/node_modules clients/node/node_modules test/bench/node_modules
+	rm -rf bin dist .tools tools/node_modules tools/sdks/node_modules clients/node/node_modules test/bench/node_modules
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && $(NPM_CI)

@@ -1,6 +1,6 @@
 // Compat prints what the launcher leans on in the CLIs, a fact a line, for
-// `make compat` to compare between versions: flags, models, and the fields of
-// the stream in a run with one tool call.
+// `make compat` to compare between versions: flags, models, error codes, and
+// the fields of the stream in a run with one tool call.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"rig.internal/launcher/test/errorcodes"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
 )
@@ -20,16 +21,19 @@ func main() {
 	err := harness.Do(func(t harness.T) {
 		report("claude", claudeFacts(harness.New(t)))
 		report("codex", codexFacts(harness.New(t)))
+		report("api error", errorcodes.API(t))
+		report("claude error", slices.Concat(errorcodes.ClaudeCode(t), errorcodes.ClaudeCodeLimits(t)))
+		report("codex error", errorcodes.Codex(harness.New(t)))
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func report(cli string, facts []string) {
+func report(topic string, facts []string) {
 	slices.Sort(facts)
 	for _, fact := range slices.Compact(facts) {
-		fmt.Println(cli, fact)
+		fmt.Println(topic, fact)
 	}
 }
 

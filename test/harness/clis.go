@@ -61,7 +61,14 @@ func (c CLI) Path(t T) string {
 
 func (c CLI) dir(t T) string { return filepath.Join(modulesDir(t), string(c)) }
 
-// modulesDir holds the CLIs; `make compat` sets TEST_TOOLS to try other versions.
-func modulesDir(t T) string {
-	return filepath.Join(cmp.Or(os.Getenv("TEST_TOOLS"), filepath.Join(Root(t), "tools")), "node_modules")
+func modulesDir(t T) string { return filepath.Join(toolsDir(t), "node_modules") }
+
+// SDKFile is the path of a file in the vendors' pinned SDKs, such as "openai/package.json".
+func SDKFile(t T, name string) string {
+	return filepath.Join(toolsDir(t), "sdks", "node_modules", name)
+}
+
+// toolsDir holds the pinned packages; `make compat` sets TEST_TOOLS to try other versions.
+func toolsDir(t T) string {
+	return cmp.Or(os.Getenv("TEST_TOOLS"), filepath.Join(Root(t), "tools"))
 }
