@@ -297,7 +297,7 @@ func (s *stream) failure(hasCredential bool) *provider.Failure {
 	case result.Subtype == "error_max_budget_usd":
 		return provider.Failf(provider.Budget, "stopped at the run's budget")
 	case result.Subtype == "error_max_structured_output_retries":
-		return missedSchema(s.mask.Excerpt(problems, maxMessage))
+		return missedSchema()
 	case refusesSession(problems):
 		return provider.Failf(provider.SessionLost, "%s", s.mask.Excerpt(problems, maxMessage))
 	case s.errorKind == outputLimit:

@@ -56,17 +56,17 @@ func (g *gate) limitAfterBatch(h *hook) *provider.Failure {
 		if call.Name != replyTool || h.AgentID != "" {
 			continue
 		}
-		verdict := skim.New(call.Response).Text()
-		if verdict == replyAccepted {
+		if skim.New(call.Response).Text() == replyAccepted {
 			return nil
 		}
 		if g.outOfTries() {
-			limit = missedSchema(g.lastOf(verdict))
+			limit = missedSchema()
 		}
 	}
 	return limit
 }
 
-func missedSchema(problem string) *provider.Failure {
-	return provider.Failf(provider.BadReply, "the reply missed the schema at every try: %s", problem)
+// missedSchema leaves out the CLI's reason, which can quote the reply.
+func missedSchema() *provider.Failure {
+	return provider.Failf(provider.BadReply, "its reply does not match the replySchema")
 }
