@@ -104,11 +104,8 @@ func (l *launch) writeFiles() error {
 	if l.passesMCP() {
 		err = errors.Join(err, writeJSON(l.path(mcpFile), map[string]any{"mcpServers": l.mcpServers()}))
 	}
-	if l.Settings.ReadOnly {
-		err = errors.Join(err, l.writeInstructions())
-	}
-	if prompt := l.systemPrompt(); prompt != "" {
-		err = errors.Join(err, os.WriteFile(l.path(systemPromptFile), []byte(prompt), 0o600))
+	if l.systemPrompt() != "" {
+		err = errors.Join(err, l.writeSystemPrompt())
 	}
 	return err
 }

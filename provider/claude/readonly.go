@@ -13,6 +13,9 @@ import (
 
 const dontAsk = "dontAsk"
 
+const readOnlyNote = "This run is read-only. Read files, and run plain reading commands such as `git diff`, `git log` and `grep`. " +
+	"Any other command is denied, and so is git with an option before its subcommand."
+
 // readingTools are the built-in tools of a read-only run, and of its sub-agents.
 var readingTools = []string{"Read", "Grep", "Glob", "Bash", "Agent", "TaskStop", "ToolSearch", "WebFetch", "WebSearch", "ListMcpResourcesTool", "ReadMcpResourceTool"}
 
@@ -26,7 +29,7 @@ var keptUserKeys = []string{
 }
 
 func (l *launch) readOnlyArgs() []string {
-	args := []string{"--setting-sources=", "--strict-mcp-config", "--add-dir", l.path(instructionsDir), "--disallowedTools", isolatedAgents}
+	args := []string{"--setting-sources=", "--strict-mcp-config", "--disallowedTools", isolatedAgents}
 	if _, narrowed := flagValues(l.Settings.ExtraArgs)["--tools"]; !narrowed {
 		args = append(args, "--tools", strings.Join(readingTools, ","))
 	}

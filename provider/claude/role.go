@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,7 +55,6 @@ func (l *launch) refusesRole() *provider.Failure {
 func (l *launch) roleVariables() map[string]string {
 	variables := map[string]string{}
 	if l.Settings.ReadOnly {
-		variables["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
 		variables["GIT_OPTIONAL_LOCKS"] = "0" // else `git status` rewrites the index
 	}
 	if l.toolSchema != "" {
@@ -66,7 +66,22 @@ func (l *launch) roleVariables() map[string]string {
 // systemPrompt is the personality and what is appended to it.
 func (l *launch) systemPrompt() string {
 	parts := []string{l.Agent.SystemPrompt, l.Settings.AppendSystemPrompt}
+	if l.Settings.ReadOnly {
+		parts = append(parts, readOnlyNote)
+	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
+func (l *launch) writeSystemPrompt() error {
+	prompt := l.systemPrompt()
+	if l.Settings.ReadOnly {
+		instructions, err := l.readInstructions()
+		if err != nil {
+			return err
+		}
+		prompt += instructions
+	}
+	return os.WriteFile(l.path(systemPromptFile), []byte(prompt), 0o600)
 }
 
 // systemPromptFlag replaces the CLI's prompt only with a personality. An agent's body has replaced it already, and is kept.

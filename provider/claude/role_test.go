@@ -91,7 +91,7 @@ func TestReadOnlyPassesOnTheInstructions(t *testing.T) {
 
 	_, a := newAttempt(t, cli{}, request)
 
-	text, err := os.ReadFile(filepath.Join(a.path(instructionsDir), "CLAUDE.md"))
+	text, err := os.ReadFile(a.path(systemPromptFile))
 	must(t, err)
 	marks := slices.DeleteFunc(strings.Fields(string(text)), func(word string) bool { return word[0] != '<' })
 	same(t, "files", marks, []string{"<user>", "<user-import>", "<outer>", "<root>", "<import>", "<local>", "<rule>"})
