@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"rig.internal/launcher/internal/replyschema"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/provider/internal/warnings"
@@ -18,6 +19,8 @@ type attempt struct {
 	to       target
 	fields   parameters
 	images   []image
+	schema   *replyschema.Schema // nil if any reply will do
+	sentBack int
 	talk     conversation
 	tools    *toolbox
 	log      *steps.Log
@@ -37,14 +40,10 @@ func newAttempt(api *api, request provider.Request, to target) *attempt {
 }
 
 func (a *attempt) run(ctx context.Context) provider.Result {
-	tools, err := httpTools(a.request.Agent.Tools)
+	tools, err := a.prepare()
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
 	}
-	if a.images, err = loadImages(a.request.Images); err != nil {
-		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
-	}
-	a.talk = a.api.open(a.request, a.images)
 	a.deadline = deadlineOf(ctx, a.request.Settings)
 	a.checkpoint()
 	a.setWaiting(true)
@@ -65,7 +64,21 @@ func (a *attempt) run(ctx context.Context) provider.Result {
 	}
 	result := a.log.Finish(failure, a.warnings)
 	result.Model, result.Effort, result.Billing = a.model, a.fields.effort, a.billing()
+	result.SentBack = a.sentBack
 	return result
+}
+
+// prepare does all that can fail before anything is started, and returns the HTTP tools.
+func (a *attempt) prepare() (tools []tool, err error) {
+	if a.schema, err = schemaOf(a.request.Settings); err != nil {
+		return nil, err
+	}
+	if a.images, err = loadImages(a.request.Images); err != nil {
+		return nil, err
+	}
+	a.fields.format = a.api.formatFor(a.schema, a.request, a.to)
+	a.begin()
+	return httpTools(a.request.Agent.Tools)
 }
 
 func (a *attempt) billing() usage.Billing { return a.to.billing(a.request, a.payer) }
@@ -107,11 +120,10 @@ func (a *attempt) converse(ctx context.Context) *provider.Failure {
 		a.request.Observer.Progress(a.log.Turns(), func() string { return latestWords })
 
 		if len(answer.toolCalls) == 0 && answer.ending() != endedPaused {
-			if answer.ending() == endedUnknown {
-				a.warnings.Addf("the reply may not be whole: its stop reason is missing or unknown (%.40q)", answer.stopReason)
+			if ended, failure := a.takeReply(answer); ended {
+				return failure
 			}
-			a.log.Replied(steps.Reply{Text: answer.text, CutOff: answer.ending() == endedCutOff})
-			return nil
+			continue
 		}
 		// The limits come before the tools, whose results no model would see.
 		if failure := a.log.Limit(steps.Main); failure != nil {

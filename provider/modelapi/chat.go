@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/replyschema"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -41,8 +42,9 @@ func chatCompletions() *api {
 			offByDefault := model.DefaultEffort == "" && slices.Contains(model.Efforts, noReasoning)
 			return len(model.Efforts) == 0 || effort == noReasoning || (effort == "" && offByDefault)
 		},
-		open:   openChat,
-		stream: streamFormat{addChunk, tidyChunks},
+		open:         openChat,
+		strictSchema: (*replyschema.Schema).ForOpenAI,
+		stream:       streamFormat{addChunk, tidyChunks},
 	}
 }
 
@@ -58,10 +60,22 @@ type chatRequest struct {
 	Temperature         *float64      `json:"temperature,omitzero"`
 	MaxTokens           int           `json:"max_tokens,omitzero"`
 	MaxCompletionTokens int           `json:"max_completion_tokens,omitzero"`
+	ResponseFormat      chatFormat    `json:"response_format,omitzero"`
 	Stream              bool          `json:"stream,omitzero"`
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options,omitzero"`
+}
+
+type chatFormat struct {
+	Type   string     `json:"type"`
+	Schema chatSchema `json:"json_schema"`
+}
+
+type chatSchema struct {
+	Name   string         `json:"name"`
+	Strict bool           `json:"strict"`
+	Schema jsontext.Value `json:"schema"`
 }
 
 type chatTool struct {
@@ -136,6 +150,9 @@ func openChat(request provider.Request, images []image) conversation {
 func (c *chat) request(fields parameters, tools []tool) any {
 	body := chatRequest{Model: fields.model, Messages: c.messages, ReasoningEffort: fields.effort, Temperature: fields.temperature}
 	body.Stream, body.StreamOptions.IncludeUsage = !fields.unstreamed, !fields.unstreamed
+	if fields.format != nil {
+		body.ResponseFormat = chatFormat{"json_schema", chatSchema{Name: "reply", Strict: true, Schema: fields.format}}
+	}
 	if fields.standardMessages {
 		body.Messages = withoutExtensions(c.messages)
 	}

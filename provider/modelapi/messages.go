@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/internal/replyschema"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 )
@@ -36,8 +37,9 @@ func messages() *api {
 		takesTemperature: func(model pricing.Model, effort string) bool {
 			return !slices.Contains(model.Efforts, "xhigh") && !mustBeToldToThink(model, effort)
 		},
-		stream: streamFormat{addMessageEvent, tidyMessage},
-		open:   openThread,
+		strictSchema: (*replyschema.Schema).ForAnthropic,
+		stream:       streamFormat{addMessageEvent, tidyMessage},
+		open:         openThread,
 	}
 }
 
@@ -85,11 +87,17 @@ type threadRequest struct {
 		Type string `json:"type"`
 	} `json:"thinking,omitzero"`
 	OutputConfig struct {
-		Effort string `json:"effort,omitzero"`
+		Effort string       `json:"effort,omitzero"`
+		Format threadFormat `json:"format,omitzero"`
 	} `json:"output_config,omitzero"`
 	CacheControl struct {
 		Type string `json:"type"`
 	} `json:"cache_control,omitzero"`
+}
+
+type threadFormat struct {
+	Type   string         `json:"type"`
+	Schema jsontext.Value `json:"schema"`
 }
 
 type threadMessage struct {
@@ -138,6 +146,9 @@ func openThread(request provider.Request, images []image) conversation {
 func (t *thread) request(fields parameters, tools []tool) any {
 	body := threadRequest{Model: fields.model, MaxTokens: fields.maxTokens, System: t.system, Messages: t.messages, Temperature: fields.temperature}
 	body.Stream, body.OutputConfig.Effort = !fields.unstreamed, fields.effort
+	if fields.format != nil {
+		body.OutputConfig.Format = threadFormat{"json_schema", fields.format}
+	}
 	if fields.thinking {
 		body.Thinking.Type = adaptiveThinking
 	}

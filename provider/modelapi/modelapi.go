@@ -6,12 +6,14 @@ package modelapi
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
+	"rig.internal/launcher/internal/replyschema"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/defaults"
@@ -47,6 +49,7 @@ type api struct {
 	// takesTemperature says whether a model of the price table accepts one.
 	takesTemperature func(model pricing.Model, effort string) bool
 	open             func(provider.Request, []image) conversation
+	strictSchema     func(*replyschema.Schema) (schema json.RawMessage, ok bool)
 	stream           streamFormat
 }
 
@@ -57,9 +60,10 @@ func (a *api) Traits() provider.Traits {
 		Family:   a.name,
 		Vendor:   a.vendor,
 		Defaults: provider.Settings{MaxTurns: defaultMaxTurns},
-		Keys:     []string{"temperature", "maxTokens", "baseUrl", "apiKeyEnv", "env", "readOnly"}, // there is no built-in tool that could write
-		Images:   true,
-		Efforts:  a.efforts,
+		// readOnly asks for nothing, as there is no built-in tool that could write.
+		Keys:    []string{"temperature", "maxTokens", "baseUrl", "apiKeyEnv", "env", "replySchema", "readOnly"},
+		Images:  true,
+		Efforts: a.efforts,
 
 		ModelPrefixes:       models.Prefixes(a.vendor),
 		CredentialVariables: slices.Clone(a.keyVariables),
@@ -83,6 +87,10 @@ func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
 	if err != nil {
 		return provider.Invocation{}, err
 	}
+	schema, err := schemaOf(request.Settings)
+	if err != nil {
+		return provider.Invocation{}, err
+	}
 	fields, _ := a.parametersFor(request, to)
 	details := map[string]string{
 		"url":        to.address(),
@@ -96,6 +104,11 @@ func (a *api) Describe(request provider.Request) (provider.Invocation, error) {
 	}
 	if fields.temperature != nil {
 		details["temperature"] = strconv.FormatFloat(*fields.temperature, 'g', -1, 64)
+	}
+	if a.formatFor(schema, request, to) != nil {
+		details["replySchema"] = "as structured output"
+	} else if schema != nil {
+		details["replySchema"] = "in the prompt"
 	}
 	if fields.thinking {
 		details["thinking"] = adaptiveThinking

@@ -25,6 +25,7 @@ type parameters struct {
 	effort      string
 	temperature *float64
 	maxTokens   int
+	format      []byte // the schema that the API holds the reply to
 	thinking    bool
 
 	// completionLimit picks the newer name of the token limit on Chat Completions:

@@ -22,7 +22,10 @@ func (a *attempt) concede(problem *apiError) bool {
 	if !problem.rejectsRequest() {
 		return false
 	}
-	// A tool comes first, as its arguments may be named like any field.
+	if a.dropFormat(problem) {
+		return true
+	}
+	// A tool comes before the fields, as its arguments may be named like any field.
 	if warned := a.tools.giveWay(problem); warned != nil {
 		a.warnings.Add(warned...)
 		return true

@@ -21,7 +21,9 @@ var subjects = []subject{
 	{"codex-cli", standin.OpenAI, harness.Codex, harness.Map{"dangerouslyBypassApprovalsAndSandbox": true}},
 	{"codex-cli", standin.OpenAI, harness.Codex, harness.Map{"dangerouslyBypassApprovalsAndSandbox": true, websocket: true}},
 	{"openai-api", standin.OpenAI, "", nil},
+	{"openai-api", standin.OpenAI, "", harness.Map{"baseUrl": "${OPENAI_BASE_URL}?" + standin.Unstreamed}},
 	{"anthropic", standin.Anthropic, "", nil},
+	{"anthropic", standin.Anthropic, "", harness.Map{"baseUrl": "${ANTHROPIC_BASE_URL}?" + standin.Unstreamed}},
 }
 
 // websocket is no setting of the launcher's: among a subject's, it has the API offer that transport.
@@ -49,6 +51,9 @@ func (s subject) name() string {
 	if s.settings[websocket] == true {
 		name += ",websocket"
 	}
+	if s.isUnstreamed() {
+		name += ",unstreamed"
+	}
 	if s.cli == harness.ClaudeFleet {
 		name += ",fleet"
 	}
@@ -56,6 +61,8 @@ func (s subject) name() string {
 }
 
 func (s subject) isCLI() bool { return s.cli != "" }
+
+func (s subject) isUnstreamed() bool { return s.settings["baseUrl"] != nil }
 
 func everyProvider(subject) bool { return true }
 
