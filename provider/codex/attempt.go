@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -54,9 +53,7 @@ func newAttempt(request provider.Request, host host, credential credential) *att
 	if request.Resume == "" {
 		a.rollouts.Opening = openingOf(request.Workdir, request.Prompt)
 	}
-	if info, err := os.Stat(findRollout(host.home, request.Resume)); err == nil {
-		a.rollouts.Offset = info.Size()
-	}
+	a.rollouts.Offset = rolloutSize(findRollout(host.home, request.Resume))
 	return a
 }
 

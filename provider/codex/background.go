@@ -27,9 +27,9 @@ func asksForBackgroundCalls(args []string) bool {
 // backgroundOff returns the flags that switch off those that the hop does not
 // ask for. Codex refuses a feature that it does not know, so one that is still
 // under development is named only if config.toml names it.
-func backgroundOff(args []string, config userConfig) (flags []string) {
+func backgroundOff(args []string, config config) (flags []string) {
 	for _, feature := range backgroundFeatures {
-		if _, named := config.Features[feature]; (named || feature == memories) && !asksFor(args, feature) {
+		if named := config.has("features", feature); (named || feature == memories) && !asksFor(args, feature) {
 			flags = append(flags, "-c", "features."+feature+"=false")
 		}
 	}

@@ -3,6 +3,8 @@ package codex
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,9 +26,16 @@ func (cli) Screen(request provider.Request) provider.Readiness {
 // screen judges a hop by its login, its settings and the PATH.
 func (h host) screen(request provider.Request, login storedLogin) provider.Readiness {
 	credential := h.chooseCredential(login)
-	ready := provider.Readiness{Obstacle: credential.missing, Credential: credential.source, Billing: credential.billing, Account: credential.account()}
+	ready := provider.Readiness{Credential: credential.source, Billing: credential.billing, Account: credential.account()}
 	ready.Obstacle = cmp.Or(roleConflict(request.Settings), ready.Obstacle)
-	ready.Route = h.route()
+	ready.Obstacle = cmp.Or(credential.obstacle, h.checkHome())
+	ready.Route, ready.Notes = h.route(), h.overridden(request)
+	if credential.warning != "" {
+		ready.Warnings = append(ready.Warnings, credential.warning)
+	}
+	if slices.ContainsFunc(request.Environ, isWorkloadIdentity) && h.env.Get(federationVariable) == "" && h.provider.takesLogin {
+		ready.Warnings = append(ready.Warnings, federationVariable+" is withheld, so the prompt does not go to that workload's account; the hop's env can pass it")
+	}
 	if sandboxOf(request.Settings) == workspaceSandbox {
 		ready.Cautions = []string{"in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should"}
 	}
@@ -43,6 +52,11 @@ func (h host) screen(request provider.Request, login storedLogin) provider.Readi
 		ready.Doubt = provider.Failf(provider.Auth, "the login in %s could not be refreshed when last used; `launcher login` replaces it", login.where)
 	}
 	return ready
+}
+
+func isWorkloadIdentity(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	return name == federationVariable && value != ""
 }
 
 func (cli) Check(ctx context.Context, request provider.Request) provider.Readiness {

@@ -21,6 +21,7 @@ type cli struct{}
 var (
 	_ provider.SessionKeeper = cli{}
 	_ provider.Authenticator = cli{}
+	_ provider.Examiner      = cli{}
 	_ provider.Screener      = cli{}
 )
 
@@ -54,8 +55,8 @@ func (cli) Traits() provider.Traits {
 func (cli) Describe(request provider.Request) (provider.Invocation, error) {
 	request = defaults.Fill(request)
 	host := inspect(request)
-	credential := host.chooseCredential(readLogin(host.home))
-	command, err := buildCommand(request, host.env)
+	credential := host.chooseCredential(host.assumeLogin())
+	command, err := host.command(request, credential)
 	if err != nil {
 		return provider.Invocation{}, err
 	}

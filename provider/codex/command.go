@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/environ"
 	"rig.internal/launcher/provider/internal/intake"
 )
 
@@ -25,7 +24,7 @@ func binary(request provider.Request) string { return cmp.Or(request.Settings.Co
 
 // buildCommand repeats every flag on a resume, where Codex would otherwise go
 // back to its default model, effort and sandbox.
-func buildCommand(request provider.Request, env *environ.Env) (command, error) {
+func buildCommand(request provider.Request, host host) (command, error) {
 	settings := request.Settings
 	if err := checkExtraArgs(settings.ExtraArgs); err != nil {
 		return command{}, err
@@ -33,7 +32,7 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 	if strings.HasPrefix(settings.Model, "-") {
 		return command{}, &provider.SettingError{Key: "model", Problem: fmt.Sprintf("%q is a flag, not a model's id", settings.Model)}
 	}
-	profile, err := buildProfile(request, env)
+	profile, err := buildProfile(request, host.env)
 	if err != nil {
 		return command{}, err
 	}
@@ -41,7 +40,7 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 	if err != nil {
 		return command{}, err
 	}
-	askForLog(env, logFilter)
+	askForLog(host.env, logFilter)
 
 	// extraArgs go first, so that one of the launcher's flags ends any list of values.
 	argv := append([]string{binary(request), "exec"}, settings.ExtraArgs...)
@@ -55,9 +54,9 @@ func buildCommand(request provider.Request, env *environ.Env) (command, error) {
 		search = "live"
 	}
 	argv = append(argv, "-c", fmt.Sprintf("web_search=%q", search))
-	argv = append(argv, backgroundOff(settings.ExtraArgs, readUserConfig(codexHome(env, request.Workdir)))...)
+	argv = append(argv, backgroundOff(settings.ExtraArgs, host.config)...)
 	argv = append(argv, sandboxArgs(request)...)
-	argv = append(argv, pastToolFilter(request, env)...)
+	argv = append(argv, host.pastToolFilter(request)...)
 	if profile.name != "" {
 		argv = append(argv, "-p", profile.name)
 	}

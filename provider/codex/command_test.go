@@ -70,7 +70,7 @@ func TestProfileHoldsThePromptAndSecrets(t *testing.T) {
 			"old":     {Type: "sse", URL: "https://example.com/sse"},
 		}},
 	}
-	built := must(buildCommand(request, inspect(request).env))
+	built := must(buildCommand(request, inspect(request)))
 	must(0, built.profile.install(home))
 
 	link := filepath.Join(home, built.argv[slices.Index(built.argv, "-p")+1]+".config.toml")

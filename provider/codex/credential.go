@@ -3,11 +3,13 @@ package codex
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/pricing"
@@ -35,6 +37,10 @@ type storedLogin struct {
 	identity string // the same after a token refresh
 	// refreshToken tells one login of an account from the next.
 	refreshToken string
+	workspace    *string   // of a ChatGPT login in a file
+	expires      time.Time // its access token's, if known
+	// fault is why this user cannot get at it.
+	fault *provider.Failure
 }
 
 func readLogin(home string) storedLogin {
@@ -44,6 +50,9 @@ func readLogin(home string) storedLogin {
 		return storedLogin{where: path}
 	}
 	login := parseLogin(data)
+	if errors.Is(err, fs.ErrPermission) {
+		login = storedLogin{kind: unknownLogin, fault: provider.Failf(provider.NoCredential, "Codex's login cannot be read (%v); give this user access to it", err)}
+	}
 	login.where, login.identity = path, cmp.Or(login.identity, path)
 	return login
 }
@@ -55,25 +64,56 @@ func parseLogin(data []byte) storedLogin {
 		Tokens *struct {
 			Account string `json:"account_id"`
 			Refresh string `json:"refresh_token"`
+			ID      string `json:"id_token"`
+			Access  string `json:"access_token"`
 		} `json:"tokens"`
+		// Logins of these kinds may have no auth_mode.
+		Personal    any `json:"personal_access_token"`
+		BedrockKey  any `json:"bedrock_api_key"`
+		BedrockKeys any `json:"bedrock_access_keys"`
 	}
 	switch {
 	case !intake.DecodeAll(data, &file):
 		return storedLogin{kind: damagedLogin}
+	case file.Mode == "" && (file.Personal != nil || file.BedrockKey != nil || file.BedrockKeys != nil):
 	case file.Key != "" && (file.Mode == "" || file.Mode == "apikey"):
 		return storedLogin{kind: keyLogin, identity: file.Key}
 	case file.Tokens != nil && file.Mode != "apikey":
-		return storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, refreshToken: file.Tokens.Refresh}
+		login := storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, refreshToken: file.Tokens.Refresh}
+		login.workspace = new(claimsOf(file.Tokens.ID).Auth.Workspace)
+		if expiry := claimsOf(file.Tokens.Access).Expiry; expiry > 0 {
+			login.expires = time.Unix(expiry, 0)
+		}
+		return login
 	case file.Mode == "":
 		return storedLogin{}
 	}
 	return storedLogin{kind: unknownLogin}
 }
 
+// claims is what a login's token says of itself.
+type claims struct {
+	Expiry int64 `json:"exp"`
+	Auth   struct {
+		Workspace string `json:"chatgpt_account_id"`
+	} `json:"https://api.openai.com/auth"`
+}
+
+func claimsOf(token string) (found claims) {
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		data, _ := base64.RawURLEncoding.DecodeString(parts[1])
+		intake.Decode(data, &found)
+	}
+	return found
+}
+
 // assumeLogin finds the login without starting Codex. Only Codex can read the
 // keyring, so that is taken to hold a login that the hop can use.
 func (h host) assumeLogin() storedLogin {
-	if !h.keyring {
+	switch {
+	case h.loginStore() == "ephemeral":
+		return storedLogin{where: `its memory, as cli_auth_credentials_store is "ephemeral"`}
+	case !h.keyring:
 		return readLogin(h.home)
 	}
 	login := storedLogin{kind: unknownLogin, where: "the keyring", identity: h.home}
@@ -89,10 +129,17 @@ func (h host) findLogin(ctx context.Context, request provider.Request) storedLog
 	if !h.keyring {
 		return login
 	}
-	exit, _ := probe(ctx, proc.Spec{Argv: []string{binary(request), "login", "status"}, Env: h.env.List()})
+	exit, _ := probe(ctx, proc.Spec{Argv: []string{binary(request), "login", "status"}, Env: h.env.List(), Dir: request.Workdir})
 	switch {
 	case strings.Contains(exit.Stderr, "Not logged in"):
 		login.kind = noLogin
+		if rule := h.config.restrictsLogin(); rule != "" { // Codex says so of a forbidden login too
+			login.where += " that " + rule + " allows"
+		}
+	case strings.Contains(exit.Stderr, "from keyring"):
+		login.kind = unknownLogin
+		login.fault = provider.Failf(provider.NoCredential, `Codex cannot open the keyring (%s); unlock it, or set cli_auth_credentials_store to "file" and log in`,
+			stderrEnding(exit.Stderr, false, request.Mask))
 	case strings.Contains(exit.Stderr, "using ChatGPT"):
 		login.kind = chatGPTLogin
 	case strings.Contains(exit.Stderr, "API key"):
@@ -108,7 +155,11 @@ type credential struct {
 	source   string // a variable's name, or where the login is
 	billing  usage.Billing
 	identity string
-	missing  *provider.Failure
+	// obstacle is why Codex must not start.
+	obstacle *provider.Failure
+	// hidesLogin says that Codex is kept from its stored login, which it does not need.
+	hidesLogin bool
+	warning    string
 }
 
 func (c credential) account() string {
@@ -121,18 +172,20 @@ func (c credential) account() string {
 // chooseCredential applies authMode, and leaves no other credential in the environment.
 func (h host) chooseCredential(login storedLogin) credential {
 	chosen := h.firstCredential(login)
+	if !h.provider.takesLogin {
+		name := h.provider.name
+		chosen = credential{source: "model provider " + name, billing: usage.UnknownBilling, identity: "provider " + name, obstacle: h.missingProviderKey()}
+	}
 	for _, name := range credentialVariables {
-		if name != chosen.source {
+		if name != chosen.source && !h.provider.reads(name) {
 			h.env.Unset(name)
 		}
 	}
 	if chosen.source == openAIKeyVariable {
 		h.env.Set(codexKeyVariable, chosen.identity) // Codex ignores the other name
 	}
-	if h.modelProvider != "" {
-		return credential{source: "model provider " + h.modelProvider, billing: usage.UnknownBilling, identity: "provider " + h.modelProvider}
-	}
-	return chosen
+	chosen.obstacle = cmp.Or(h.config.unreadable, chosen.obstacle)
+	return h.protect(chosen, login)
 }
 
 func (h host) firstCredential(login storedLogin) credential {
@@ -164,7 +217,7 @@ func (h host) firstCredential(login storedLogin) credential {
 			return candidate
 		}
 	}
-	return credential{billing: usage.UnknownBilling, missing: h.noCredential(login)}
+	return credential{billing: usage.UnknownBilling, obstacle: h.noCredential(login)}
 }
 
 func (h host) noCredential(login storedLogin) *provider.Failure {

@@ -52,7 +52,7 @@ func TestAuthMode(t *testing.T) {
 		{"api-key", chatGPTFile, "CODEX_ACCESS_TOKEN=t", "", ""},
 	} {
 		chosen, kept := choose(t, row.mode, map[string]string{loginFile: row.login}, row.variables)
-		if kept != row.kept || (chosen.missing != nil) != (row.billing == "") || chosen.missing == nil && chosen.billing != row.billing {
+		if kept != row.kept || (chosen.obstacle != nil) != (row.billing == "") || chosen.obstacle == nil && chosen.billing != row.billing {
 			t.Errorf("%+v gives %+v, and keeps %q", row, chosen, kept)
 		}
 	}
@@ -61,10 +61,10 @@ func TestAuthMode(t *testing.T) {
 func TestAnotherModelProviderNeedsNoLogin(t *testing.T) {
 	t.Parallel()
 	const config = "model_provider = 'local'\n[model_providers.local]\n"
-	if chosen, _ := choose(t, "auto", map[string]string{configFile: config}, ""); chosen.missing != nil || chosen.billing != usage.UnknownBilling {
+	if chosen, _ := choose(t, "auto", map[string]string{configFile: config}, ""); chosen.obstacle != nil || chosen.billing != usage.UnknownBilling {
 		t.Errorf("got %+v", chosen)
 	}
-	if chosen, _ := choose(t, "auto", map[string]string{configFile: config + "requires_openai_auth = true"}, ""); chosen.missing == nil {
+	if chosen, _ := choose(t, "auto", map[string]string{configFile: config + "requires_openai_auth = true"}, ""); chosen.obstacle == nil {
 		t.Errorf("a provider that takes the login got %+v", chosen)
 	}
 }

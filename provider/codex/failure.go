@@ -94,6 +94,10 @@ func classifyExit(exit proc.Exit, turnStarted bool, mask plaintext.Masker) *prov
 		return provider.Failf(provider.ContextOverflow, "%s", said)
 	case exit.Code == 126 || exit.Code == 127: // the npm shim found no Node
 		return provider.Failf(provider.Unavailable, "cannot start Codex: %s", said)
+	default:
+		if refused := refusal(exit, mask); refused != nil {
+			return refused
+		}
 	}
 	return provider.Failf(provider.Crashed, "Codex ended without a result (%s): %s", exit, cmp.Or(said, "nothing on stderr"))
 }

@@ -1,14 +1,12 @@
 package codex
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/provider/internal/watch"
 )
@@ -44,7 +42,7 @@ func newFollower(request provider.Request, from checkpoint) *follower {
 
 // tail is a position in one thread's rollout.
 type tail struct {
-	intake.Tail
+	rolloutFile
 	thread *thread
 	start  int64 // where this run's lines begin
 }
@@ -113,7 +111,7 @@ func (f *follower) timeScan(scan func()) {
 
 func (f *follower) findMain() {
 	if path := findRollout(f.Home, f.Session); path != "" {
-		f.tails, f.judged = []*tail{{Tail: intake.Tail{Path: path}, thread: &f.main, start: f.Offset}}, map[string]bool{}
+		f.tails, f.judged = []*tail{{rolloutFile: rolloutAt(path), thread: &f.main, start: f.Offset}}, map[string]bool{}
 	}
 }
 
@@ -131,14 +129,14 @@ func (f *follower) findSubagents() {
 			return
 		}
 		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
+		if info, err := statRollout(path); err != nil || info.ModTime().Before(since) {
 			return
 		}
 		meta, written := metaOf(path)
 		f.judged[id] = written
 		if written && strings.EqualFold(meta.Session, f.Session) {
 			subagent := &thread{id: id, parent: meta.Parent}
-			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{Tail: intake.Tail{Path: path}, thread: subagent})
+			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{rolloutFile: rolloutAt(path), thread: subagent})
 		}
 	})
 	// Ids sort by age, so a sub-agent is read before those that it started.
@@ -147,7 +145,7 @@ func (f *follower) findSubagents() {
 
 // metaOf reads a rollout's first line, once that is written.
 func metaOf(path string) (meta sessionMeta, written bool) {
-	rollout := intake.Tail{Path: path}
+	rollout := rolloutAt(path)
 	for first := range rollout.Lines {
 		return payload[sessionMeta](first), true
 	}
@@ -165,7 +163,7 @@ func (f *follower) advance(t *tail) (grew bool) {
 // readAll says that every rollout is there, and was read to its end.
 func (f *follower) readAll() bool {
 	for _, t := range f.tails {
-		if info, err := os.Stat(t.Path); err != nil || info.Size() > t.Offset {
+		if !t.atEnd() {
 			return false
 		}
 	}

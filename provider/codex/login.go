@@ -56,8 +56,17 @@ func (cli) Login(ctx context.Context, request provider.Request, replace bool, sh
 	if login.authMode == provider.AuthAPIKey {
 		return errors.New(`this hop's authMode is api-key, so it would never use a login; set authMode to "auto" first`)
 	}
+	if login.config.unreadable != nil {
+		return errors.New(login.config.unreadable.Message)
+	}
+	if login.loginStore() == "ephemeral" {
+		return errors.New(`cli_auth_credentials_store is "ephemeral", so Codex would never read a login; set it to "file" first`)
+	}
 	if err := login.reasonToKeep(ctx); err != nil && !replace {
 		return err
+	}
+	if file := filepath.Join(login.home, loginFile); isMountPoint(file) {
+		return fmt.Errorf("%s is mounted by itself, so no login can take its place; mount %s whole", file, homeVariable)
 	}
 	if err := os.MkdirAll(login.dir, 0o700); err != nil {
 		return fmt.Errorf("%s must be writable: %w", homeVariable, err)
@@ -85,6 +94,10 @@ func (cli) Login(ctx context.Context, request provider.Request, replace bool, sh
 // is taken to work until Codex has failed to refresh it.
 func (l deviceLogin) reasonToKeep(ctx context.Context) error {
 	switch login := l.findLogin(ctx, l.request); {
+	case login.fault != nil:
+		return errors.New(login.fault.Message)
+	case login.kind == noLogin && l.keyring && l.config.restrictsLogin() != "":
+		return fmt.Errorf("the keyring may hold a login that %s hides; `launcher login --force` replaces it", l.config.restrictsLogin())
 	case login.kind == noLogin, login.kind == damagedLogin, wasRefused(l.request.Cache, login):
 		return nil
 	case login.kind == keyLogin && l.authMode != provider.AuthAuto:
@@ -161,7 +174,8 @@ func (l deviceLogin) writeStatus(status loginStatus) {
 // because Codex revokes the login that it finds before it asks for a new one.
 // A keyring's entry is tied to its CODEX_HOME, and cannot be staged.
 func (l deviceLogin) runStaged(ctx context.Context, show func(provider.DeviceCode)) error {
-	if l.keyring {
+	// The store "auto" leaves a file only where it has no keyring.
+	if l.keyring && (l.loginStore() != "auto" || readLogin(l.home).kind == noLogin) {
 		return l.run(ctx, show)
 	}
 	stage := filepath.Join(l.dir, "home")
@@ -175,7 +189,7 @@ func (l deviceLogin) runStaged(ctx context.Context, show func(provider.DeviceCod
 		}
 	}
 	l.env.Set(homeVariable, stage)
-	if err := l.run(ctx, show); err != nil {
+	if err := l.run(ctx, show, "-c", `cli_auth_credentials_store="file"`); err != nil {
 		return err
 	}
 
@@ -190,11 +204,11 @@ func (l deviceLogin) runStaged(ctx context.Context, show func(provider.DeviceCod
 	return renameio.WriteFile(target, data, 0o600, renameio.WithStaticPermissions(0o600))
 }
 
-func (l deviceLogin) run(ctx context.Context, show func(provider.DeviceCode)) error {
+func (l deviceLogin) run(ctx context.Context, show func(provider.DeviceCode), flags ...string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, loginLimit, errors.New("the code expired before it was entered"))
 	defer cancel()
 	var prompt loginPrompt
-	spec := proc.Spec{Argv: []string{binary(l.request), "login", "--device-auth"}, Env: l.env.List(), Marker: l.request.Marker}
+	spec := proc.Spec{Argv: append([]string{binary(l.request), "login", "--device-auth"}, flags...), Env: l.env.List(), Marker: l.request.Marker}
 	exit, err := proc.Stream(ctx, spec, func(line lines.Line) {
 		if prompt.read(string(line.Text)) {
 			show(prompt.DeviceCode)

@@ -36,7 +36,7 @@ func TestExtraArgsCannotLoosenARole(t *testing.T) {
 func TestASchemaThatCannotBeStrictGoesIntoThePrompt(t *testing.T) {
 	t.Parallel()
 	for schema, strict := range map[string]bool{
-		`{"type":"object","properties":{"verdict":{"type":"string"}}}`:                             true,
+		`{"type":"object","properties":{"verdict":{"type":"string"}}}`:                            true,
 		`{"type":"object","additionalProperties":{"type":"string","description":"each verdict"}}`: false,
 	} {
 		in := must(buildInput(provider.Request{Prompt: "Judge.", Settings: provider.Settings{ReplySchema: []byte(schema)}}))

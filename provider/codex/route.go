@@ -9,7 +9,7 @@ import (
 
 // route is the host and port that Codex's settings send requests to, unless they are OpenAI's own.
 func (h host) route() string {
-	address, err := url.Parse(h.baseURL)
+	address, err := url.Parse(h.provider.baseURL)
 	if err != nil || address.Host == "" || isOpenAIs(address.Hostname()) {
 		return ""
 	}
@@ -18,7 +18,7 @@ func (h host) route() string {
 
 // region is the country code in an address such as eu.api.openai.com, or "".
 func (h host) region() string {
-	address, err := url.Parse(h.baseURL)
+	address, err := url.Parse(h.provider.baseURL)
 	if err != nil || !isOpenAIs(address.Hostname()) {
 		return ""
 	}

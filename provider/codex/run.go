@@ -1,9 +1,7 @@
 package codex
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -34,7 +32,7 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 	host := inspect(request)
 	login := host.findLogin(ctx, request)
 	credential := host.chooseCredential(login)
-	command, err := buildCommand(request, host.env)
+	command, err := host.command(request, credential)
 	failed := func(failure *provider.Failure) provider.Result {
 		return provider.Result{Failure: failure, Billing: credential.billing}
 	}
@@ -43,8 +41,8 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 		return failed(conflict)
 	case err != nil:
 		return failed(provider.Failf(provider.Unavailable, "%v", err))
-	case credential.missing != nil:
-		return failed(credential.missing)
+	case credential.obstacle != nil:
+		return failed(credential.obstacle)
 	case request.Resume != "" && !isThreadID(request.Resume):
 		// Codex would start a new thread, and not say so.
 		return failed(provider.Failf(provider.SessionLost, "%q is not the id of a Codex session", plaintext.Masker(request.Mask).Line(request.Resume, maxQuoted)))
@@ -68,12 +66,13 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 	}
 	a.rollouts.report(request.Observer)
 	defer a.rollouts.cleanUp()
-	if err := cmp.Or(os.MkdirAll(host.home, 0o700), command.profile.install(host.home)); err != nil {
-		return failed(provider.Failf(provider.Unavailable, "cannot write Codex's profile: %v; %s must be writable", err, homeVariable))
+	if failure := host.prepare(command); failure != nil {
+		return failed(failure)
 	}
 	if interruption := provider.Interruption(ctx); interruption != nil {
 		return failed(interruption)
 	}
+	loginCopy := host.copyLogin()
 	child, err := proc.Start(proc.Spec{
 		Argv: command.argv, Env: host.env.List(), Dir: request.Workdir, Marker: request.Marker,
 		Stdin: strings.NewReader(strings.ToValidUTF8(request.Prompt, "\uFFFD")), Wiring: proc.Piped, OnStderr: a.readLog,
@@ -83,6 +82,9 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 		return failed(cannotStart(err))
 	}
 	result := a.supervise(ctx, child)
+	if a.stream.threadID == "" {
+		result.Warnings = append(result.Warnings, loginCopy.restore()...)
+	}
 	if code, _ := a.rollouts.failure.code(); code == refusedRefresh {
 		noteRefused(request.Cache, login)
 	} else if result.Turns > 0 && credential.source == login.where {

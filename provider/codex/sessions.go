@@ -61,10 +61,11 @@ func dayFolders(home string, from, to time.Time) (dirs []string) {
 	return dirs
 }
 
-// eachRollout visits the rollouts in those folders.
+// eachRollout visits the rollouts in those folders, by their plain names. One that Codex is compressing may come twice.
 func eachRollout(home string, from, to time.Time, visit func(dir, name, thread string)) {
 	for _, dir := range dayFolders(home, from, to) {
 		for _, name := range fileNames(dir) {
+			name = strings.TrimSuffix(name, compressedSuffix)
 			if stem, found := strings.CutSuffix(name, rolloutSuffix); found && len(stem) > threadIDSize {
 				visit(dir, name, stem[len(stem)-threadIDSize:])
 			}

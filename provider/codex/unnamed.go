@@ -2,11 +2,11 @@ package codex
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"rig.internal/launcher/provider/internal/cache"
-	"rig.internal/launcher/provider/internal/intake"
 )
 
 // slowestStart bounds the time from starting Codex to its opening a thread.
@@ -30,7 +30,7 @@ func (c checkpoint) findUnnamed() string {
 			fitting = append(fitting, id)
 		}
 	})
-	if len(fitting) != 1 {
+	if slices.Sort(fitting); len(slices.Compact(fitting)) != 1 {
 		return ""
 	}
 	return fitting[0]
@@ -39,7 +39,7 @@ func (c checkpoint) findUnnamed() string {
 // opensWith says whether a rollout is a main thread's, with that opening before its first response.
 func opensWith(path, id, opening string) bool {
 	var workdir string
-	rollout := intake.Tail{Path: path}
+	rollout := rolloutAt(path)
 	for text := range rollout.Lines {
 		record := payload[struct {
 			Session  string `json:"session_id"`

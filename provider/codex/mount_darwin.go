@@ -1,0 +1,4 @@
+package codex
+
+// isMountPoint is false, as macOS mounts no single files.
+func isMountPoint(string) bool { return false }
