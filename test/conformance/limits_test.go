@@ -49,6 +49,9 @@ func TestMaxRetries(t *testing.T) {
 		if s.cli == harness.Codex {
 			most = 2*5 + 1 // each of its tries hides five requests, and one more may leave as it is stopped
 		}
+		if s.settings[websocket] == true {
+			least, most = least+6, most+6 // those with which it changes to HTTP
+		}
 		if failed := len(tr.MainRequests()) - 2; failed < least || failed > most {
 			t.Errorf("the last call was made %d times, want %d to %d", failed, least, most)
 		}
