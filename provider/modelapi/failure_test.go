@@ -96,6 +96,17 @@ func TestRetriesEnd(t *testing.T) {
 	}
 }
 
+func TestAccountTroubleThatNamesAFieldIsNotAskedAgain(t *testing.T) {
+	t.Parallel()
+	answer := standin.Error{Status: http.StatusBadRequest, Body: `{"error":{"type":"budget_exceeded","message":"Key best-effort has spent it all"}}`}
+	f := newFixture(t, openAISide, standin.Step{Error: &answer, Forever: true})
+	f.request.Settings.Effort, f.request.Settings.MaxRetries = "high", 2
+	f.run(provider.Quota)
+	if got := len(f.server.Requests()); got != 1 {
+		t.Errorf("%d requests", got)
+	}
+}
+
 func TestNoRetryWaitsPastTheTimeoutOrTheDeadline(t *testing.T) {
 	t.Parallel()
 	soon, cancel := context.WithTimeout(t.Context(), 50*time.Second)

@@ -6,6 +6,7 @@ import (
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/match"
+	"rig.internal/launcher/provider/internal/reasons"
 )
 
 // complaint is what an error says, in lower case, with the field that it names.
@@ -13,7 +14,8 @@ func (e *apiError) complaint() string { return strings.ToLower(e.param + " " + e
 
 // rejectsRequest says that the server finds fault with the request itself.
 func (e *apiError) rejectsRequest() bool {
-	return e.status == http.StatusBadRequest || e.status == http.StatusUnprocessableEntity
+	invalid := e.status == http.StatusBadRequest || e.status == http.StatusUnprocessableEntity
+	return invalid && !reasons.OfAccount(e.reason())
 }
 
 // concede changes what a server has rejected, and says whether there is now
