@@ -3,10 +3,8 @@ package redact
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"rig.internal/launcher/internal/text/plaintext"
 )
@@ -63,31 +61,6 @@ func IsSecretName(name string) bool {
 	})
 }
 
-// shape is a pattern whose first group is kept, and the rest masked. Patterns
-// are slow to compile, so each waits for text that has one of its hints.
-type shape struct {
-	hints   []string
-	pattern func() *regexp.Regexp
-}
-
-func newShape(pattern string, hints ...string) shape {
-	return shape{hints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
-}
-
-var shapes = []shape{
-	newShape(`\b()(?:sk-[\w-]{8,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|`+
-		`npm_\w{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`,
-		"sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "npm_", "akia", "eyj"),
-	newShape(`(?i)(\bbearer\s+|authorization\W{1,6}(?:basic|token)\s+)[\w.~+/=-]{8,}`, "bearer", "authorization"),
-	newShape(`(\bcurl\b[^|;&]*?\s(?:-u|--user)[ =]?["']?[^\s:"']*:)[^\s"'$]+`, "curl"),
-	newShape(`(://)[^/\s@"']+@`, "@"),
-	newShape(`(?i)((?:token|secret|password|passwd|api[_-]?key|access[_-]?key)\\?["']?(?:\s*=\s*|:\s*\\?["']|:\s+)\\?["']?|`+
-		`--(?:token|password|api-key)\s+)[^\s"'\\&$\[]{6,}`,
-		"token", "secret", "passw", "key"),
-	newShape(`(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`, "private key"),
-	newShape(`(`+plaintext.CutMark+`)[\w+/=\s]*-----END [A-Z ]*PRIVATE KEY-----`, "private key"),
-}
-
 // Known masks only the values that the Redactor was told of, and the parts of
 // them that stand next to the mark of a cut.
 func (r *Redactor) Known(text string) string {
@@ -128,16 +101,12 @@ func (r *Redactor) Excerpt(text string, limit int) string {
 // Text returns text with its secrets masked.
 func (r *Redactor) Text(text string) string {
 	text = r.Known(text)
-	lower := strings.ToLower(text)
-	for _, s := range shapes {
-		if slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
-			text = s.pattern().ReplaceAllStringFunc(text, func(match string) string {
-				kept := s.pattern().FindStringSubmatch(match)[1]
-				if kept == "://" {
-					return kept + Mask + "@"
-				}
-				return kept + Mask
-			})
+	found := newHaystack(text)
+	for _, shapes := range [][]shape{commandShapes, shapes} {
+		for _, s := range shapes {
+			if found.hasAny(s.hints) {
+				text = s.replace(text, func(string) string { return Mask })
+			}
 		}
 	}
 	return text

@@ -3,11 +3,11 @@ package setup
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"rig.internal/launcher/internal/redact"
+	"rig.internal/launcher/provider"
 )
 
 // learnSecrets gathers the secrets that a run's messages could come to hold.
@@ -25,18 +25,21 @@ func (c *Chain) learnSecrets() *redact.Redactor {
 	}
 
 	for _, entry := range c.Base.Environ {
-		if name, value, _ := strings.Cut(entry, "="); secrets.isSecret(name) {
+		name, value, _ := strings.Cut(entry, "=")
+		secrets.LearnURLs(value)
+		if secrets.isSecret(name) {
 			secrets.Add(strings.TrimSpace(value))
 		}
 	}
 	for _, server := range c.Base.Agent.MCPServers {
-		for _, values := range []map[string]string{server.Env, server.Headers} {
-			for name, value := range values {
-				secrets.learnSetting(name, value)
-			}
-		}
+		secrets.learnServer(server)
+	}
+	for _, tool := range c.Base.Agent.Tools {
+		secrets.LearnURLs(secrets.expand(tool.URL))
 	}
 	for _, hop := range c.Plan.Hops {
+		secrets.LearnURLs(secrets.expand(hop.Settings.BaseURL))
+		secrets.LearnArgs(hop.Settings.ExtraArgs)
 		for name, value := range hop.Settings.Env {
 			if value != nil {
 				secrets.learnSetting(name, *value)
@@ -62,20 +65,38 @@ func (f secretFinder) isSecret(name string) bool {
 	return redact.IsSecretName(name) || slices.Contains(f.declared, name)
 }
 
+func (f secretFinder) learnServer(server provider.MCPServer) {
+	for _, values := range []map[string]string{server.Env, server.Headers} {
+		for name, value := range values {
+			f.learnSetting(name, value)
+		}
+	}
+	argv := append([]string{server.Command}, server.Args...)
+	for i, arg := range argv {
+		argv[i] = f.expand(arg)
+	}
+	f.LearnArgs(argv)
+	f.LearnURLs(f.expand(server.URL))
+}
+
 // learnSetting takes a value of the config. If it is a secret, so is each
-// variable that it names as ${VAR} or ${VAR:-default}, whatever that is called.
+// variable that it names, whatever that is called.
 func (f secretFinder) learnSetting(name, value string) {
+	f.LearnURLs(f.expand(value))
 	if !f.isSecret(name) {
 		return
 	}
-	if !strings.Contains(value, "${") {
-		f.Add(value)
-		return
-	}
-	f.Add(os.Expand(value, func(reference string) string {
-		variable, fallback, _ := strings.Cut(reference, ":-")
-		secret := cmp.Or(Lookup(f.environ, variable), fallback)
+	f.AddHeader(expand(value, func(reference string) string {
+		secret := f.lookup(reference)
 		f.Add(secret)
 		return secret
 	}))
+}
+
+func (f secretFinder) expand(text string) string { return expand(text, f.lookup) }
+
+// lookup takes VAR or VAR:-default.
+func (f secretFinder) lookup(reference string) string {
+	variable, fallback, _ := strings.Cut(reference, ":-")
+	return cmp.Or(Lookup(f.environ, variable), fallback)
 }
