@@ -22,6 +22,8 @@ type Agent struct {
 	// Hops is the chain that a run walks; it is empty if a run would be refused.
 	Hops     []chain.Summary            `json:"hops"`
 	Profiles map[string][]chain.Summary `json:"profiles,omitempty"`
+	// Withheld has, by hop, the credentials that its CLI, tools and MCP servers do not get.
+	Withheld map[string][]string `json:"withheld,omitempty"`
 
 	relative  string
 	line      int
@@ -39,6 +41,7 @@ func newAgent(f file, site config.Site, character *config.Character, kustomizedN
 		Release:   manifest.Scalar("metadata", "name"),
 		Hops:      []chain.Summary{},
 		Profiles:  map[string][]chain.Summary{},
+		Withheld:  map[string][]string{},
 		relative:  f.relative,
 		line:      site.Line(),
 		character: character,
@@ -93,6 +96,7 @@ func (s *survey) plan(agent *Agent) {
 			hops = append(hops, hop.Summary())
 			hopCheck{survey: s, agent: agent, pod: agent.pod, profile: profile, hop: hop, traits: hop.Provider.Traits(), first: i == 0}.run()
 		}
+		s.findWithheld(agent, plan)
 		if profile == "" {
 			agent.Hops = hops
 		} else {

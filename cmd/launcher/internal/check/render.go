@@ -84,6 +84,10 @@ func (r *Report) Text() string {
 		r.inventory("AGENT", "REPLICAS", "HOP", "MODEL", "EFFORT", "FILE").WriteText(&out)
 		out.WriteString("\n")
 	}
+	if withheld := r.withheld("AGENT", "HOP", "WITHHELD"); len(withheld.Rows) > 0 {
+		withheld.WriteText(&out)
+		out.WriteString("\n")
+	}
 	for _, f := range r.Findings {
 		out.WriteString(plaintext.Printable(fmt.Sprintf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Severity, f.Message, f.Code)) + "\n")
 	}
@@ -123,6 +127,7 @@ func (r *Report) Markdown() string {
 	section("Changes", changes)
 	section("Findings", findings)
 	section("Agents", r.inventory("Agent", "Replicas", "Hop", "Model", "Effort", "File"))
+	section("Withheld credentials", r.withheld("Agent", "Hop", "Withheld"))
 	return out.String()
 }
 
