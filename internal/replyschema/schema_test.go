@@ -87,18 +87,18 @@ func TestDraft3(t *testing.T) {
 
 func TestABadSchemaIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n\"type\": \"object\",\n}":                       "is not JSON",
-		"{\n\"type\": \"object\",\n\"type\": \"array\"}":    "line 3 is not JSON",
-		``:                                                  "is not JSON",
-		`["PASS"]`:                                          "no JSON Schema",
-		`{"verdict": "PASS"}`:                               "not an example",
-		`{"properties": {"a": {"type": "strng"}}}`:          `at #/properties/a: "strng" is no type`,
-		`{"properties": {"a": "string"}}`:                   "at #/properties/a: is no schema",
-		`{"properties": {"a": {"required": true}}}`:         "required must be a list",
-		`{"$ref": "https://example.com/other.json"}`:        "nothing is fetched",
-		`{"anyOf": [{"$ref": "#"}]}`:                        "leads back to itself",
-		`{"minLength": "one"}`:                              "wrong kind of value",
-		`{"pattern": "(?!a)"}`:                              "no lookaround",
+		"{\n\"type\": \"object\",\n}":                    "is not JSON",
+		"{\n\"type\": \"object\",\n\"type\": \"array\"}": "line 3 is not JSON",
+		``:                    "is not JSON",
+		`["PASS"]`:            "no JSON Schema",
+		`{"verdict": "PASS"}`: "not an example",
+		`{"properties": {"a": {"type": "strng"}}}`:           `at #/properties/a: "strng" is no type`,
+		`{"properties": {"a": "string"}}`:                    "at #/properties/a: is no schema",
+		`{"properties": {"a": {"required": true}}}`:          "required must be a list",
+		`{"$ref": "https://example.com/other.json"}`:         "nothing is fetched",
+		`{"anyOf": [{"$ref": "#"}]}`:                         "leads back to itself",
+		`{"minLength": "one"}`:                               "wrong kind of value",
+		`{"pattern": "(?!a)"}`:                               "no lookaround",
 		`{"title": "` + strings.Repeat("x", MaxBytes) + `"}`: "limit of 64 KiB",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -143,13 +143,13 @@ func TestStrictForms(t *testing.T) {
 	}
 
 	for text, want := range map[string][2]bool{
-		`{"oneOf": [{"const": "PASS"}, {"const": "FAIL"}]}`:                      {true, true},
-		`{"type": "object", "properties": {"next": {"$ref": "#"}}}`:              {true, false},
-		`{"type": "object", "additionalProperties": {"type": "string"}}`:         {false, false},
-		`{"type": "object"}`:                                                     {false, false},
-		`{"type": "array"}`:                                                      {false, false},
-		`{"type": "object", "properties": {"a": {}}}`:                            {false, false},
-		`{"properties": {"a": {"type": "string"}}, "required": ["b"]}`:           {false, false},
+		`{"oneOf": [{"const": "PASS"}, {"const": "FAIL"}]}`:              {true, true},
+		`{"type": "object", "properties": {"next": {"$ref": "#"}}}`:      {true, false},
+		`{"type": "object", "additionalProperties": {"type": "string"}}`: {false, false},
+		`{"type": "object"}`:                                                      {false, false},
+		`{"type": "array"}`:                                                       {false, false},
+		`{"type": "object", "properties": {"a": {}}}`:                             {false, false},
+		`{"properties": {"a": {"type": "string"}}, "required": ["b"]}`:            {false, false},
 		`{"allOf": [{"required": ["a"]}, {"properties": {"a": {"const": "x"}}}]}`: {false, false},
 	} {
 		_, openAI := parse(t, text).ForOpenAI()
