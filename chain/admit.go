@@ -33,7 +33,7 @@ func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, H
 	if launch.Opening, obstacle = w.job.opening(launch.Hop); obstacle != nil {
 		return launch, obstacle
 	}
-	launch.Thread = Thread{Prompt: w.promptHash, Account: launch.Hop.Account, Home: hop.home()}
+	launch.Thread = Thread{Prompt: w.promptHash, Account: launch.Hop.Account, Home: hop.home(), Profile: w.plan.Profile}
 	launch.Record.CLIVersion, launch.Record.Route = launch.Readiness.CLIVersion, launch.Readiness.Route
 	if launch.Readiness.Obstacle != nil {
 		return launch, launch.Readiness.Obstacle

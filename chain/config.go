@@ -20,6 +20,7 @@ type Config struct {
 	OnPartialWork     string // "continue" or "stop"
 	DeadlineMs        int64
 	MaxBudgetUSD      pricing.USD
+	Labels            map[string]string
 
 	Profiles   map[string]*Config // not within a profile
 	Escalation []Escalation       // nor this

@@ -1,6 +1,7 @@
 package chain_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,10 +41,10 @@ var catalog = sync.OnceValue(func() chain.Catalog {
 	if err != nil {
 		panic(err)
 	}
-	cliKeys := []string{"command", "extraArgs", "env"}
+	cliKeys := []string{"command", "extraArgs", "env", "readOnly", "replySchema"}
 	routed := func(s provider.Settings) bool { return s.Env["GATEWAY"] != nil }
 	return chain.Catalog{Prices: prices, Default: "print", Providers: []provider.Provider{
-		cli{api{traits: provider.Traits{Name: "print", Family: "one", Vendor: prices.Vendor(opus), Keys: cliKeys, Routed: routed}}},
+		cli{api{traits: provider.Traits{Name: "print", Family: "one", Vendor: prices.Vendor(opus), Keys: append(cliKeys, "permissionMode"), Routed: routed, Images: true}}},
 		cli{api{traits: provider.Traits{Name: "tui", Family: "one", Vendor: prices.Vendor(opus), Keys: cliKeys}}},
 		cli{api{traits: provider.Traits{Name: "exec", Family: "two", Vendor: prices.Vendor(sol), Keys: cliKeys}}},
 		api{traits: provider.Traits{
@@ -105,6 +106,7 @@ func sketch(hops []chain.Hop) string {
 // play is what one attempt does.
 type play struct {
 	failure *provider.Failure
+	text    string // if empty, "reply"
 	tool    string
 	output  int64
 	during  func(context.Context, chain.Launch) // if set, the attempt ends as the context says
@@ -137,7 +139,7 @@ func (h *testHost) Attempt(ctx context.Context, launch chain.Launch) (provider.R
 	if script := h.plays[launch.Hop.Name]; len(script) > 0 {
 		next, h.plays[launch.Hop.Name] = script[0], script[1:]
 	}
-	result := provider.Result{Failure: next.failure, Text: "reply", Effort: launch.Hop.Settings.Effort}
+	result := provider.Result{Failure: next.failure, Text: cmp.Or(next.text, "reply"), Effort: launch.Hop.Settings.Effort}
 	if _, keeps := launch.Hop.Provider.(provider.SessionKeeper); keeps {
 		if result.Session = launch.Opening.Resume; result.Session == "" {
 			result.Session = fmt.Sprint("s", len(h.launches))

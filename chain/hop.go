@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"rig.internal/launcher/internal/replyschema"
 	"rig.internal/launcher/provider"
 )
 
@@ -30,6 +31,7 @@ type Hop struct {
 
 	// forced says that a flag asked for this hop, so a cooldown does not stop it.
 	forced bool
+	schema *replyschema.Schema // of Settings.ReplySchema
 }
 
 // Summary is a hop as reports name it.

@@ -14,6 +14,7 @@ type Job struct {
 	// FreshPrompt is for a hop that cannot resume the session.
 	FreshPrompt string
 	History     []provider.Message
+	Images      []provider.Image
 	Resume      Session
 	// Holders names the hops whose files have the session. If it is empty, any
 	// hop of the session's family may try.
@@ -34,11 +35,24 @@ type Opening struct {
 	Prompt  string
 	History []provider.Message
 	Resume  string
+	Images  []provider.Image
+	// FollowsUp says that it goes on from the attempt just before, on the same hop.
+	FollowsUp bool
 }
 
-// opening says what to tell a hop, so that work is continued and never replayed
-// blind. It fails when the hop needs a fresh prompt and the job has none.
+// opening says how a hop begins. It fails if the hop cannot be given the whole job.
 func (j Job) opening(hop Hop) (Opening, *provider.Failure) {
+	if traits := hop.traits(); len(j.Images) > 0 && !traits.Images {
+		return Opening{}, provider.Failf(provider.Unavailable, "the run has images, and %s cannot show them to a model", traits.Name)
+	}
+	opening, obstacle := j.words(hop)
+	opening.Images = j.Images
+	return opening, obstacle
+}
+
+// words says what to tell a hop, so that work is continued and never replayed
+// blind. It fails when the hop needs a fresh prompt and the job has none.
+func (j Job) words(hop Hop) (Opening, *provider.Failure) {
 	resumes, keepsSessions := j.resumesOn(hop), hop.keepsSessions()
 	thread, begun := j.Work.Threads[hop.Family()]
 	if begun && !j.hasMissed(hop, thread.Session) && (!resumes || thread.Session == j.Resume.ID) {

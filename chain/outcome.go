@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,9 @@ type Outcome struct {
 	// Event lacks only what names the run: its ids, labels, time and versions.
 	Event usage.Event
 	Text  string
-	Error string
+	// Structured is the reply as a value, if it met a replySchema.
+	Structured json.RawMessage
+	Error      string
 	// Exhausted says that the chain ran out of hops to try.
 	Exhausted bool
 	// Retryable says that it did, and some hop is only out for now.
@@ -46,7 +49,7 @@ func (w *walk) conclude(requested Requested) Outcome {
 	event.Outcome, event.Reason = outcomeOf(cause)
 	event.SessionID, event.Resumed = w.last.Session, w.last.resumed
 	if event.Outcome == usage.Completed || event.Outcome == usage.Stopped {
-		outcome.Text = w.last.Text
+		outcome.Text, outcome.Structured = w.last.Text, w.last.structured
 	}
 	if outcome.Retryable {
 		outcome.RetryAt = earliestReset(w.setbacks)

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,11 @@ type Choices struct {
 	Round     int       // picks a profile by the config's escalation; 0 is none
 	ExtraArgs []string  // for the hops on the first hop's CLI
 	On        time.Time // the date on which to look models up
+	// ExtraArgsFamily, if set, is the CLI that ExtraArgs are for, whichever hop is first.
+	ExtraArgsFamily string
+	Role            Role
+	// NoFallback says that only one hop will run, so that the others need no warning.
+	NoFallback bool
 
 	// Defaults replace the providers' own, for the keys that the config leaves out.
 	Defaults provider.Settings
@@ -99,7 +105,8 @@ func (p *planner) override(hops []Hop) ([]Hop, error) {
 	}
 	hops[0].forced = p.choices.Flags.Provider != ""
 	for i := range hops {
-		if len(p.choices.ExtraArgs) > 0 && hops[i].Family() == hops[0].Family() {
+		p.choices.Role.applyTo(&hops[i])
+		if len(p.choices.ExtraArgs) > 0 && hops[i].Family() == cmp.Or(p.choices.ExtraArgsFamily, hops[0].Family()) {
 			hops[i].Settings.ExtraArgs = slices.Concat(hops[i].Settings.ExtraArgs, p.choices.ExtraArgs)
 			hops[i].Sources["extraArgs"] = Source{Kind: "flag", Field: "--cli-arg"}
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,13 +20,20 @@ type Plan struct {
 	Profile string // the one in force
 	// Overrides is what a session begun by this plan keeps for its resumes.
 	Overrides Overrides
-	Warnings  []string
+	// Labels are the defaults of a run's own.
+	Labels map[string]string
+	// Warnings has the messages of Cautions too.
+	Warnings []string
+	Cautions []Caution
 
 	// fallbackOn narrows the reasons that lead to the next hop; nil is all.
 	fallbackOn        []provider.Reason
 	stopOnPartialWork bool
 	deadline          time.Duration // 0 is none
 	budget            pricing.USD   // 0 is none
+
+	// escalated says that the round chose the profile.
+	escalated bool
 
 	prices *pricing.Table
 }
@@ -37,6 +45,8 @@ type planner struct {
 	name    string  // the profile's
 	choices Choices
 	catalog Catalog
+
+	escalated bool
 }
 
 // NewPlan resolves a config and a run's choices into hops. It is pure. An error
@@ -72,15 +82,23 @@ func (p *planner) plan() (*Plan, error) {
 		if err := p.finish(&hops[i], i == 0); err != nil {
 			return nil, err
 		}
+		if err := p.checkRole(&hops[i]); err != nil {
+			return nil, err
+		}
 	}
 
-	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), Warnings: p.warnings(hops[0]), prices: p.catalog.Prices}
+	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), escalated: p.escalated, prices: p.catalog.Prices}
+	plan.Warnings, plan.Cautions = p.warnings(plan.Hops), p.cautions(plan.Hops)
+	for _, caution := range plan.Cautions {
+		plan.Warnings = append(plan.Warnings, caution.Message)
+	}
 	for _, block := range []*Config{p.config, p.profile} {
 		if !slices.Contains([]string{"", "continue", "stop"}, block.OnPartialWork) {
 			return nil, p.errorAt(Source{Field: "onPartialWork"}, "%q is not known; use continue or stop", block.OnPartialWork)
 		}
 		plan.setRules(block)
 	}
+	plan.budget = *cmp.Or(p.choices.Role.MaxBudgetUSD, &plan.budget)
 	return plan, nil
 }
 
@@ -97,6 +115,10 @@ func (p *Plan) setRules(config *Config) {
 	if config.States("maxBudgetUsd") {
 		p.budget = config.MaxBudgetUSD
 	}
+	if p.Labels == nil {
+		p.Labels = maps.Clone(config.Labels)
+	}
+	maps.Copy(p.Labels, config.Labels)
 }
 
 // finish checks a hop's model and caps its effort.

@@ -24,7 +24,7 @@ func (p *planner) pickProfile() error {
 	case p.choices.Env.Profile != "":
 		name, source = p.choices.Env.Profile, Source{Kind: "env", Field: "LAUNCHER_PROFILE"}
 	case step.Profile != "":
-		name = step.Profile
+		name, p.escalated = step.Profile, true
 	default:
 		// A profile that has left the config since must not strand the session.
 		name, _ = p.findProfile(p.choices.Session.Profile)

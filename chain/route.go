@@ -46,6 +46,7 @@ func (p *Plan) Preview(job Job) []Step {
 			hop, isLast = hop.asLast(), false
 		}
 		steps[i] = Step{Hop: hop, Opening: opening, Warnings: p.HopWarnings(hop, hop.Settings.Billing, time.Now())}
+		steps[i].Warnings = append(steps[i].Warnings, p.handover(job, hop, opening)...)
 	}
 	return steps
 }

@@ -62,6 +62,8 @@ func (c Config) States(key string) bool {
 		isSet = c.FallbackOn != nil
 	case "onPartialWork":
 		isSet = c.OnPartialWork != ""
+	case "labels":
+		isSet = len(c.Labels) > 0
 	case "deadlineMs":
 		isSet = c.DeadlineMs != 0
 	case "maxBudgetUsd":

@@ -3,6 +3,7 @@ package chain
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -41,6 +42,9 @@ type lastAttempt struct {
 	provider.Result
 	family  string
 	resumed bool
+	// structured is its reply if that met the schema, and miss why it did not.
+	structured json.RawMessage
+	miss       error
 }
 
 // setback is a hop that did not serve.
@@ -120,24 +124,8 @@ func (w *walk) try(ctx context.Context, hop Hop, rest []Hop) (Hop, *provider.Fai
 	if !w.hasFallback(ctx, rest) {
 		launch.Hop = launch.Hop.asLast()
 	}
-	return launch.Hop, w.attemptOrStartAnew(ctx, launch)
-}
-
-// attemptOrStartAnew tries again, without it, if the hop finds its session lost.
-func (w *walk) attemptOrStartAnew(ctx context.Context, launch Launch) *provider.Failure {
-	failure := w.attempt(ctx, launch)
-	for failure != nil && failure.Reason == provider.SessionLost && launch.Opening.Resume != "" {
-		w.job = w.job.afterMiss(launch.Hop, launch.Opening.Resume)
-		if w.ending = w.limitReached(ctx); w.ending != nil || w.holdsWork() {
-			break
-		}
-		var obstacle *provider.Failure
-		if launch.Opening, obstacle = w.job.opening(launch.Hop); obstacle != nil {
-			return provider.Failf(provider.SessionLost, "%s; %s", failure.Message, obstacle.Message)
-		}
-		failure = w.attempt(ctx, launch)
-	}
-	return failure
+	w.warnings = append(w.warnings, w.plan.handover(w.job, launch.Hop, launch.Opening)...)
+	return launch.Hop, w.serve(ctx, launch)
 }
 
 func (w *walk) skip(launch Launch, obstacle *provider.Failure) {
@@ -160,6 +148,7 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 	if result.Failure != nil && result.Failure.Reason == provider.SessionLost {
 		result.Session = ""
 	}
+	structured, miss := hop.holdToSchema(&result)
 	result.Billing = cmp.Or(result.Billing, hop.Settings.Billing, launch.Readiness.Billing)
 	record := Settle(launch.Record, result, w.plan.prices, w.started)
 	record.DurationMs = time.Since(began).Milliseconds()
@@ -169,7 +158,11 @@ func (w *walk) attempt(ctx context.Context, launch Launch) *provider.Failure {
 		w.charged += w.charge(launch.Record, result.Calls)
 	}
 	w.spentOn[dayOf(hop, time.Now())] += record.Cost()
-	w.last = lastAttempt{Result: result, family: family, resumed: launch.Opening.Resume != "" && result.Session != ""}
+	resumed := launch.Opening.Resume != ""
+	if launch.Opening.FollowsUp {
+		resumed = w.last.resumed
+	}
+	w.last = lastAttempt{Result: result, family: family, resumed: resumed && result.Session != "", structured: structured, miss: miss}
 	w.warnings = slices.Concat(w.warnings, w.plan.HopWarnings(hop, record.Billing, w.started), launch.Readiness.Warnings, result.Warnings)
 	w.warnings = append(w.warnings, w.plan.modelChange(hop, record, w.started)...)
 	launch.Thread.Session = result.Session

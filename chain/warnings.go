@@ -3,26 +3,85 @@ package chain
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
 
 // warnings names what was stated and yet has no effect.
-func (p *planner) warnings(first Hop) (warnings []string) {
+func (p *planner) warnings(hops []Hop) (warnings []string) {
+	first := hops[0]
 	// The config's own first hop: one that an override puts in front may well have another model.
 	primary := entryOf(p.config, cmp.Or(p.config.Settings.Provider, p.catalog.Default))
 	if model := p.config.Settings.Model; model != "" && primary.States("model") && primary.Settings.Model != model {
 		warnings = append(warnings, fmt.Sprintf("llm.model is %s, but llm.providers.%s.model overrides it with %s on the first hop",
 			model, primary.Name, primary.Settings.Model))
 	}
-	if len(p.choices.ExtraArgs) > 0 && !first.Provider.Traits().Reads("extraArgs") {
+	if len(p.choices.ExtraArgs) > 0 && p.choices.ExtraArgsFamily == "" && !first.traits().Reads("extraArgs") {
 		warnings = append(warnings, "--cli-arg is ignored, as the first hop, "+first.Name+", has no CLI")
 	}
+	if family := p.choices.ExtraArgsFamily; family != "" && !slices.ContainsFunc(hops, func(hop Hop) bool { return hop.Family() == family }) {
+		warnings = append(warnings, "the session's --cli-arg is left out, as no hop runs "+family)
+	}
+	if p.choices.Role.PermissionMode != "" && !first.traits().Reads("permissionMode") {
+		warnings = append(warnings, "--permission-mode has no effect on the first hop, "+first.Name+"; --read-only holds on every hop")
+	}
 	return warnings
+}
+
+// Caution is a place where a config means something else than it seems to.
+type Caution struct {
+	Line    int // in the config file, or 0
+	Message string
+}
+
+func (p *planner) cautions(hops []Hop) (cautions []Caution) {
+	first := hops[0]
+	if keys := p.keysMeantForACLI(first); len(keys) > 0 {
+		cautions = append(cautions, Caution{first.Sources[keys[0]].Line, fmt.Sprintf(
+			"llm.provider is not set, so this runs on %s, which bills each token and ignores %s; set llm.provider to the CLI that is meant",
+			first.Name, strings.Join(keys, ", "))})
+	}
+	for _, hop := range hops[1:] {
+		if hop.Skip != nil || p.choices.NoFallback {
+			continue
+		}
+		for _, lack := range hop.lacks(first) {
+			cautions = append(cautions, Caution{hop.Line, fmt.Sprintf("fallback %s may do more than %s: %s", hop.Name, first.Name, lack)})
+		}
+	}
+	return cautions
+}
+
+// keysMeantForACLI lists what a config states in vain for a first hop that is only the default.
+func (p *planner) keysMeantForACLI(first Hop) (keys []string) {
+	if p.config.File == "" || first.Sources["provider"].Kind != "default" {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(first.Sources)) {
+		isForCLI := slices.ContainsFunc(p.catalog.Providers, func(other provider.Provider) bool {
+			return other.Traits().Reads("command") && other.Traits().Reads(key)
+		})
+		if first.Sources[key].Kind != "default" && isForCLI && !first.traits().Reads(key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// handover warns when a task's session goes on under another profile than it was last run with.
+func (p *Plan) handover(job Job, hop Hop, opening Opening) []string {
+	thread := job.Work.Threads[hop.Family()]
+	if opening.Resume == "" || opening.Resume != thread.Session || opening.Resume == job.Resume.ID || thread.Profile == p.Profile || p.escalated {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: the task's unfinished session passes from profile %s to profile %s, which is told to continue its work; give each role a --task of its own",
+		hop.Name, cmp.Or(thread.Profile, "(none)"), cmp.Or(p.Profile, "(none)"))}
 }
 
 // HopWarnings says what is amiss with a hop that runs all the same.

@@ -61,6 +61,8 @@ type Thread struct {
 	// the whole family's.
 	Account string `json:"account,omitempty"`
 	Home    string `json:"home,omitempty"`
+	// Profile is that of the run that last worked in it.
+	Profile string `json:"profile,omitempty"`
 }
 
 // After returns the work once an attempt has made these tool calls in a thread.

@@ -134,7 +134,7 @@ type ToolEnvironment struct {
 // commonKeys are the config keys that apply on every provider.
 var commonKeys = []string{
 	"provider", "model", "effort", "maxTurns", "timeoutMs", "idleStallMs",
-	"maxRetries", "billing", "dailyBudgetUsd",
+	"maxRetries", "billing", "dailyBudgetUsd", "appendSystemPrompt",
 }
 
 // Reads says whether a config key has any effect on the provider.

@@ -69,8 +69,10 @@ type Launched struct {
 	Record  usage.Attempt `json:"record"`
 	Started time.Time     `json:"started"`
 	Resume  string        `json:"resume,omitzero"`
-	Marker  string        `json:"marker"`
-	Scratch string        `json:"scratch"`
+	// FollowsUp is as in a chain.Opening.
+	FollowsUp bool   `json:"followsUp,omitzero"`
+	Marker    string `json:"marker"`
+	Scratch   string `json:"scratch"`
 	// Account and Home are as in a chain.Thread.
 	Account string `json:"account,omitzero"`
 	Home    string `json:"home,omitzero"`
@@ -93,11 +95,12 @@ type Settled struct {
 
 // Result is how a run ended, as it is stored.
 type Result struct {
-	Type      string      `json:"type"`
-	Text      string      `json:"text"`
-	Error     string      `json:"error"`
-	Retryable bool        `json:"retryable"`
-	RetryAt   *time.Time  `json:"retryAt"`
-	Warnings  []string    `json:"warnings"`
-	Event     usage.Event `json:"event"`
+	Type       string          `json:"type"`
+	Text       string          `json:"text"`
+	Structured json.RawMessage `json:"structured,omitzero"`
+	Error      string          `json:"error"`
+	Retryable  bool            `json:"retryable"`
+	RetryAt    *time.Time      `json:"retryAt"`
+	Warnings   []string        `json:"warnings"`
+	Event      usage.Event     `json:"event"`
 }

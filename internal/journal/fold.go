@@ -25,6 +25,7 @@ type State struct {
 	// The latest attempt; open says that it has not settled.
 	launched   Launched
 	open       bool
+	resumed    bool // its hop began in a session that was there before
 	checkpoint Checkpoint
 	tools      chain.ToolLog
 }
@@ -39,6 +40,9 @@ func (s *State) apply(e Entry) {
 		s.work = e.Work
 	case e.Launched != nil:
 		s.launched, s.open = *e.Launched, true
+		if !e.Launched.FollowsUp {
+			s.resumed = e.Launched.Resume != ""
+		}
 		s.checkpoint, s.tools = Checkpoint{}, chain.ToolLog{}
 	case e.Checkpoint != nil:
 		s.checkpoint = *e.Checkpoint
@@ -99,11 +103,12 @@ type Ending struct {
 	Reason  string
 	At      time.Time
 
-	Text      string
-	Error     string
-	Retryable bool
-	RetryAt   time.Time
-	Warnings  []string
+	Text       string
+	Structured []byte
+	Error      string
+	Retryable  bool
+	RetryAt    time.Time
+	Warnings   []string
 	// Work is what a later run of the task continues.
 	Work chain.Work
 }
@@ -127,11 +132,12 @@ func (s *State) result(end Ending, pricingVersion string) Result {
 
 	event.Outcome, event.Reason = end.Outcome, end.Reason
 	event.SessionID = s.checkpoint.Session
-	event.Resumed = s.launched.Resume != "" && event.SessionID != ""
+	event.Resumed = s.resumed && event.SessionID != ""
 	event.Timestamp = end.At.UTC().Truncate(time.Millisecond)
 	event.DurationMs = max(0, end.At.Sub(s.begun.Started).Milliseconds())
 
 	result := Result{Type: "RESULT", Text: end.Text, Error: end.Error, Retryable: end.Retryable, Warnings: append([]string{}, end.Warnings...), Event: event}
+	result.Structured = end.Structured
 	if !end.RetryAt.IsZero() {
 		result.RetryAt = &end.RetryAt
 	}

@@ -1,8 +1,11 @@
 package journal
 
 import (
+	"path/filepath"
+
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/state"
+	"rig.internal/launcher/pricing"
 )
 
 // Session is what the state directory knows of a session.
@@ -12,8 +15,39 @@ type Session struct {
 	Account   string          `json:"account,omitzero"`
 	Overrides chain.Overrides `json:"overrides"`
 	Workdir   string          `json:"workdir,omitzero"` // if its first run named one
+	Kept      Kept            `json:"kept,omitzero"`
 	// Rejected says that the API refuses its history on that account, so that no resume can work there.
 	Rejected bool `json:"rejected,omitzero"`
+}
+
+// Kept is what else a session's first run was given, which its resumes keep.
+type Kept struct {
+	ConfigFile string `json:"configFile,omitzero"`
+
+	ReadOnly           bool         `json:"readOnly,omitzero"`
+	PermissionMode     string       `json:"permissionMode,omitzero"`
+	MaxTurns           *int         `json:"maxTurns,omitzero"`
+	TimeoutMs          *int64       `json:"timeoutMs,omitzero"`
+	MaxBudgetUSD       *pricing.USD `json:"maxBudgetUsd,omitzero"`
+	SystemPrompt       *string      `json:"systemPrompt,omitzero"`
+	AppendSystemPrompt string       `json:"appendSystemPrompt,omitzero"`
+	CLIArgs            []string     `json:"cliArgs,omitempty"`
+	CLIArgsFamily      string       `json:"cliArgsFamily,omitzero"`
+	// Lost names the flags whose values could not be stored.
+	Lost []string `json:"lost,omitempty"`
+
+	Repo        string            `json:"repo,omitzero"`
+	IssueNumber int               `json:"issueNumber,omitzero"`
+	Category    string            `json:"category,omitzero"`
+	Labels      map[string]string `json:"labels,omitempty"`
+}
+
+// LatestSession holds the id of the session that last ran in a directory.
+func (s *Store) LatestSession(workdir string) state.Document[string] {
+	if resolved, err := filepath.EvalSymlinks(workdir); err == nil {
+		workdir = resolved
+	}
+	return state.Document[string]{Dir: s.Dir, Kind: state.Sessions, Key: "latest in " + workdir} // no session's id has a space
 }
 
 // Session returns the record of a session.

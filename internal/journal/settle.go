@@ -36,6 +36,7 @@ func (r *Run) settleOpen(ctx context.Context, lastAlive time.Time) {
 	settled.Record.DurationMs = max(0, lastAlive.Sub(attempt.Started).Milliseconds())
 	if work := r.state.work; work != nil {
 		thread := chain.Thread{Session: result.Session, Prompt: r.state.begun.Prompt, Account: attempt.Account, Home: attempt.Home}
+		thread.Profile = r.state.begun.Identity.Profile
 		settled.Work = new(work.After(family, thread, r.state.tools))
 	}
 	r.state.apply(Entry{Settled: &settled})
