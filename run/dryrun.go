@@ -43,7 +43,7 @@ func (r *Runner) DryRun(request Request) (DryRun, error) {
 		}
 	}
 	steps := plan.Preview(p.job)
-	estimates, err := estimate(p.machine.State.Ledger(), p.identity.AgentID, steps)
+	estimates, err := estimate(p.machine.State.Ledger(), p.identity, steps)
 	if err != nil {
 		dry.Warnings = append(dry.Warnings, "there is no estimate, as the ledger cannot be read: "+err.Error())
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )
@@ -41,11 +42,11 @@ type sample struct {
 	tokens, durations []int64
 }
 
-// estimate returns an Estimate for each step, from an agent's latest runs.
-func estimate(ledger usage.Ledger, agentID string, steps []chain.Step) ([]Estimate, error) {
+// estimate returns an Estimate for each step, from an agent's latest runs of the same profile.
+func estimate(ledger usage.Ledger, id journal.Identity, steps []chain.Step) ([]Estimate, error) {
 	samples := make([]sample, len(steps))
 	_, err := ledger.ReadFrom(max(0, ledger.Size()-estimateWindow), func(line usage.Entry) error {
-		if event, err := line.Decode(); err == nil && event.AgentID == agentID {
+		if event, err := line.Decode(); err == nil && event.AgentID == id.AgentID && event.Profile == id.Profile {
 			for i, step := range steps {
 				samples[i].addIfLike(&event, step.Hop)
 			}

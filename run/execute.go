@@ -206,7 +206,8 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 	m, secrets := x.machine, x.chain.Secrets
 	end := journal.Ending{
 		Outcome: outcome.Event.Outcome, Reason: outcome.Event.Reason, At: time.Now(), Work: outcome.Work,
-		Text: outcome.Text, Error: secrets.Text(outcome.Error), Retryable: outcome.Retryable, RetryAt: outcome.RetryAt,
+		Text: outcome.Text, Structured: outcome.Structured,
+		Error: secrets.Text(outcome.Error), Retryable: outcome.Retryable, RetryAt: outcome.RetryAt,
 	}
 	for _, warning := range outcome.Warnings {
 		x.log.Warn(secrets.Text(warning))

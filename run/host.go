@@ -69,7 +69,7 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	request.OverBudget = launch.OverBudget
 	h.faults.write(h.journal.Add(journal.Entry{Launched: &journal.Launched{
 		Record: launch.Record, Started: time.Now(), Resume: resume, Marker: request.Marker, Scratch: request.Scratch,
-		Account: launch.Thread.Account, Home: launch.Thread.Home,
+		Account: launch.Thread.Account, Home: launch.Thread.Home, FollowsUp: launch.Opening.FollowsUp,
 	}}))
 
 	launch.Alive(true) // a wait for another run is not this one's idleness

@@ -23,6 +23,8 @@ type Prepared struct {
 	identity journal.Identity
 	job      chain.Job
 	warnings []string
+	// cliArgsFamily is the CLI that the request's CLIArgs are for, if they are its session's.
+	cliArgsFamily string
 
 	started atomic.Bool
 }
@@ -55,37 +57,48 @@ func (r *Runner) plan(request Request) (*Prepared, error) {
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
-	p := &Prepared{machine: config.Machine(), request: request, warnings: config.Warnings()}
+	p := &Prepared{machine: config.Machine(), request: request, warnings: []string{}}
+	if request.Continue {
+		if err := p.findLatestSession(config); err != nil {
+			return nil, err
+		}
+	}
 	session := p.recallSession()
+	p.restore(session.Kept)
+	config, lost := p.configFor(config, session.Kept)
+	p.warnings = append(config.Warnings(), p.warnings...)
 
 	var err error
-	if p.chain, err = config.Resolve(p.request.choices(session)); err != nil {
-		return nil, err
+	if p.chain, err = config.Resolve(p.choices(session)); err != nil {
+		return nil, cmp.Or(lost, err)
 	}
-	p.chain.Base.Agent.SystemPrompt = request.systemPrompt(p.chain.Base.Agent.SystemPrompt)
+	if lost != nil {
+		p.warnings = append(p.warnings, lost.Error())
+	}
+	agent := &p.chain.Base.Agent
+	agent.SystemPrompt, p.chain.AppendSystemPrompt = *cmp.Or(p.request.SystemPrompt, &agent.SystemPrompt), p.request.AppendSystemPrompt
 	if err := p.identify(); err != nil {
 		return nil, err
 	}
 	p.job = chain.Job{Prompt: request.Prompt, FreshPrompt: request.FreshPrompt, History: request.History, NoFallback: request.NoFallback, Wait: request.Wait}
+	if p.job.Images, err = p.findImages(); err != nil {
+		return nil, err
+	}
 	p.job.Resume, p.job.Holders = p.findSession(session)
 	return p, p.chain.Validate()
 }
 
-func (q Request) choices(session journal.Session) setup.Choices {
+func (p *Prepared) choices(session journal.Session) setup.Choices {
+	q := p.request
 	trim := strings.TrimSpace // as the config's and the environment's values are
 	flags := chain.Overrides{Provider: trim(q.Provider), Model: trim(q.Model), Effort: trim(q.Effort), Profile: trim(q.Profile)}
 	return setup.Choices{
-		Choices: chain.Choices{Flags: flags, Session: session.Overrides, Round: q.Round, ExtraArgs: q.CLIArgs},
+		Choices: chain.Choices{
+			Flags: flags, Session: session.Overrides, Round: q.Round, Role: q.role(),
+			ExtraArgs: q.CLIArgs, ExtraArgsFamily: p.cliArgsFamily, NoFallback: q.NoFallback,
+		},
 		Workdir: q.Workdir, Variables: q.Env,
 	}
-}
-
-func (q Request) systemPrompt(ofCharacter string) string {
-	prompt := *cmp.Or(q.SystemPrompt, &ofCharacter)
-	if q.AppendSystemPrompt == "" {
-		return prompt
-	}
-	return strings.TrimLeft(prompt+"\n\n"+q.AppendSystemPrompt, "\n")
 }
 
 func (p *Prepared) identify() error {
@@ -98,7 +111,7 @@ func (p *Prepared) identify() error {
 	id := journal.Identity{
 		EventID: eventID.String(), RunID: cmp.Or(q.RunID, eventID.String()), Task: q.Task, AgentID: p.machine.AgentID(),
 		Repo: cmp.Or(q.Repo, inheritedRepo), IssueNumber: q.IssueNumber, ParentRunID: p.machine.ParentRunID(),
-		Profile: plan.Profile, Round: q.Round, RunLabels: map[string]string{}, ConfigHash: plan.Hash(),
+		Profile: plan.Profile, Round: q.Round, ConfigHash: plan.Hash(),
 	}
 	// An inherited issue is one of the inherited repo's.
 	sameRepo := inheritedRepo == "" || strings.EqualFold(inheritedRepo, id.Repo)
@@ -111,8 +124,8 @@ func (p *Prepared) identify() error {
 	if q.Category == "" && id.Repo != "" && id.IssueNumber > 0 {
 		id.Category = "work"
 	}
-	for key, value := range q.RunLabels {
-		id.RunLabels[key] = p.chain.Secrets.Known(value)
+	if id.RunLabels, err = p.labels(); err != nil {
+		return err
 	}
 	p.identity = id
 	p.chain.ShowWork(id.Repo, id.IssueNumber)

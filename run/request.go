@@ -1,6 +1,7 @@
 package run
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"rig.internal/launcher/internal/setup"
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 )
 
@@ -24,7 +26,9 @@ const (
 // of the run API.
 type Request struct {
 	Prompt string `json:"prompt"`
-	// SystemPrompt replaces the character's, and AppendSystemPrompt follows it.
+	// Images are the paths of pictures that the model sees with the prompt.
+	Images []string `json:"images"`
+	// SystemPrompt replaces the character's. AppendSystemPrompt follows whichever one a hop has.
 	SystemPrompt       *string `json:"systemPrompt"`
 	AppendSystemPrompt string  `json:"appendSystemPrompt"`
 	// History is the conversation so far, for a hop that starts anew.
@@ -40,6 +44,15 @@ type Request struct {
 	Effort   string `json:"effort"`
 	Profile  string `json:"profile"`
 	Round    int    `json:"round"`
+
+	// These hold on every hop, and all but ReplySchema on the session's resumes.
+	// A nil limit is the config's, and 0 is none. A ReadOnly of false lifts the
+	// session's, and never the config's.
+	ReadOnly     *bool           `json:"readOnly"`
+	ReplySchema  json.RawMessage `json:"replySchema"`
+	MaxTurns     *int            `json:"maxTurns"`
+	MaxBudgetUSD *pricing.USD    `json:"maxBudgetUsd"`
+	TimeoutMs    *int64          `json:"timeoutMs"`
 
 	Workdir string `json:"workdir"`
 	// Env adds variables for the agent's tools. It cannot change a model, a credential or an address.
@@ -58,6 +71,10 @@ type Request struct {
 	// Wait sleeps until a hop is back, if all of them are out for now.
 	Wait bool `json:"wait"`
 
+	// Continue resumes the session that last ran in the workdir.
+	Continue bool `json:"-"`
+	// PermissionMode overrides the config's.
+	PermissionMode string `json:"-"`
 	// CLIArgs are more arguments for the first hop's CLI.
 	CLIArgs []string `json:"-"`
 	// Once keeps the result under RunID for a day, and returns that rather than
@@ -68,7 +85,7 @@ type Request struct {
 }
 
 func (q Request) validate() error {
-	for _, check := range []func() error{q.validatePrompts, q.validateNames, q.validateLabels} {
+	for _, check := range []func() error{q.validatePrompts, q.validateNames, q.validateLabels, q.validateRole} {
 		if err := check(); err != nil {
 			return err
 		}

@@ -3,12 +3,31 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/provider"
 )
+
+// findLatestSession turns a request to continue into one to resume.
+func (p *Prepared) findLatestSession(config *setup.Setup) error {
+	if p.request.Resume != "" {
+		return errors.New("there is both --continue and --resume; give one of them")
+	}
+	workdir, err := config.Workdir(p.request.Workdir)
+	if err != nil {
+		return err
+	}
+	id, found, err := p.machine.Journal.LatestSession(workdir).Get()
+	if !found {
+		return cmp.Or(err, fmt.Errorf("--continue: no run has had a session in %s in the last 30 days; leave the flag out, or pass --resume SESSION", workdir))
+	}
+	p.request.Resume, p.request.Workdir = id, workdir
+	return nil
+}
 
 // recallSession returns the record of the session to resume, and takes the run
 // back to that session's workdir unless the request names another.
@@ -19,7 +38,7 @@ func (p *Prepared) recallSession() journal.Session {
 	record, _, err := p.machine.Journal.Session(p.request.Resume).Get()
 	switch {
 	case err != nil:
-		p.warnings = append(p.warnings, "the session's own model, effort, profile and workdir are unknown, so the config's apply: "+err.Error())
+		p.warnings = append(p.warnings, "what the session began with, its limits included, is unknown, so only the config and this run's flags apply: "+err.Error())
 	case p.request.Workdir != "" || record.Workdir == "":
 	case setup.IsDir(record.Workdir):
 		p.request.Workdir = record.Workdir
@@ -70,11 +89,12 @@ func (x *execution) takeSessions(ctx context.Context, hop chain.Hop, resume stri
 // noteNewSession records a session that this run has begun.
 func (x *execution) noteNewSession(ctx context.Context, hop chain.Hop, id string) {
 	_ = x.locks.take(ctx, "session "+id) // nobody else knows the id yet
-	record := journal.Session{Family: hop.Family(), Account: hop.Account, Overrides: x.chain.Plan.Overrides}
+	record := journal.Session{Family: hop.Family(), Account: hop.Account, Overrides: x.chain.Plan.Overrides, Kept: x.toKeep()}
 	if x.request.Workdir != "" {
 		record.Workdir = x.chain.Base.Workdir
 	}
 	x.faults.write(x.machine.Journal.Session(id).Put(record))
+	x.faults.write(x.machine.Journal.LatestSession(x.chain.Base.Workdir).Put(id))
 }
 
 // noteResume keeps a resumed session's record from expiring. A session that the
@@ -82,7 +102,11 @@ func (x *execution) noteNewSession(ctx context.Context, hop chain.Hop, id string
 func (x *execution) noteResume(hop chain.Hop, id string, failure *provider.Failure) {
 	stored := x.machine.Journal.Session(id)
 	record, known, err := stored.Get()
-	record.Rejected = failure != nil && failure.Reason == provider.SessionLost && x.holdsSession(hop, id)
+	isLost := failure != nil && failure.Reason == provider.SessionLost
+	if !isLost {
+		x.faults.write(x.machine.Journal.LatestSession(x.chain.Base.Workdir).Put(id))
+	}
+	record.Rejected = isLost && x.holdsSession(hop, id)
 	if err == nil && (known || record.Rejected) {
 		record.Family, record.Account = hop.Family(), hop.Account
 		x.faults.write(stored.Put(record))

@@ -207,7 +207,8 @@ components:
         prompt: { type: string }
         freshPrompt: { type: string, description: The prompt for a hop that cannot resume the session. }
         systemPrompt: { type: string, description: Replaces the one built from the character. }
-        appendSystemPrompt: { type: string, description: Follows the system prompt. }
+        appendSystemPrompt: { type: string, description: Added to whatever system prompt a hop has. }
+        images: { type: array, maxItems: 20, items: { type: string }, description: Paths of pictures that the model sees. }
         history:
           type: array
           items:
@@ -222,6 +223,11 @@ components:
         effort: { type: string }
         profile: { type: string }
         round: { type: integer, minimum: 0, description: Picks a profile by the config's `escalation`. }
+        readOnly: { type: boolean, description: "The agent can change no file. False lifts the session's, never the config's." }
+        replySchema: { type: object, description: A JSON Schema that the reply must meet. }
+        maxTurns: { type: integer, minimum: 0, description: Overrides the config's on every hop; 0 is no limit. }
+        maxBudgetUsd: { type: number, minimum: 0 }
+        timeoutMs: { type: integer, minimum: 0 }
         workdir: { type: string }
         env:
           type: object
@@ -242,6 +248,7 @@ components:
       properties:
         type: { const: RESULT }
         text: { type: string, description: The agent's last reply. }
+        structured: { description: The reply as a value that has met the replySchema. }
         error: { type: string }
         retryable: { type: boolean }
         retryAt: { type: [string, "null"], format: date-time }

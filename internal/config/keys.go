@@ -42,6 +42,8 @@ func keysOf(catalog chain.Catalog) keyTable {
 		{"billing", inHop, func(c *chain.Config, v value) { c.Settings.Billing = oneOf(v, billings) }},
 		{"dailyBudgetUsd", inHop, func(c *chain.Config, v value) { c.Settings.DailyBudgetUSD = v.dollars() }},
 		{"readOnly", inHop, func(c *chain.Config, v value) { c.Settings.ReadOnly = v.boolean() }},
+		{"replySchema", inHop, func(c *chain.Config, v value) { c.Settings.ReplySchema = v.schema() }},
+		{"appendSystemPrompt", inHop, func(c *chain.Config, v value) { c.Settings.AppendSystemPrompt = strings.TrimSpace(v.prose()) }},
 		{"permissionMode", inHop, func(c *chain.Config, v value) { c.Settings.PermissionMode = oneOf(v, permissionModes) }},
 		{"dangerouslyBypassApprovalsAndSandbox", inHop, func(c *chain.Config, v value) { c.Settings.BypassSandbox = v.boolean() }},
 		{"search", inHop, func(c *chain.Config, v value) { c.Settings.Search = v.boolean() }},
@@ -64,6 +66,7 @@ func keysOf(catalog chain.Catalog) keyTable {
 		{"onPartialWork", inProfile, func(c *chain.Config, v value) { c.OnPartialWork = oneOf(v, partialWorkRules) }},
 		{"deadlineMs", inProfile, func(c *chain.Config, v value) { c.DeadlineMs = v.milliseconds() }},
 		{"maxBudgetUsd", inProfile, func(c *chain.Config, v value) { c.MaxBudgetUSD = v.dollars() }},
+		{"labels", inProfile, func(c *chain.Config, v value) { c.Labels = v.textsByKey() }},
 
 		{"profiles", inLLM, func(c *chain.Config, v value) { c.Profiles = readProfiles(v) }},
 		{"escalation", inLLM, func(c *chain.Config, v value) { c.Escalation = readEscalation(v) }},
@@ -116,6 +119,9 @@ func IsHopKey(name string, catalog chain.Catalog) bool {
 	k, known := keysOf(catalog).find(name)
 	return known && k.level == inHop
 }
+
+// PermissionModes lists the values of permissionMode.
+func PermissionModes() []string { return slices.Clone(permissionModes) }
 
 // The values of the keys that take one of a few.
 var (

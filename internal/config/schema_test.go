@@ -127,6 +127,10 @@ func TestLoaderAcceptsWhateverTheSchemaDoes(t *testing.T) {
 		`"auto"`, `"stop"`, `[]`, `["quota"]`, `["x"]`, `[{}]`, `{}`, `{"a": "b"}`, `{"a=": "b"}`, `{"a": null}`, `{"a": {"x": 1}}`, `{"a": {"profiles": {}}}`,
 	}
 	for _, key := range slices.Concat(hopKeys, chainKeys, rootKeys, []string{"unknown"}) {
+		values := values
+		if key == "replySchema" { // whether a file is there, or an object is a sound schema, is beyond a schema to say
+			values = []string{`1`, `true`, `[]`, `{}`, `{"type": "object"}`}
+		}
 		for _, text := range values {
 			llm := fmt.Sprintf(`{%q: %s}`, key, text)
 			instance, err := jsonschema.UnmarshalJSON(strings.NewReader(llm))

@@ -31,6 +31,8 @@ type Chain struct {
 	// Base is what every hop's request shares.
 	Base    provider.Request
 	Secrets *redact.Redactor
+	// AppendSystemPrompt is the run's, and follows each hop's own.
+	AppendSystemPrompt string
 
 	machine *Machine
 	file    string // of the config, for errors
@@ -57,9 +59,10 @@ func (s *Setup) Resolve(choices Choices) (*Chain, error) {
 
 	c := &Chain{Plan: plan, machine: m, file: s.character.LLM.File}
 	c.Base = provider.Request{Agent: s.character.Agent, Prices: m.Catalog.Prices, Scratch: m.ScratchPath("XXXXXXXX")}
-	if c.Base.Workdir, err = filepath.Abs(cmp.Or(m.ExpandHome(choices.Workdir), s.character.WorkDir, ".")); err != nil {
-		return nil, fmt.Errorf("workdir: %w", err)
+	if c.Base.Workdir, err = s.Workdir(choices.Workdir); err != nil {
+		return nil, err
 	}
+	plan.Warnings = append(plan.Warnings, c.outsideReadOnly()...)
 	if c.Base.Environ, err = m.environWith(choices.Variables, plan); err != nil {
 		return nil, err
 	}
@@ -69,6 +72,39 @@ func (s *Setup) Resolve(choices Choices) (*Chain, error) {
 	c.Secrets = c.learnSecrets()
 	c.Base.Mask = c.Secrets.Text
 	return c, nil
+}
+
+// Workdir returns the absolute directory of a run that names this one, or none.
+func (s *Setup) Workdir(named string) (string, error) {
+	workdir, err := filepath.Abs(cmp.Or(s.machine.ExpandHome(named), s.character.WorkDir, "."))
+	if err != nil {
+		return "", fmt.Errorf("workdir: %w", err)
+	}
+	return workdir, nil
+}
+
+// outsideReadOnly warns of the config's own tools on a read-only hop.
+func (c *Chain) outsideReadOnly() []string {
+	agent := c.Base.Agent
+	hasTools := func(hop chain.Hop) bool {
+		if hop.Provider.Traits().Reads("passMcpToCli") {
+			return hop.Settings.PassMCPToCLI && len(agent.MCPServers) > 0
+		}
+		return len(agent.MCPServers)+len(agent.Tools) > 0
+	}
+	if !slices.ContainsFunc(c.Plan.Hops, func(hop chain.Hop) bool { return hop.Settings.ReadOnly && hasTools(hop) }) {
+		return nil
+	}
+	return []string{"readOnly does not cover the config's mcpServers and tools, which can change whatever they reach; give a read-only role only those that read"}
+}
+
+// ConfigFile is the absolute path of the chain's config, or empty if it has none.
+func (c *Chain) ConfigFile() string {
+	if c.file == "" {
+		return ""
+	}
+	path, _ := filepath.Abs(c.file) // the workdir has been resolved the same way
+	return path
 }
 
 // ScratchPath is the temporary directory of the attempt with that marker.
@@ -85,6 +121,7 @@ func (c *Chain) Request(hop chain.Hop, opening chain.Opening) provider.Request {
 	request := c.requestOf(hop)
 	request.Environ, request.Withheld = c.policy.split(hop, request.Environ)
 	request.Prompt, request.History, request.Resume = opening.Prompt, opening.History, opening.Resume
+	request.Images = opening.Images
 	return request
 }
 
@@ -92,7 +129,19 @@ func (c *Chain) Request(hop chain.Hop, opening chain.Opening) provider.Request {
 func (c *Chain) requestOf(hop chain.Hop) provider.Request {
 	request := c.Base
 	request.Settings = hop.Settings
+	request.Settings.AppendSystemPrompt = paragraphs(hop.Settings.AppendSystemPrompt, c.AppendSystemPrompt)
+	if !slices.Contains(hop.Provider.Traits().Keys, "appendSystemPrompt") {
+		request.Agent.SystemPrompt = paragraphs(request.Agent.SystemPrompt, request.Settings.AppendSystemPrompt)
+		request.Settings.AppendSystemPrompt = ""
+	}
 	return request
+}
+
+func paragraphs(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "\n\n" + second
 }
 
 // Describe returns what a hop would start. Its error names where the bad value was set.

@@ -3,13 +3,15 @@
 /** The agent's reply: a string that also has the run's figures. */
 export class Reply extends String {
   /** @param {Result} result */
-  constructor({ text, event, warnings }) {
+  constructor({ text, structured, event, warnings }) {
     // Chat services refuse an empty message.
     const said = text.trim() ? text : event.outcome === 'stopped' ? `Stopped: ${event.reason}.` : 'Done.';
     super(said);
     this.text = said;
     /** discord.js takes any object for message options, and sends this field. */
     this.content = said;
+    /** The reply as a value, if the run had a replySchema. */
+    this.structured = structured;
     this.sessionId = event.sessionId || undefined;
     this.outcome = event.outcome;
     this.reason = event.reason;

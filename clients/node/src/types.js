@@ -57,6 +57,12 @@
  * @property {string} [effort]
  * @property {string} [profile]
  * @property {number} [round]
+ * @property {boolean} [readOnly]
+ * @property {object} [replySchema] A JSON Schema; the reply's `structured` then meets it.
+ * @property {string[]} [images] Paths, on the launcher's machine.
+ * @property {number} [maxTurns]
+ * @property {number} [maxBudgetUsd]
+ * @property {number} [timeoutMs]
  * @property {string} [workdir]
  * @property {Record<string, string>} [env]
  * @property {string} [task]
@@ -72,6 +78,7 @@
  * @typedef {object} Result
  * @property {'RESULT'} type
  * @property {string} text
+ * @property {unknown} [structured]
  * @property {string} error
  * @property {boolean} retryable
  * @property {string | null} retryAt
