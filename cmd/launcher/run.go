@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"rig.internal/launcher/run"
 	"rig.internal/launcher/usage"
@@ -23,13 +25,15 @@ func newRunCommand(app *app) *cobra.Command {
 		Use:   "run [PROMPT]",
 		Short: "Do one run, and record what it cost",
 		Long: `Do one run: try each hop of the chain until one completes, and record one
-TOKEN_USAGE event. The prompt is the argument, --prompt-file, or standard input.
+TOKEN_USAGE event. The prompt is the argument and then each --prompt-file, or
+else standard input.
 
 Exit codes: 0 completed, 1 failed, 2 bad input (nothing ran), 3 stopped by a limit
 (the session can be resumed), 75 failed, but a hop is only out for now (try again
 later), 128+n canceled by signal n.`,
 		Example: `  launcher run --model claude-opus-5-5 --effort high "Fix the failing test"
   launcher run --config character.json --task acme/shop#42 --prompt-file task.md
+  git diff | launcher run -m gpt-6.1-sol --read-only --schema verdict.json "Review this" --prompt-file -
   launcher run --resume SESSION --output json "Now add a test"
   launcher run --config character.json --dry-run`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -45,18 +49,19 @@ later), 128+n canceled by signal n.`,
 		if err != nil {
 			return err
 		}
-		request, err := flags.read(args, app.stdin)
+		prompts := &promptReader{stdin: app.stdin}
+		request, err := flags.read(args, prompts)
 		if err != nil {
 			return err
 		}
 		if !flags.dryRun {
-			return app.run(runner, request, flags.warnings, flags.output.format)
+			return app.run(runner, request, prompts, cmd.Flags(), flags.output.format)
 		}
 		dry, err := runner.DryRun(request)
 		if err != nil {
 			return err
 		}
-		dry.Warnings = append(dry.Warnings, flags.warnings...)
+		dry.Warnings = slices.Concat(dry.Warnings, prompts.warnings)
 		return app.showDryRun(dry, flags.output.format)
 	}
 	return cmd
@@ -91,12 +96,13 @@ const (
 	outputGrace = 2 * time.Second
 )
 
-// run does a run, and shows it. warnings are those about its prompt files.
-func (a *app) run(runner *run.Runner, request run.Request, warnings []string, format string) error {
+// run does a run, and shows it.
+func (a *app) run(runner *run.Runner, request run.Request, prompts *promptReader, flags *pflag.FlagSet, format string) error {
 	// A run keeps little, so earlier collections cut what its stream adds to its
 	// memory. At any less, even the shortest run would need one.
 	debug.SetGCPercent(65)
-	a.warn(warnings)
+	unread := prompts.unread()
+	a.warn(slices.Concat(prompts.warnings, unread))
 	ctx := untilSignal()
 	live, written := make(chan *run.LiveEvent, outputQueue), make(chan error, 1)
 	var result run.Result
@@ -119,8 +125,15 @@ func (a *app) run(runner *run.Runner, request run.Request, warnings []string, fo
 	if err != nil {
 		return err
 	}
-	result.Warnings = append(result.Warnings, warnings...)
+	if unread == nil { // a pipe's writer may have been slow
+		unread = prompts.unread()
+		a.warn(unread)
+	}
+	result.Warnings = slices.Concat(result.Warnings, prompts.warnings, unread)
 	a.report(result)
+	if event := result.Event; event.SessionID != "" && (event.Outcome == usage.Canceled || event.Outcome == usage.Stopped && a.console != nil) {
+		a.log.Info(resumeCommand(flags, event.SessionID))
+	}
 	close(live)
 
 	select {

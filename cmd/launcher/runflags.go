@@ -1,20 +1,18 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
+	"github.com/spf13/pflag"
 
 	"rig.internal/launcher/internal/config"
-	"rig.internal/launcher/internal/setup"
-	"rig.internal/launcher/internal/text/savedtext"
+	"rig.internal/launcher/internal/redact"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/run"
 )
@@ -27,18 +25,26 @@ type runFlags struct {
 	output  *outputFlag
 	labels  []string
 
-	promptFile, freshPromptFile, systemPromptFile string
-	stdinTakenBy                                  string
-	warnings                                      []string
+	promptFiles, appendPromptFiles                []string
+	freshPromptFile, systemPromptFile, schemaFile string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags, q := cmd.Flags(), &f.request
 	flags.SortFlags = false
 	addConfigFlag(cmd, &f.config)
-	flags.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE` (- is standard input)")
+	flags.StringArrayVar(&f.promptFiles, "prompt-file", nil, "add `FILE` to the prompt (repeatable; - is standard input)")
+	flags.StringArrayVar(&q.Images, "image", nil, "show the model the picture in `FILE` (repeatable)")
 	flags.StringVar(&f.systemPromptFile, "system-prompt-file", "", "use `FILE` in place of the character's system prompt")
+	flags.StringArrayVar(&f.appendPromptFiles, "append-system-prompt-file", nil, "add `FILE` to whatever system prompt a hop has")
 	flags.StringVar(&q.Workdir, "workdir", "", "work in `DIR` (default the character's workDir, else the present one)")
+
+	flags.VarPF(optionalFlag(&q.ReadOnly, strconv.ParseBool), "read-only", "", "let the agent read, and change no file, on every hop").NoOptDefVal = "true"
+	flags.StringVar(&f.schemaFile, "schema", "", "hold the reply to the JSON Schema in `FILE`")
+	flags.StringVar(&q.PermissionMode, "permission-mode", "", "Claude's permission `MODE`, such as acceptEdits, auto or bypassPermissions")
+	flags.Var(optionalFlag(&q.MaxTurns, parseDecimal), "max-turns", "stop a hop after `N` model calls (0 is no limit)")
+	flags.Var(optionalFlag(&q.MaxBudgetUSD, parseDollars), "max-budget-usd", "stop once the run has cost this many `DOLLARS` (0 is no limit)")
+	flags.Var(optionalFlag(&q.TimeoutMs, parseMilliseconds), "timeout", "give each hop this `TIME`, such as 45m (0 is no limit)")
 
 	flags.StringVar(&q.Provider, "provider", "", "try this `HOP` or provider first, even if it is cooling down")
 	flags.StringVarP(&q.Model, "model", "m", "", "the `MODEL` of the first hop, and of the hops that had the same one")
@@ -50,6 +56,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&q.Wait, "wait", false, "rather than exit 75, sleep until a hop is back")
 
 	flags.StringVar(&q.Resume, "resume", "", "continue this `SESSION`")
+	flags.BoolVar(&q.Continue, "continue", false, "continue the workdir's latest session")
 	flags.StringVar(&f.freshPromptFile, "fresh-prompt-file", "", "with --resume: the prompt `FILE` for a hop that must start anew")
 	flags.StringVar(&q.Task, "task", "", "name the work by `KEY`; if its last run did not complete, continue it")
 
@@ -63,27 +70,12 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	f.output = addOutputFlag(cmd, "text", "json", "jsonl")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("effort", cobra.FixedCompletions(pricing.Efforts(), cobra.ShellCompDirectiveNoFileComp))
-}
-
-// decimal is a whole number in base 10: an int flag would read 042 as 34.
-type decimal int
-
-func (d *decimal) String() string { return strconv.Itoa(int(*d)) }
-
-func (*decimal) Type() string { return "int" }
-
-func (d *decimal) Set(text string) error {
-	number, err := strconv.Atoi(strings.TrimPrefix(text, "#"))
-	if err != nil {
-		return errors.New("use a whole number")
-	}
-	*d = decimal(number)
-	return nil
+	_ = cmd.RegisterFlagCompletionFunc("permission-mode", cobra.FixedCompletions(config.PermissionModes(), cobra.ShellCompDirectiveNoFileComp))
 }
 
 // read returns the request, with its labels parsed and its files read.
-func (f *runFlags) read(args []string, stdin *os.File) (run.Request, error) {
-	q := f.request
+func (f *runFlags) read(args []string, prompts *promptReader) (q run.Request, err error) {
+	q = f.request
 	q.RunLabels = map[string]string{}
 	for _, label := range f.labels {
 		key, value, found := strings.Cut(label, "=")
@@ -92,72 +84,54 @@ func (f *runFlags) read(args []string, stdin *os.File) (run.Request, error) {
 		}
 		q.RunLabels[key] = value
 	}
-
-	var err error
-	if q.Prompt, err = f.prompt(args, stdin); err != nil {
+	if f.schemaFile != "" {
+		if q.ReplySchema, err = config.ReadSchema(config.ExpandHome(f.schemaFile, os.Getenv("HOME"))); err != nil {
+			return q, fmt.Errorf("--schema: %w", err)
+		}
+	}
+	if q.Prompt, err = prompts.task(args, f.promptFiles, f.dryRun); err != nil {
 		return q, err
 	}
 	if f.freshPromptFile != "" {
-		if q.FreshPrompt, err = f.readPrompt("--fresh-prompt-file", f.freshPromptFile, stdin); err != nil {
+		if q.FreshPrompt, err = prompts.read("--fresh-prompt-file", f.freshPromptFile); err != nil {
 			return q, err
 		}
 		if strings.TrimSpace(q.FreshPrompt) == "" {
 			return q, fmt.Errorf("--fresh-prompt-file: %s is empty; put the whole task in it", f.freshPromptFile)
 		}
 	}
+	for _, path := range f.appendPromptFiles {
+		text, err := prompts.read("--append-system-prompt-file", path)
+		if err != nil {
+			return q, err
+		}
+		q.AppendSystemPrompt = strings.TrimLeft(q.AppendSystemPrompt+"\n\n"+text, "\n")
+	}
 	if f.systemPromptFile != "" {
 		q.SystemPrompt = new(string)
-		*q.SystemPrompt, err = f.readPrompt("--system-prompt-file", f.systemPromptFile, stdin)
+		*q.SystemPrompt, err = prompts.read("--system-prompt-file", f.systemPromptFile)
 	}
 	return q, err
 }
 
-func (f *runFlags) prompt(args []string, stdin *os.File) (string, error) {
-	switch {
-	case len(args) > 0 && f.promptFile != "":
-		return "", errors.New("there is both a prompt argument and --prompt-file; give one of them")
-	case len(args) > 0 && args[0] != "-":
-		if !utf8.ValidString(args[0]) {
-			f.warnings = append(f.warnings, "the prompt argument has bytes that are not UTF-8, which were replaced; give it in UTF-8")
+// resumeCommand is the shell line that continues a session as this run was asked for.
+func resumeCommand(flags *pflag.FlagSet, session string) string {
+	ofThisTurn := []string{"prompt-file", "fresh-prompt-file", "image", "resume", "continue", "run-id"}
+	argv := []string{"launcher", "run", "--resume", session}
+	flags.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
 		}
-		return strings.ToValidUTF8(args[0], string(utf8.RuneError)), nil
-	case f.promptFile != "":
-		return f.readPrompt("--prompt-file", f.promptFile, stdin)
-	case f.dryRun:
-		return "", nil
-	case len(args) == 0 && term.IsTerminal(int(stdin.Fd())):
-		return "", errors.New("there is no prompt; give it as an argument, with --prompt-file, or on standard input")
-	}
-	return f.readPrompt("the prompt", "-", stdin)
-}
-
-// readPrompt reads a file, or stdin for "-". UTF-8 text is kept to the byte,
-// but for a byte order mark. name is what an error calls the prompt.
-func (f *runFlags) readPrompt(name, path string, stdin *os.File) (string, error) {
-	var data []byte
-	var err error
-	switch {
-	case path != "-":
-		data, err = savedtext.ReadFile(config.ExpandHome(path, os.Getenv("HOME")), setup.MaxPromptBytes)
-	case f.stdinTakenBy != "":
-		return "", fmt.Errorf("%s: %s already reads standard input; name a file", name, f.stdinTakenBy)
-	default:
-		f.stdinTakenBy, path = name, "standard input"
-		data, err = io.ReadAll(io.LimitReader(stdin, setup.MaxPromptBytes+1))
-	}
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("%s: %w", name, err)
-	case len(data) > setup.MaxPromptBytes:
-		return "", fmt.Errorf("%s: over the limit of %d MiB; put the bulk in a file for the agent to read", name, setup.MaxPromptBytes>>20)
-	}
-	text, notUTF8 := savedtext.Decode(data)
-	if before, _, hasNUL := strings.Cut(text, "\x00"); hasNUL {
-		return "", fmt.Errorf("%s: %s has a NUL byte on line %d, so it is binary, or UTF-16 with no byte order mark; save it as UTF-8",
-			name, path, 1+strings.Count(before, "\n"))
-	}
-	if notUTF8 != nil {
-		f.warnings = append(f.warnings, notUTF8.In(path))
-	}
-	return text, nil
+		for _, value := range new(redact.Redactor).Args(values) {
+			switch {
+			case value == "-" || slices.Contains(ofThisTurn, flag.Name):
+			case value == flag.NoOptDefVal && value != "":
+				argv = append(argv, "--"+flag.Name)
+			default:
+				argv = append(argv, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return shellescape.QuoteCommand(append(argv, "Continue."))
 }

@@ -30,9 +30,10 @@ func TestPromptFilesAsPeopleSaveThem(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(home, "task.txt"), []byte(saved), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		flags := runFlags{promptFile: "~/task.txt"}
-		request, err := flags.read(nil, nil)
-		got := outcome{Prompt: request.Prompt, Warnings: flags.warnings}
+		flags := runFlags{promptFiles: []string{"~/task.txt"}}
+		var prompts promptReader
+		request, err := flags.read(nil, &prompts)
+		got := outcome{Prompt: request.Prompt, Warnings: prompts.warnings}
 		if err != nil {
 			got.Error = err.Error()
 		}
@@ -44,12 +45,13 @@ func TestPromptFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestPromptArgumentThatIsNotUTF8Warns(t *testing.T) {
 	var flags runFlags
-	request, err := flags.read([]string{"på caf\xe9"}, nil)
+	var prompts promptReader
+	request, err := flags.read([]string{"på caf\xe9"}, &prompts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := []string{"på caf\ufffd", "the prompt argument has bytes that are not UTF-8, which were replaced; give it in UTF-8"}
-	if diff := cmp.Diff(want, append([]string{request.Prompt}, flags.warnings...)); diff != "" {
+	if diff := cmp.Diff(want, append([]string{request.Prompt}, prompts.warnings...)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -91,6 +91,9 @@ func (s *survey) plan(agent *Agent) {
 			continue
 		}
 		agent.plans[profile] = plan
+		for _, caution := range plan.Cautions {
+			s.add(Finding{codeChangedMeaning, Warning, agent.File, cmp.Or(caution.Line, agent.line), mask(caution.Message)}, profile)
+		}
 		var hops []chain.Summary
 		for i, hop := range plan.Hops {
 			hops = append(hops, hop.Summary())

@@ -57,6 +57,7 @@ const (
 	codeStaleHopModel    = "stale-hop-model"
 	codeModelDrift       = "model-drift"
 	codeUnpricedModel    = "unpriced-model"
+	codeChangedMeaning   = "changed-meaning"
 	codeEffortCapped     = "effort-capped"
 )
 

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/text/savedtext"
+	"rig.internal/launcher/pricing"
 )
 
 const (
@@ -125,10 +126,13 @@ func decodeBody(body []byte, into any) error {
 }
 
 func jsonKind(t reflect.Type) string {
+	if t == reflect.TypeFor[pricing.USD]() {
+		return "a number of dollars"
+	}
 	switch t.Kind() {
 	case reflect.String:
 		return "a string"
-	case reflect.Int:
+	case reflect.Int, reflect.Int64:
 		return "a whole number"
 	case reflect.Bool:
 		return "true or false"
