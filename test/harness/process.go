@@ -19,13 +19,14 @@ import (
 
 // Result is the launcher's RESULT object.
 type Result struct {
-	Type      string      `json:"type"`
-	Text      string      `json:"text"`
-	Error     string      `json:"error"`
-	Retryable bool        `json:"retryable"`
-	RetryAt   *time.Time  `json:"retryAt"`
-	Warnings  []string    `json:"warnings"`
-	Event     usage.Event `json:"event"`
+	Type       string          `json:"type"`
+	Text       string          `json:"text"`
+	Structured json.RawMessage `json:"structured"`
+	Error      string          `json:"error"`
+	Retryable  bool            `json:"retryable"`
+	RetryAt    *time.Time      `json:"retryAt"`
+	Warnings   []string        `json:"warnings"`
+	Event      usage.Event     `json:"event"`
 }
 
 // Process is a command started in a world. If the test fails, its output is logged.

@@ -50,12 +50,12 @@ func TestRolesAndEscalation(t *testing.T) {
 	t.Parallel()
 	w := harness.New(t)
 	w.ConfigFile("roles.toml", w.Read(filepath.Join(harness.Root(t), "examples", "roles.toml")))
+	w.Write("verdict.json", w.Read(filepath.Join(harness.Root(t), "examples", "verdict.json")))
 	for flags, want := range map[string]string{
 		"--round 3":                  " gpt-6.1-sol high",
 		"--round 4":                  "harder gpt-6.1-sol xhigh",
 		"--round 5":                  "stronger gpt-6.3-astra xhigh",
 		"--profile chores --round 5": "chores gpt-6-luna high",
-		"--profile reviewer":         "reviewer claude-opus-5-5 xhigh",
 	} {
 		event := w.Run("The task.", strings.Fields(flags)...).Exits(0).Result().Event
 		requests := w.MainRequests()
@@ -65,14 +65,19 @@ func TestRolesAndEscalation(t *testing.T) {
 		}
 	}
 
-	w.API.Script(standin.Anthropic, standin.Fail(standin.ModelQuota))
-	harness.AssertAttempts(t, w.Run("Review it.", "--profile", "reviewer").Exits(75).Result().Event, "claude-cli:failed/quota")
+	w.API.Script(standin.OpenAI, standin.Fail(standin.Quota))
+	frontier := w.Run("The task.", "--round", "5").Exits(0).Result().Event
+	if frontier.Model != "claude-fable-5-2" {
+		t.Errorf("the frontier step fell back to %s", frontier.Model)
+	}
+	w.Launcher("cooldown", "clear").Exits(0)
+	w.API.Script(standin.OpenAI)
 
 	capped := w.Run("The task.", "--profile", "chores", "--effort", "ultra").Exits(0).Result().Event
 	if capped.RequestedEffort != "ultra" || capped.Effort != "max" {
 		t.Errorf("luna has no ultra: %+v", capped)
 	}
-	assertFitsSchema(t, strings.Split(w.Launcher("events").Stdout(), "\n")[6])
+	assertFitsSchema(t, strings.Split(w.Launcher("events").Stdout(), "\n")[5])
 }
 
 func TestDryRunEstimatesFromLikeRuns(t *testing.T) {
