@@ -105,7 +105,7 @@ func TestFindingsOfOneCharacter(t *testing.T) {
 		"set by one of two":  {opus + "  effort: high\n  fallbackProviders: [anthropic]\n  providers: {claude-cli: {effort: low}}", nil},
 		"live on a fallback": {opus + "  temperature: 0.1\n  fallbackProviders: [anthropic]", nil},
 		"live in a profile":  {opus + "  temperature: 0.1\n  profiles: {api: {provider: anthropic}}", nil},
-		"not inherited":      {"llm:\n  model: claude-opus-5-5\n  command: /opt/claude\n  fallbackProviders: [claude-cli]", []string{"3 warning dead-key"}},
+		"not inherited":      {"llm:\n  model: claude-opus-5-5\n  command: /opt/claude\n  fallbackProviders: [claude-cli]", []string{"3 warning changed-meaning", "3 warning dead-key"}},
 		"model never run":    {opus + "  providers: {claude-cli: {model: claude-sonnet-5-5}}", []string{"3 warning dead-key"}},
 		"implicit":           {opus + "  providers:\n    codex-cli: {model: gpt-6.1-sol}", []string{"5 warning implicit-hop"}},
 		"stale":              {opus + "  providers:\n    claude-cli: {model: claude-opus-4-7}", []string{"5 warning stale-hop-model"}},
