@@ -35,16 +35,16 @@ func (a *attempt) input() (string, error) {
 	if a.sendsMessage() {
 		return a.message()
 	}
-	input := a.promptText()
+	parts := []string{a.promptText()}
 	for i, picture := range a.Images {
 		// A copy, as the prompt has no way to spell some names.
 		path, err := a.copyImage(picture, a.path(fmt.Sprintf("image-%d.", i+1)))
 		if err != nil {
 			return "", fmt.Errorf("the image %s: %w", picture.Path, err)
 		}
-		input += "\n\n" + `@"` + path + `"`
+		parts = append(parts, `@"`+path+`"`)
 	}
-	return input, nil
+	return strings.Join(parts, "\n\n"), nil
 }
 
 func (l *launch) message() (string, error) {

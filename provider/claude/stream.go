@@ -244,11 +244,12 @@ func (s *stream) readResult(result *resultLine) {
 		a.main.breakOff()
 		a.main.closeTools(time.Time{})
 		a.setCompacting(false)
-		if s.errorKind == outputLimit {
+		switch {
+		case s.errorKind == outputLimit:
 			a.log.Replied(a.main.words.reply(""))
-		} else if result.Structured.Kind() == '{' {
+		case result.Structured.Kind() == '{':
 			a.log.Replied(steps.Reply{Text: string(result.Structured)})
-		} else if !result.failed() {
+		case !result.failed():
 			a.log.Replied(a.main.words.reply(result.Text))
 		}
 	}
