@@ -33,6 +33,7 @@ func (w *walk) serve(ctx context.Context, launch Launch) *provider.Failure {
 	s := stint{settings: launch.Hop.Settings, began: time.Now()}
 	for {
 		toolsBefore := w.job.Work.Tools.Total
+		launch.Opening.SentBack = s.sentBack
 		failure := w.attempt(ctx, launch)
 		s.turns, s.sentBack = s.turns+w.last.Turns, s.sentBack+w.last.SentBack
 		if w.job.Work.Tools.Total > toolsBefore {

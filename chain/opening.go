@@ -38,6 +38,8 @@ type Opening struct {
 	Images  []provider.Image
 	// FollowsUp says that it goes on from the attempt just before, on the same hop.
 	FollowsUp bool
+	// SentBack is as in a provider.Request.
+	SentBack int
 }
 
 // opening says how a hop begins. It fails if the hop cannot be given the whole job.

@@ -122,6 +122,7 @@ func (c *Chain) Request(hop chain.Hop, opening chain.Opening) provider.Request {
 	request.Environ, request.Withheld = c.policy.split(hop, request.Environ)
 	request.Prompt, request.History, request.Resume = opening.Prompt, opening.History, opening.Resume
 	request.Images = opening.Images
+	request.SentBack = opening.SentBack
 	return request
 }
 
