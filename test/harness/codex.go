@@ -19,8 +19,8 @@ for arg; do
 done
 `
 
-// UseCodexSandbox gives Codex its real sandbox, which a world leaves out. Only
-// the system tests may ask for it.
+// UseCodexSandbox gives Codex its real sandbox, which a world leaves out. Outside
+// the system tests, a test that asks for it must allow for its not starting.
 func (w *World) UseCodexSandbox() {
 	w.T.Helper()
 	w.wrapCodex("")
