@@ -18,6 +18,7 @@ import (
 // steps come, its stream and its log. It stops Codex at a limit.
 type attempt struct {
 	request provider.Request
+	host    host
 	mask    plaintext.Masker
 	zone    string // Codex's TZ
 	stop    context.CancelCauseFunc
@@ -44,7 +45,7 @@ type reported struct {
 }
 
 func newAttempt(request provider.Request, host host, credential credential) *attempt {
-	a := &attempt{request: request, mask: request.Mask, zone: host.env.Get("TZ"), ended: make(chan struct{}, 1)}
+	a := &attempt{request: request, host: host, mask: request.Mask, zone: host.env.Get("TZ"), ended: make(chan struct{}, 1)}
 	a.rollouts = newFollower(request, checkpoint{
 		Version: checkpointVersion, Home: host.home, Started: time.Now(), Session: request.Resume,
 		Billing: credential.billing, Region: host.region(), Background: asksForBackgroundCalls(request.Settings.ExtraArgs),

@@ -25,6 +25,8 @@ const (
 // an organization's cloud account and of macOS device management are not here.
 type config struct {
 	layers []layer // each overrides those before it
+	// dirs are those of the layers, in which Codex also looks for hooks.
+	dirs []string
 	// unreadable is set if a file hides settings that may matter.
 	unreadable *provider.Failure
 }
@@ -62,6 +64,7 @@ func hasFlag(options []option, name string) bool {
 }
 
 func (c *config) addFile(path string, ignored ...string) {
+	c.dirs = append(c.dirs, filepath.Dir(path))
 	var values map[string]any
 	data, err := intake.ReadFile(path)
 	if errors.Is(err, fs.ErrPermission) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
@@ -23,10 +25,20 @@ func (c cli) Examine(ctx context.Context, request provider.Request) provider.Rea
 	if ready.Obstacle != nil {
 		return ready
 	}
+	if home := inspect(request).home; wouldTakeOver(home) {
+		ready.Cautions = append(ready.Cautions, "Codex was not started, as root would leave files in "+home+" that its owner cannot write; run doctor as that user")
+		return ready
+	}
 	request.Scratch, request.Resume = "", absentThread
 	tried := defaults.WithScratch(ctx, request, tryStart)
 	ready.Obstacle, ready.Warnings = tried.Failure, append(ready.Warnings, tried.Warnings...)
 	return ready
+}
+
+// wouldTakeOver says that this is root, in another user's directory.
+func wouldTakeOver(dir string) bool {
+	var info unix.Stat_t
+	return os.Geteuid() == 0 && unix.Stat(dir, &info) == nil && info.Uid != 0
 }
 
 // tryStart starts Codex with a run's own command and environment.

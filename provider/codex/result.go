@@ -16,6 +16,7 @@ func (a *attempt) finish(exit proc.Exit, interruption *provider.Failure) provide
 	stoppedBy := a.gaveUp // the last lines may show a limit that Codex was never stopped for
 	a.catchUp(true)
 	a.rollouts.endRollouts()
+	a.keepReplyBeforeHook(interruption)
 	a.addStream(stoppedBy)
 	a.noteUnfinishedWork(exit, stoppedBy)
 

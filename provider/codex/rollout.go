@@ -27,6 +27,8 @@ type tally struct {
 	counted   bool // the latest of them had a usage record
 	itemized  bool // some part of a response was seen
 	reply     reply
+	// abortedAfterReply says that the main turn was stopped when a whole reply was its latest news.
+	abortedAfterReply bool
 
 	quota     quota
 	failure   turnError
@@ -239,6 +241,9 @@ func (t *tally) completeTurn(th *thread, failure turnError, at time.Time) {
 
 // abortTurn leaves the main loop's tools open, from which the log learns that it was in no request.
 func (t *tally) abortTurn(th *thread, at time.Time) {
+	if r := &th.response; th == &t.main {
+		t.abortedAfterReply = r.counted && r.mayBeReply() && len(r.words.final) > 0
+	}
 	t.bookCutOff(th, at)
 	if th != &t.main && th.running {
 		if len(th.tools) == 0 {

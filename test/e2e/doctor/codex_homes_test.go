@@ -89,6 +89,14 @@ var codexHomes = []home{
 		reason:  "unavailable", says: []string{"required MCP servers failed to initialize: docs"},
 	},
 	{
+		name: "codex with an MCP server that never answers", llm: onCodex,
+		arrange: withCodexSettings("mcp_servers.docs = { command = 'sleep', args = ['600'] }"),
+	},
+	{
+		name: "codex with an empty keyring or none", llm: onCodex, arrange: withCodexSettings("cli_auth_credentials_store = 'keyring'"),
+		reason: "no_credential", says: []string{"keyring"},
+	},
+	{
 		// Docker makes a directory for a file that it is told to mount and cannot find.
 		name: "codex with a directory for its installation_id", llm: onCodex,
 		arrange: func(w *harness.World) { w.Write("home/.codex/installation_id/empty", "") },
