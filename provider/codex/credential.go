@@ -159,7 +159,8 @@ type credential struct {
 	obstacle *provider.Failure
 	// hidesLogin says that Codex is kept from its stored login, which it does not need.
 	hidesLogin bool
-	warning    string
+	// warning says why the login may not be renewed.
+	warning string
 }
 
 func (c credential) account() string {

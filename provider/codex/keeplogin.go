@@ -99,6 +99,14 @@ func (h host) protect(chosen credential, login storedLogin) credential {
 	return chosen
 }
 
+// explain puts the cause in place of Codex's words for a refresh that was withheld.
+func (c credential) explain(failure *provider.Failure) *provider.Failure {
+	if failure != nil && c.warning != "" && strings.Contains(failure.Message, "builder error") {
+		return provider.Failf(provider.Auth, "the login was rejected, and %s", c.warning)
+	}
+	return failure
+}
+
 // whyUnsavable says what keeps Codex from putting a new file in this one's place.
 func whyUnsavable(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {

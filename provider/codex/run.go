@@ -82,6 +82,7 @@ func (cli) run(ctx context.Context, request provider.Request) provider.Result {
 		return failed(cannotStart(err))
 	}
 	result := a.supervise(ctx, child)
+	result.Failure = credential.explain(result.Failure)
 	if a.stream.threadID == "" {
 		result.Warnings = append(result.Warnings, loginCopy.restore()...)
 	}

@@ -31,7 +31,7 @@ func TestAMountedCodexLoginIsUsedButNeverRenewed(t *testing.T) {
 		t.Errorf("the warnings are %q", warnings)
 	}
 
-	w.API.Accounts.Expire()
+	w.API.Script(standin.OpenAI, standin.Step{Fault: standin.Unauthorized, Forever: true})
 	if reason := runMounted().Exits(1).Result().Event.Reason; reason != "auth" || w.API.Accounts.Counts() != (standin.AccountCounts{}) {
 		t.Errorf("a rejected token ends in %q, after %+v", reason, w.API.Accounts.Counts())
 	}
