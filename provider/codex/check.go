@@ -27,8 +27,7 @@ func (cli) Screen(request provider.Request) provider.Readiness {
 func (h host) screen(request provider.Request, login storedLogin) provider.Readiness {
 	credential := h.chooseCredential(login)
 	ready := provider.Readiness{Credential: credential.source, Billing: credential.billing, Account: credential.account()}
-	ready.Obstacle = cmp.Or(roleConflict(request.Settings), ready.Obstacle)
-	ready.Obstacle = cmp.Or(credential.obstacle, h.checkHome())
+	ready.Obstacle = cmp.Or(roleConflict(request.Settings), credential.obstacle, h.checkHome())
 	ready.Route, ready.Notes = h.route(), h.overridden(request)
 	if credential.warning != "" {
 		ready.Warnings = append(ready.Warnings, credential.warning)
