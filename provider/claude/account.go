@@ -104,7 +104,7 @@ func (a *account) refresh() {
 	a.readDebugLog()
 	a.readTranscripts()
 	for _, agent := range a.agents {
-		if end, ended := a.debug.agentEnds[agent.id]; ended && !end.at.Before(agent.lastAt) {
+		if end, ended := a.debug.endOf(agent.id); ended && !end.at.Before(agent.lastAt) {
 			agent.close(end.at, !end.completed)
 		}
 	}

@@ -170,6 +170,9 @@ func (a *attempt) conclude(end ending, exit proc.Exit, warned warningList) provi
 	if file := a.effortCap(a.account.Effort); file != "" {
 		warned.Addf("effort was capped at %s by maxEffortLevel in %s", a.account.Effort, file)
 	}
+	for _, name := range a.account.debug.lateHooks {
+		warned.Addf("a %s hook was cut off at its timeout", name)
+	}
 	if len(exit.Leftovers) > 0 {
 		a.Observer.Notice("ended what Claude Code left running: " + strings.Join(exit.Leftovers, ", "))
 	}

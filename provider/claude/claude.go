@@ -5,6 +5,7 @@ package claude
 
 import (
 	"context"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -25,6 +26,7 @@ type cli struct{ interactive bool }
 var (
 	_ provider.SessionKeeper = cli{}
 	_ provider.Screener      = cli{}
+	_ provider.Examiner      = cli{}
 )
 
 const vendor = "anthropic"
@@ -45,8 +47,8 @@ func (c cli) Traits() provider.Traits {
 
 		ModelPrefixes:       models.Prefixes(vendor),
 		TestedVersions:      []string{"2.1.281", "2.1.358"},
-		CredentialVariables: []string{envAPIKey, envAuthToken, envOAuthToken},
-		HomeVariables:       []string{envConfigDir},
+		CredentialVariables: slices.Clone(credentialVariables),
+		HomeVariables:       []string{envConfigDir, envProfileDir, envLoginDir},
 
 		Routed:  routed,
 		Guarded: guarded,
@@ -90,6 +92,11 @@ func (c cli) run(ctx context.Context, request provider.Request) provider.Result 
 	if obstacle := l.refusesRole(); obstacle != nil {
 		return provider.Result{Failure: obstacle}
 	}
+	expected := l.consult(ctx)
+	if expected.obstacle != nil {
+		return provider.Result{Failure: expected.obstacle, Session: request.Resume}
+	}
+	l.credential.source, l.credential.billing = expected.Credential, expected.Billing
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	a, err := begin(l, stop)
@@ -100,7 +107,11 @@ func (c cli) run(ctx context.Context, request provider.Request) provider.Result 
 	if c.interactive {
 		return a.runInteractive(ctx)
 	}
-	return a.runPrint(ctx)
+	result := a.runPrint(ctx)
+	if expected.HookBan != "" && l.hasLimits() {
+		result.Warnings = append(result.Warnings, expected.limitsAreLate())
+	}
+	return result
 }
 
 func (cli) HasSession(request provider.Request, id string) bool {

@@ -84,9 +84,15 @@ func (c *conversation) quotaUsedUp() bool {
 	return slices.ContainsFunc(c.quota, func(window provider.QuotaWindow) bool { return window.UsedRatio >= 1 })
 }
 
-// awaitsAgents says whether the last Stop left running a task that will end by itself.
+// hasShells says whether the last Stop left running a task that may never end.
+func (c *conversation) hasShells() bool { return slices.ContainsFunc(c.tasks, hookTask.isShell) }
+
+func (t hookTask) isShell() bool { return t.Type == "shell" || t.Type == "monitor" }
+
+// awaitsAgents says whether the last Stop left running a task that will end by itself, or a teammate that is at work.
 func (c *conversation) awaitsAgents() bool {
-	return slices.ContainsFunc(c.tasks, func(task hookTask) bool { return task.Type != "shell" && task.Type != "monitor" })
+	endsByItself := func(task hookTask) bool { return !task.isShell() && task.Type != teammate }
+	return slices.ContainsFunc(c.tasks, endsByItself) || c.teammates() > len(c.account.debug.idleTeammates)
 }
 
 // settled says that the agent has replied and only a shell could still wake it.

@@ -67,6 +67,10 @@ type debugLog struct {
 	// exitAt is when the CLI began to exit, just before it took its totals.
 	exitAt time.Time
 
+	// idleTeammates has when each teammate that waits for more work gave its answer, by its name.
+	idleTeammates map[string]time.Time
+	lateHooks     []string // that the CLI cut off
+
 	usedProfile bool // a Console profile has taken the place of any login
 
 	servers map[string]serverState // MCP's
@@ -116,7 +120,10 @@ const (
 )
 
 func newDebugLog(path string) debugLog {
-	return debugLog{tail: intake.Tail{Path: path}, jobs: map[string]bool{}, agentEnds: map[string]agentEnd{}, servers: map[string]serverState{}}
+	return debugLog{
+		tail: intake.Tail{Path: path}, jobs: map[string]bool{}, agentEnds: map[string]agentEnd{},
+		idleTeammates: map[string]time.Time{}, servers: map[string]serverState{},
+	}
 }
 
 // refresh reads what the CLI has logged since the last call.
@@ -165,6 +172,10 @@ func (d *debugLog) read(line []byte) {
 		if len(d.agentEnds) < maxAgents {
 			d.agentEnds[field(text, "agentId")] = agentEnd{at: d.lastEnd, completed: field(text, "exitPath") == "completed"}
 		}
+	case strings.HasPrefix(text, teamLog):
+		d.readTeammate(strings.TrimPrefix(text, teamLog), stamp)
+	case match.HasAnyPrefix(text, "Hook ", "Hooks: "):
+		d.readHook(text, message)
 	case strings.HasPrefix(text, "Forked agent ["):
 		d.readFork(text, stamp)
 	case strings.HasPrefix(text, "[uds-messaging] Shutting down"):

@@ -1,11 +1,8 @@
 package claude
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"os/user"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +19,7 @@ const (
 	envBaseURL    = "ANTHROPIC_BASE_URL"
 	envHeaders    = "ANTHROPIC_CUSTOM_HEADERS"
 	envConfigDir  = "CLAUDE_CONFIG_DIR"
+	envLoginDir   = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
 	envEffort     = "CLAUDE_CODE_EFFORT_LEVEL"
 	envExtraBody  = "CLAUDE_CODE_EXTRA_BODY"
 	envMaxRetries = "CLAUDE_CODE_MAX_RETRIES"
@@ -32,6 +30,15 @@ const (
 // accessVariables say where requests go and whose they are.
 var accessVariables = []string{envAPIKey, envAuthToken, envOAuthToken, envBaseURL, envHeaders}
 
+// credentialVariables are all from which the CLI takes a secret, but for a cloud's general ones, which tools need too.
+var credentialVariables = append([]string{
+	envAPIKey, envAuthToken, envOAuthToken,
+	"CLAUDE_CODE_OAUTH_REFRESH_TOKEN", "CLAUDE_CODE_GATEWAY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
+}, cloudKeys...)
+
+// nestingVariables say that the launcher was itself started by Claude Code.
+var nestingVariables = []string{"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"}
+
 // withheld says whether a variable would act behind the config's back.
 func withheld(name string) bool {
 	switch name {
@@ -39,11 +46,11 @@ func withheld(name string) bool {
 		"CLAUDE_CODE_DISABLE_THINKING", "CLAUDE_CODE_DISABLE_1M_CONTEXT", envMaxRetries, "CLAUDE_CODE_MAX_TURNS",
 		// These turn off the login, the hooks, the transcript or the debug log.
 		"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SKIP_PROMPT_HISTORY", "CLAUDE_CODE_DEBUG_LOG_LEVEL",
-		// These say that the launcher was itself started by Claude Code.
-		"CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT":
+		// These name a credential's file descriptor, which the CLI does not inherit.
+		"CLAUDE_CODE_API_KEY_FILE_DESCRIPTOR", "CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR":
 		return true
 	}
-	return slices.Contains(cloudSwitches, name) || match.HasAnyPrefix(name,
+	return slices.Contains(cloudSwitches, name) || slices.Contains(nestingVariables, name) || match.HasAnyPrefix(name,
 		"ANTHROPIC_DEFAULT_", "CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_SUBAGENT_EFFORT", "CLAUDE_CODE_RETRY_WATCHDOG")
 }
 
@@ -53,10 +60,10 @@ func guarded(name string) bool {
 	switch strings.ToUpper(name) {
 	case "HOME", envConfigDir, "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NODE_EXTRA_CA_CERTS", "NODE_TLS_REJECT_UNAUTHORIZED",
 		"CLAUDE_CODE_HTTP_PROXY", "CLAUDE_CODE_HTTPS_PROXY", "CLAUDE_CODE_CUSTOM_OAUTH_URL", "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP",
-		"CLAUDE_CODE_NO_MODEL_FALLBACK":
+		"CLAUDE_CODE_NO_MODEL_FALLBACK", envLoginDir:
 		return true
 	}
-	return withheld(name) || match.HasAnyPrefix(name, "ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_")
+	return withheld(name) || slices.Contains(credentialVariables, name) || match.HasAnyPrefix(name, "ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_API_KEY_")
 }
 
 // configured says whether the config itself gives a variable a value.
@@ -122,52 +129,44 @@ func (l *launch) ownVariables() map[string]string {
 	return own
 }
 
+// states says whether the config gives a variable a value, or takes it away.
+func (l *launch) states(name string) bool {
+	_, inEnv := l.Settings.Env[name]
+	return inEnv || configured(l.Settings, name)
+}
+
 func (l *launch) environment() *environ.Env {
 	env := configuredEnvironment(l.Request)
-	stated := func(name string) bool {
-		_, inEnv := l.Settings.Env[name]
-		return inEnv || configured(l.Settings, name)
-	}
 	for name, value := range l.ownVariables() {
-		if !stated(name) {
+		if !l.states(name) {
 			env.Set(name, value)
 		}
 	}
-	if env.Get(envTempDir) == "" && !stated(envTempDir) {
+	if env.Get(envTempDir) == "" && !l.states(envTempDir) {
 		env.Set(envTempDir, l.path(tempDir))
 	}
-	// The pins would erase a route or credential that the user keeps in its own settings.
-	users := asText(l.userSettings.Env)
-	for _, name := range accessVariables {
-		if users[name] != "" && env.Get(name) == "" && !stated(name) {
-			env.Set(name, users[name])
-		}
-	}
+	l.takeUsersAccess(env)
 	if l.interactive {
 		env.Unset("TMUX", "TMUX_PANE")
 	}
 	return env
 }
 
-// home is where the CLI keeps its files.
-type home struct {
-	configDir string
-	stateFile string // .claude.json
-}
-
-func homeOf(request provider.Request) home {
-	env := configuredEnvironment(request)
-	moved, dir := env.Get(envConfigDir), env.Get("HOME")
-	if moved != "" && !filepath.IsAbs(moved) {
-		moved = filepath.Join(request.Workdir, moved)
+// takeUsersAccess takes the route and credential that the user keeps in its own settings, which the pins would erase.
+func (l *launch) takeUsersAccess(env *environ.Env) {
+	users := asText(l.userSettings.Env)
+	if !l.keepsUsersAddress(env) {
+		return // its credentials are for that address alone
 	}
-	if dir == "" {
-		if account, err := user.Current(); err == nil {
-			dir = account.HomeDir
+	for _, name := range slices.Concat(accessVariables, profileVariables) {
+		if users[name] != "" && env.Get(name) == "" && !l.states(name) {
+			env.Set(name, users[name])
 		}
 	}
-	return home{
-		configDir: cmp.Or(moved, filepath.Join(dir, ".claude")),
-		stateFile: filepath.Join(cmp.Or(moved, dir), ".claude.json"),
-	}
+}
+
+// keepsUsersAddress says whether requests go where the user's own settings send them, if those name an address.
+func (l *launch) keepsUsersAddress(env *environ.Env) bool {
+	users, address := asText(l.userSettings.Env)[envBaseURL], env.Get(envBaseURL)
+	return users == "" || strings.TrimRight(users, "/") == strings.TrimRight(address, "/") || address == "" && !l.states(envBaseURL)
 }

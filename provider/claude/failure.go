@@ -37,11 +37,12 @@ type apiError struct {
 
 // limitInfo is the state of a subscription's quota.
 type limitInfo struct {
-	Status       string  `json:"status"`
-	Window       string  `json:"rateLimitType"`
-	ResetsAt     float64 `json:"resetsAt"`
-	UsingOverage bool    `json:"isUsingOverage"`
-	OverageInUse bool    `json:"overageInUse"`
+	Status       string   `json:"status"`
+	Window       string   `json:"rateLimitType"`
+	ResetsAt     float64  `json:"resetsAt"`
+	Used         *float64 `json:"utilization"`
+	UsingOverage bool     `json:"isUsingOverage"`
+	OverageInUse bool     `json:"overageInUse"`
 	Windows      map[string]struct {
 		Used     float64 `json:"utilization"`
 		ResetsAt float64 `json:"resetsAt"`
@@ -59,8 +60,12 @@ func (l limitInfo) windows() []provider.QuotaWindow {
 		window := l.Windows[name]
 		windows = append(windows, provider.QuotaWindow{Name: name, UsedRatio: window.Used, ResetsAt: epoch(window.ResetsAt)})
 	}
-	if _, listed := l.Windows[l.Window]; l.exhausted() && l.Window != "" && !listed {
+	switch _, listed := l.Windows[l.Window]; {
+	case listed, l.Window == "":
+	case l.exhausted():
 		windows = append(windows, provider.QuotaWindow{Name: l.Window, UsedRatio: 1, ResetsAt: epoch(l.ResetsAt)})
+	case l.Used != nil:
+		windows = append(windows, provider.QuotaWindow{Name: l.Window, UsedRatio: *l.Used, ResetsAt: epoch(l.ResetsAt)})
 	}
 	return windows
 }

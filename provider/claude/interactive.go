@@ -34,6 +34,7 @@ type interactiveRun struct {
 	statusFile string
 	heldStart  *hookCall // SessionStart, until the MCP servers are ready
 	resting    bool      // the CLI has replied, and is not busy
+	held       bool      // it has replied, and is busy with no model: a hook of the user's runs
 	shown      string
 
 	began, lastLogged, lastActive, lastUnblocked, lastConnecting, lastLooked, lastChecked time.Time
@@ -89,7 +90,7 @@ func (r *interactiveRun) watch(ctx context.Context) {
 			return
 		}
 		r.look(time.Now())
-		if due = nil; r.resting && len(r.talk.tasks) == 0 || r.heldStart != nil {
+		if due = nil; r.resting && !r.talk.hasShells() || r.heldStart != nil {
 			due = time.After(shortWaitStep)
 		}
 	}
@@ -132,7 +133,7 @@ func (r *interactiveRun) answer(call hookCall) {
 	default:
 		call.answer(r.gate.answer(&call.hook))
 	}
-	r.lastActive, r.resting = time.Now(), false
+	r.lastActive, r.resting, r.held = time.Now(), false, false
 	r.account.log.SetWaiting(r.talk.replied)
 	r.account.log.Alive()
 	if files := &r.account.files; r.talk.failure != nil {
@@ -161,8 +162,12 @@ func (r *interactiveRun) look(now time.Time) {
 	if !r.resting {
 		r.lastActive = now
 	}
+	r.noteHeld(r.talk.settled() && !r.resting && r.account.hasFinalReply())
 	wait := quietWait
-	if len(r.talk.tasks) > 0 {
+	if r.talk.teammates() > 0 {
+		wait = teamWait
+	}
+	if r.talk.hasShells() {
 		wait += r.shellWait()
 	}
 	switch {
@@ -281,6 +286,10 @@ func (r *interactiveRun) close() proc.Exit {
 func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 	talk, a := r.talk, r.account
 	a.refresh()
+	if r.held && a.ranOutAfterReply(ctx) {
+		r.resting = true
+		talk.warnings.Add(stopHookCutOff)
+	}
 	end := ending{prompted: talk.prompted, atRest: r.resting || talk.failure != nil || r.gate.halted}
 	if failure := stopFailure(ctx, r.resting); failure != nil {
 		end.failure = &provider.Failure{Reason: failure.Reason, Message: failure.Message + r.shown, ResetAt: failure.ResetAt, ModelOnly: failure.ModelOnly}
@@ -301,7 +310,9 @@ func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Re
 	}
 	if talk.replied {
 		for _, task := range talk.tasks {
-			talk.warnings.stopped(task.Description)
+			if task.Type != teammate || !r.resting {
+				talk.warnings.stopped(task.Description)
+			}
 		}
 	}
 	return r.conclude(end, exit, talk.warnings)

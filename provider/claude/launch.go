@@ -39,10 +39,14 @@ type launch struct {
 	home       home
 	env        *environ.Env
 	credential credential
+	managed    policy // see consult
 	argv       []string
 
 	readsAnywhere bool   // the run is read-only, and would otherwise have bypassed permissions
 	toolSchema    string // the reply's schema, if the CLI holds the model to it
+
+	loginFault         error // why the login's file is of no use
+	withheldGatewayKey bool  // the address is a gateway's, and the hop may not spend its key
 
 	userSettings ambientSettings
 	ambientFiles []ambientSettings // see ambient

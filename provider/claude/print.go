@@ -34,10 +34,11 @@ type printRun struct {
 	gate    gate
 	batches batchReader
 
-	begun, ended int               // the main loop's responses, as checkLimits last saw them
-	reached      *provider.Failure // the limit that the last whole one reached, if any
-	lingering    time.Duration     // what linger was last set to; 0 if it is off
-	linger       *time.Timer
+	begun, ended  int               // the main loop's responses, as checkLimits last saw them
+	reached       *provider.Failure // the limit that the last whole one reached, if any
+	lingering     time.Duration     // what linger was last set to; 0 if it is off
+	linger        *time.Timer
+	settledInTime bool // the CLI had ended its turn before it was told to stop
 
 	helpers sync.WaitGroup
 	exited  chan struct{}
@@ -56,7 +57,11 @@ func (a *attempt) runPrint(ctx context.Context) provider.Result {
 	}
 	spec := a.spec()
 	spec.Stdin = strings.NewReader(a.stdin)
-	exit, err := proc.StreamThrough(ctx, spec, p.batches.wrap, p.read)
+	exit, err := proc.StreamThrough(ctx, spec, p.batches.wrap, func(line lines.Line) {
+		if p.read(line); p.stream.line.Type == "result" {
+			p.settledInTime = ctx.Err() == nil
+		}
+	})
 	if a.hooks != nil {
 		a.hooks.close()
 	}
@@ -193,6 +198,9 @@ func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 	p.helpers.Wait()
 	p.account.refresh()
 	s := p.stream
+	if len(s.tasks) == 0 && p.account.ranOutAfterReply(ctx) && !p.settledInTime {
+		s.takeReply()
+	}
 	end := ending{
 		failure: p.failure(ctx, exit), prompted: s.started, totals: p.streamTotals(),
 		atRest: p.gate.halted || s.replied && !s.result.aborted(),

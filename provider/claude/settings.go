@@ -14,6 +14,7 @@ import (
 type ambientSettings struct {
 	path        string
 	inWorkspace bool
+	fault       error // why it could not be read
 	ambientKeys
 }
 
@@ -24,6 +25,12 @@ type ambientKeys struct {
 	ModelOverrides  map[string]any `json:"modelOverrides"`
 	EffortLevel     string         `json:"effortLevel"`
 	MaxEffortLevel  string         `json:"maxEffortLevel"`
+	FallbackModel   any            `json:"fallbackModel"`
+	Thinking        any            `json:"alwaysThinkingEnabled"`
+	FastMode        bool           `json:"fastMode"`
+	Ultracode       bool           `json:"ultracode"`
+	NoHooks         bool           `json:"disableAllHooks"`
+	TeammateMode    string         `json:"teammateMode"`
 	ModelSettings   map[string]struct {
 		MaxEffortLevel string `json:"maxEffortLevel"`
 	} `json:"modelSettings"`
@@ -41,12 +48,12 @@ func (k ambientKeys) capsAt(effort string) bool {
 
 func readSettingsFile(path string, inWorkspace bool) ambientSettings {
 	file := ambientSettings{path: path, inWorkspace: inWorkspace}
-	readJSON(path, &file.ambientKeys)
+	file.fault = readOptional(path, &file.ambientKeys)
 	return file
 }
 
-// ambient returns the user's settings, then the workspace's. Only a run needs
-// the workspace's, so those are read on first use.
+// ambient returns the user's settings, then the workspace's. A dry-run does not
+// need the workspace's, so those are read on first use.
 func (l *launch) ambient() []ambientSettings {
 	if l.ambientFiles != nil {
 		return l.ambientFiles
@@ -58,6 +65,16 @@ func (l *launch) ambient() []ambientSettings {
 		}
 	}
 	return l.ambientFiles
+}
+
+// faultyFiles says what is wrong with each settings file that cannot be read at all.
+func (l *launch) faultyFiles() (faults []string) {
+	for _, file := range l.ambient() {
+		if file.fault != nil {
+			faults = append(faults, file.fault.Error())
+		}
+	}
+	return faults
 }
 
 // repositoryRoot is the top of dir's git checkout, or dir if it is in none.
@@ -82,6 +99,7 @@ func (l *launch) settings() map[string]any {
 		settings["skipDangerousModePermissionPrompt"] = true
 		settings["enableAllProjectMcpServers"] = true       // as print mode does
 		settings["disableDeepLinkRegistration"] = "disable" // else it installs a URL handler for the user
+		settings["teammateMode"] = inProcess                // in a pane of its own, a teammate would be neither limited nor counted
 		settings["statusLine"] = l.hookCommand()
 		if tmux, _ := l.findTmux(); tmux == "" {
 			settings["prefersReducedMotion"] = true // each frame of a spinner would wake the launcher
@@ -120,13 +138,20 @@ func (l *launch) pinnedEnvironment() map[string]string {
 	pin(slices.Collect(maps.Keys(settingsEnv(l.Settings)))...)
 	for _, file := range l.ambient() {
 		for name := range file.Env {
-			if withheld(name) || file.inWorkspace && guarded(name) {
+			chosen := slices.Contains(profileVariables, name) || guarded(name) && l.states(name)
+			if withheld(name) || chosen || file.inWorkspace && guarded(name) {
 				pin(name)
 			}
+		}
+		if _, moved := file.Env["XDG_CONFIG_HOME"]; moved {
+			pins[envProfileDir] = l.profileDir()
 		}
 		if file.inWorkspace && l.Settings.Effort == "" && (file.EffortLevel != "" || file.ModelSettings != nil) {
 			pins[envEffort] = cmp.Or(pins[envEffort], l.defaultEffort(), "auto")
 		}
+	}
+	if _, pinned := pins[envLoginDir]; pinned {
+		pins[envLoginDir] = filepath.Dir(l.loginFile())
 	}
 	if _, pinned := pins[envConfigDir]; pinned {
 		pins[envConfigDir] = l.home.configDir // an empty one would be the workdir

@@ -17,11 +17,13 @@ const (
 	toolListWait  = 500 * time.Millisecond
 )
 
+const faultySettings = "Claude Code's interactive mode does not start beside a faulty settings file, so repair it"
+
 // checkStart ends a run that will not get to its first hook.
 func (r *interactiveRun) checkStart(now time.Time) {
 	switch {
 	case r.showsBrokenSettings(now):
-		r.stopAtScreen(provider.Failf(provider.Unavailable, "Claude Code's interactive mode does not start beside a faulty settings file: repair it"))
+		r.stopAtScreen(provider.Failf(provider.Unavailable, faultySettings))
 	case now.Sub(r.lastLogged) > startSilence || now.Sub(r.began) > maxStart:
 		r.stopAtScreen(provider.Failf(provider.Stalled, "Claude Code did not take the prompt, and may be waiting at a dialog"))
 	}

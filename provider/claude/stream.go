@@ -36,6 +36,13 @@ type systemLine struct {
 	Description string `json:"description"`
 	Attempt     int    `json:"attempt"`
 	ErrorStatus int    `json:"error_status"`
+	Ambient     bool   `json:"ambient"` // the task is the CLI's housekeeping
+	Patch       struct {
+		Status string `json:"status"`
+	} `json:"patch"`
+
+	Lost      []string `json:"lost"`
+	ErrorCode string   `json:"error_code"`
 }
 
 type resultLine struct {
@@ -50,6 +57,7 @@ type resultLine struct {
 	APICode    string         `json:"api_error"`
 	APIStatus  int            `json:"api_error_status"`
 	ErrorCode  string         `json:"api_error_code"`
+	Startup    string         `json:"startup_failure_reason"`
 	ErrorType  string         `json:"api_error_type"`
 
 	Totals    totals `json:"modelUsage"`
@@ -217,9 +225,15 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 			s.refusals = system.Attempt
 		}
 	case "task_started":
-		if len(s.tasks) < maxOpen {
+		if len(s.tasks) < maxOpen && !system.Ambient {
 			s.tasks[system.TaskID] = task{description: plaintext.Head(system.Description, maxMessage), shell: system.TaskType == "local_bash"}
 		}
+	case "task_updated":
+		if system.Patch.Status == "completed" || system.Patch.Status == "failed" {
+			delete(s.tasks, system.TaskID)
+		}
+	case "session_writes_lost":
+		s.warnings.Addf("Claude Code could not save its %s (%s), so a resume may miss a part of this run", strings.Join(system.Lost, " and "), system.ErrorCode)
 	case "task_notification":
 		if ended, known := s.tasks[system.TaskID]; known && s.replied && system.Status == "stopped" {
 			s.warnings.stopped(ended.description)
@@ -265,6 +279,14 @@ func (s *stream) readResult(result *resultLine) {
 	}
 }
 
+// takeReply takes the last response for the reply, when a hook kept the CLI from giving its result.
+func (s *stream) takeReply() {
+	if !s.replied || s.result.aborted() {
+		s.readResult(&resultLine{})
+	}
+	s.warnings.Add(stopHookCutOff)
+}
+
 // hasAgents says whether a sub-agent runs, or any task but a shell.
 func (s *stream) hasAgents() bool {
 	for _, running := range s.tasks {
@@ -301,6 +323,8 @@ func (s *stream) failure(hasCredential bool) *provider.Failure {
 		return missedSchema()
 	case refusesSession(problems):
 		return provider.Failf(provider.SessionLost, "%s", s.mask.Excerpt(problems, maxMessage))
+	case result.Startup != "":
+		return provider.Failf(provider.Unavailable, "Claude Code does not start: %s", s.mask.Excerpt(cmp.Or(problems, result.Startup), maxMessage))
 	case s.errorKind == outputLimit:
 		return nil
 	case result.failed():

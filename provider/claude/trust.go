@@ -5,22 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/renameio/v2"
 
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 )
 
 // staleLock is the age at which the CLI itself takes over a lock on .claude.json.
 const staleLock = 10 * time.Second
+
+const lockSuffix = ".lock"
 
 // lockPause is the time between tries for a lock that is held.
 const lockPause = 20 * time.Millisecond
@@ -33,7 +38,7 @@ type consent struct {
 
 func (l *launch) consent() consent {
 	workdir := realPath(l.Workdir)
-	return consent{workdir: workdir, repository: repositoryRoot(workdir), apiKey: l.env.Get(envAPIKey)}
+	return consent{workdir: workdir, repository: repositoryRoot(workdir), apiKey: l.variableUnder(l.managed)(envAPIKey)}
 }
 
 func realPath(path string) string {
@@ -43,25 +48,70 @@ func realPath(path string) string {
 	return path
 }
 
-// record adds the consent to .claude.json, under the CLI's own lock.
+// record adds the consent to .claude.json.
 func (c consent) record(ctx context.Context, path string) error {
 	if _, changed, err := c.readAndAdd(path); err == nil && !changed {
 		return nil
 	}
+	return editState(ctx, path, c.readAndAdd)
+}
+
+// fillEmptyState makes JSON of an empty .claude.json, as people create it for a container to mount: 2.1.281 does not start on one.
+func (h home) fillEmptyState(ctx context.Context) *provider.Failure {
+	fill := func(path string) (state []byte, empty bool, err error) {
+		info, err := os.Stat(path)
+		return []byte("{}"), err == nil && info.Size() == 0, nil
+	}
+	if _, empty, _ := fill(h.stateFile); !empty {
+		return nil
+	}
+	if err := editState(ctx, h.stateFile, fill); err != nil {
+		return provider.Failf(provider.Unavailable, "%s is empty, and cannot be written (%v): put {} in it", h.stateFile, err)
+	}
+	return nil
+}
+
+// editState writes what edit makes of .claude.json, under the CLI's own lock.
+func editState(ctx context.Context, path string, edit func(path string) (state []byte, changed bool, err error)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	unlock, err := lockDirectory(ctx, path+".lock")
-	if err != nil {
-		return err
+	if canWriteIn(filepath.Dir(path)) { // else the CLI can take no lock either
+		unlock, err := lockDirectory(ctx, path+lockSuffix)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
-	defer unlock()
-	state, changed, err := c.readAndAdd(path)
+	state, changed, err := edit(path)
 	if err != nil || !changed {
 		return err
 	}
 	target := realPath(path)
-	return renameio.WriteFile(target, state, 0o600, renameio.WithTempDir(filepath.Dir(target)), renameio.WithExistingPermissions())
+	err = renameio.WriteFile(target, state, 0o600, renameio.WithTempDir(filepath.Dir(target)), renameio.WithExistingPermissions())
+	if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission) {
+		return overwrite(target, state) // it is mounted by itself, or its directory is closed
+	}
+	return err
+}
+
+// overwrite writes JSON in place. The file first grows by spaces, so that a full disk leaves the old content whole.
+func overwrite(path string, content []byte) (err error) {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	spaces := func(count int) []byte { return bytes.Repeat([]byte(" "), max(0, count)) }
+	if _, err := file.Write(spaces(len(content) - int(size))); err != nil {
+		return err
+	}
+	_, err = file.WriteAt(slices.Concat(content, spaces(int(size)-len(content))), 0)
+	return err
 }
 
 func lockDirectory(ctx context.Context, path string) (unlock func(), err error) {

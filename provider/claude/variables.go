@@ -37,6 +37,9 @@ func spends(request provider.Request) []string {
 	if mayUseAKey || l.env.Get(envBaseURL) != "" { // with an address, it shows a gateway
 		names = append(names, envAuthToken)
 	}
+	if _, inherited := cloudOf(l.inherited); mayUseAKey && inherited { // it is the last resort
+		names = append(names, cloudKeys...)
+	}
 	os.Expand(l.statedHelper(), func(name string) string {
 		if redact.IsSecretName(name) {
 			names = append(names, name)

@@ -95,9 +95,10 @@ func TestIgnoresAmbientAndWorkspaceOverrides(t *testing.T) {
 		overrides := map[string]string{
 			"ANTHROPIC_MODEL": "claude-haiku-4-5", "CLAUDE_CODE_EFFORT_LEVEL": "low", "CLAUDE_CODE_EXTRA_BODY": `{"model":"other"}`,
 			"CLAUDE_CODE_SIMPLE": "1", "CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1", "CLAUDE_CODE_SUBAGENT_MODEL": "claude-haiku-4-5",
-			"ANTHROPIC_API_KEY": "dummy-other-key", "ANTHROPIC_AUTH_TOKEN": "dummy-other-token",
+			"ANTHROPIC_API_KEY": "dummy-other-key",
 		}
 		env := harness.Map{"ANTHROPIC_BASE_URL": decoy.URL, "CLAUDE_CODE_OAUTH_TOKEN": "dummy-other-login", "HTTP_PROXY": decoy.URL, "HARMLESS": "kept"}
+		env["ANTHROPIC_AUTH_TOKEN"] = "dummy-other-token"
 		env["CLAUDE_CONFIG_DIR"], w.Env["CLAUDE_CONFIG_DIR"] = w.Path("other-home"), ""
 		for name, value := range overrides {
 			w.Env[name], env[name] = value, value

@@ -30,7 +30,7 @@ type home struct {
 }
 
 // homes is filled by a file for each CLI.
-var homes = slices.Concat(codexHomes)
+var homes = slices.Concat(codexHomes, claudeHomes)
 
 func TestDoctorAgreesWithTheRunAndNoLoginChanges(t *testing.T) {
 	t.Parallel()
