@@ -33,8 +33,10 @@ var claudeHomes = []home{
 	},
 	{
 		name: "claude with torn settings", llm: inPrintMode, arrange: withClaudeFile(harness.Claude, claudeSettings, `{"env": {`),
-		says:  []string{"settings.json is not valid JSON"},
-		after: func(w *harness.World, result harness.Result) { harness.AssertWarns(w.T, result, "settings.json", "ignored") },
+		says: []string{"settings.json is not valid JSON"},
+		after: func(w *harness.World, result harness.Result) {
+			harness.AssertWarns(w.T, result, "settings.json", "ignored")
+		},
 	},
 	{
 		name: "interactive claude with torn local settings", llm: inInteractiveMode,
