@@ -130,6 +130,7 @@ linters:
             - ${base-path}/internal/config/**
             - ${base-path}/internal/journal/**
             - ${base-path}/internal/quota/**
+            - ${base-path}/internal/record/**
             - ${base-path}/internal/state/**
           deny:
             - { pkg: rig.internal/launcher/internal/setup, desc: setup joins the parts }

@@ -19,6 +19,9 @@ const (
 	UnattributedStep StepKind = "unattributed"
 )
 
+// MaxStepText is well over what is shown of a step's text, so that a secret at that cut is still whole.
+const MaxStepText = 8 << 10
+
 // Step is one thing that an attempt did.
 type Step struct {
 	ID     string // the launcher's own, and unique in the attempt
@@ -27,16 +30,28 @@ type Step struct {
 	Start  time.Time
 	End    time.Time // zero while it is open
 	Failed bool
+	// Unfinished says that it was closed only as the attempt ended, so that how it went is unknown.
+	Unfinished bool
 
 	// Usage is what the step itself spent, if that is known. An attempt's
 	// closed steps add up to its Result.Calls.
-	Usage usage.Call
+	// An AgentStep spends nothing itself, and has only its sub-agent's Model.
+	Usage  usage.Call
+	Effort string // of a call or a sub-agent, if it is known
 
-	Tool ToolCall // of a ToolStep; not yet masked
+	// These texts are not yet masked, and each has about MaxStepText bytes at most.
+	Words  string   // what a call said; a sub-agent's answer; a compaction's summary
+	Tool   ToolCall // of a ToolStep; of an AgentStep, its type and its task
+	Output string   // the end of a tool's result
 }
 
 // StepObserver is an Observer that hears of each step as it opens and again as
 // it closes. A provider that reports steps to it leaves out ToolCalled.
 type StepObserver interface {
 	Step(Step)
+}
+
+// TranscriptObserver is an Observer that hears where the CLI keeps its own file of the attempt.
+type TranscriptObserver interface {
+	Transcript(path string)
 }

@@ -14,6 +14,7 @@ import (
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/conductor"
 	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/provider"
 )
 
@@ -26,6 +27,7 @@ type execution struct {
 	*Prepared
 	log     *zap.Logger
 	journal *journal.Run
+	record  *record.Writer
 	events  *emitter
 	faults  *faults
 	locks   *locks
@@ -102,6 +104,9 @@ func (x *execution) begin() {
 	var err error
 	x.journal, err = x.machine.Journal.Begin(begun)
 	x.faults.write(err)
+	x.record = x.machine.Records.Begin(record.Options{
+		EventID: x.identity.EventID, RunID: x.ID(), Workdir: x.chain.Base.Workdir, Start: x.job.Started, Mask: x.chain.Secrets.Text,
+	})
 	x.logOverrides()
 	// Now, while there is still time to stop a run that a slip has left without its limits.
 	for _, warning := range x.warnings {
@@ -204,9 +209,12 @@ func (x *execution) takeResumedSession(ctx context.Context) *provider.Failure {
 // finish commits the run and delivers its event.
 func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 	m, secrets := x.machine, x.chain.Secrets
+	if err := x.record.Close(); err != nil {
+		x.faults.warn("record", "the run's steps are not on record: "+err.Error())
+	}
 	end := journal.Ending{
 		Outcome: outcome.Event.Outcome, Reason: outcome.Event.Reason, At: time.Now(), Work: outcome.Work,
-		Text: outcome.Text, Structured: outcome.Structured,
+		Text: outcome.Text, Structured: outcome.Structured, MaskedText: secrets.Excerpt(outcome.Text, record.MaxReplyBytes),
 		Error: secrets.Text(outcome.Error), Retryable: outcome.Retryable, RetryAt: outcome.RetryAt,
 	}
 	for _, warning := range outcome.Warnings {
@@ -228,6 +236,6 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 
 	m.Conductor.Deliver(ctx, conductor.DeliverOptions{First: result.Event.EventID, Held: m.State.HasJournal})
 	m.Conductor.AwaitLive(ctx)
-	m.State.Expire()
+	m.Expire()
 	return Result(result)
 }

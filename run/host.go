@@ -28,6 +28,7 @@ type host struct {
 	// previous is the last hop that did not serve, until another is tried.
 	previous *LiveEvent
 
+	cost      runningCost // of the attempts that have ended
 	spend     quota.Spend
 	cooldowns chain.Cooldowns // as last seen
 	// cooldownsInMemory says that the store has failed to take an update.
@@ -72,6 +73,8 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 		Account: launch.Thread.Account, Home: launch.Thread.Home, FollowsUp: launch.Opening.FollowsUp,
 	}}))
 
+	h.record.Launched(launch.Record)
+
 	launch.Alive(true) // a wait for another run is not this one's idleness
 	if failure := h.takeSessions(ctx, hop, resume); failure != nil {
 		h.session = resume
@@ -101,6 +104,10 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 func (h *host) newObserver(ctx context.Context, launch chain.Launch) *observer {
 	return &observer{
 		launch: launch, journal: h.journal, journalsTools: h.request.Task != "",
+		record: h.record, cost: h.cost, price: func(call usage.Call) []usage.ModelUsage {
+			used := provider.Result{Calls: []usage.Call{call}, Billing: launch.Readiness.Billing}
+			return chain.Settle(launch.Record, used, h.machine.Catalog.Prices, h.job.Started).Usage
+		},
 		events: h.events, faults: h.faults, secrets: h.chain.Secrets, log: h.log,
 		onNewSession: func(id string) { h.noteNewSession(ctx, launch.Hop, id) },
 		onReadings: func(readings []provider.QuotaWindow) {
@@ -155,6 +162,8 @@ func (h *host) Ended(record usage.Attempt, failure *provider.Failure, work chain
 	if failure != nil {
 		event.Error = h.chain.Secrets.Text(failure.Message)
 	}
+	h.record.Settled(record, event.Error)
+	h.cost.add(record.Usage)
 	if h.previous == nil {
 		h.previous = &event
 	}

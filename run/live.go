@@ -43,15 +43,16 @@ type LiveEvent struct {
 
 	SessionID  string      `json:"sessionId,omitzero"`
 	Turns      int         `json:"turns,omitzero"`
-	Text       string      `json:"text,omitzero"` // the start of the agent's latest words
-	Tool       string      `json:"tool,omitzero"`
+	Text       string      `json:"text,omitzero"`      // the start of the agent's latest words
+	Tool       string      `json:"tool,omitzero"`      // the one that is running
+	ToolInput  string      `json:"toolInput,omitzero"` // the start of its input
 	ToolResult *ToolResult `json:"toolResult,omitzero"`
 
 	Outcome    usage.Outcome `json:"outcome,omitzero"`
 	Reason     string        `json:"reason,omitzero"`
 	Error      string        `json:"error,omitzero"`
 	DurationMs int64         `json:"durationMs,omitzero"`
-	CostUSD    *pricing.USD  `json:"costUsd,omitzero"` // absent if unpriced
+	CostUSD    *pricing.USD  `json:"costUsd,omitzero"` // an attempt's, or in progress the run's so far; absent if unpriced
 
 	From    string                 `json:"from,omitzero"`
 	To      string                 `json:"to,omitzero"`
@@ -101,5 +102,6 @@ func (e *emitter) emit(event LiveEvent) {
 	default:
 		e.lastProgress = time.Now()
 	}
+	event.ToolInput = "" // what the agent runs stays on its machine
 	e.conductor.Live(event.Type, event)
 }

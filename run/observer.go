@@ -3,6 +3,7 @@ package run
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -10,9 +11,12 @@ import (
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/redact"
 	"rig.internal/launcher/internal/text/plaintext"
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
 )
 
 const (
@@ -25,12 +29,14 @@ const (
 	rememberedCalls = 64
 )
 
-// observer takes one attempt's news to the journal and the live events. A
+// observer takes one attempt's news to the journal, the record and the live events. A
 // provider's goroutines reach no more of the run than these fields.
 type observer struct {
 	launch        chain.Launch
 	journal       *journal.Run
 	journalsTools bool // only a task's next run needs them
+	record        *record.Writer
+	price         func(usage.Call) []usage.ModelUsage
 	events        *emitter
 	faults        *faults
 	secrets       *redact.Redactor
@@ -45,6 +51,8 @@ type observer struct {
 	synced   bool
 	session  string
 	turns    int
+	cost     runningCost // of the run
+	tool     runningTool
 	calls    int                                // of tools
 	latest   [rememberedCalls]provider.ToolCall // a ring, not yet masked
 	readings []provider.QuotaWindow
@@ -91,19 +99,63 @@ func (o *observer) Progress(turns int, words func() string) {
 	if words != nil {
 		text = o.secrets.Excerpt(words(), maxExcerpt)
 	}
-	o.report(text, "")
+	o.report(text)
 }
+
+// Transcript implements provider.TranscriptObserver.
+func (o *observer) Transcript(path string) { o.record.Transcript(path) }
 
 // Step implements provider.StepObserver.
 func (o *observer) Step(step provider.Step) {
-	if step.Kind == provider.ToolStep && step.End.IsZero() {
-		o.ToolCalled(step.Tool)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	var spend record.Spend
+	if !step.End.IsZero() && !step.Usage.IsFree() {
+		rows := o.price(step.Usage)
+		o.cost.add(rows)
+		spend = record.SpendOf(rows[0])
+	}
+	o.record.Step(step, spend)
+	switch {
+	case step.Kind == provider.ToolStep && step.End.IsZero():
+		o.noteTool(step.ID, step.Tool)
+	case step.Kind == provider.ToolStep && step.ID == o.tool.step:
+		o.tool = runningTool{}
 	}
 }
 
+// ToolCalled is for a provider that reports no steps, and so never says how the call ended.
 func (o *observer) ToolCalled(call provider.ToolCall) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	step := provider.Step{ID: strconv.Itoa(o.calls + 1), Kind: provider.ToolStep, Start: time.Now(), Tool: call, Unfinished: true}
+	step.End = step.Start
+	o.record.Step(step, record.Spend{})
+	o.noteTool(step.ID, call)
+	o.tool = runningTool{}
+}
+
+// runningTool is the latest tool call, while it is open.
+type runningTool struct {
+	step string
+	call provider.ToolCall
+}
+
+// runningCost is what has been spent so far.
+type runningCost struct {
+	usd             pricing.USD
+	known, unpriced bool
+}
+
+func (c *runningCost) add(rows []usage.ModelUsage) {
+	for _, row := range rows {
+		c.usd += row.CostUSD
+		c.known, c.unpriced = true, c.unpriced || row.Unpriced
+	}
+}
+
+func (o *observer) noteTool(step string, call provider.ToolCall) {
+	o.tool = runningTool{step, call}
 	o.onTool()
 	o.latest[o.calls%rememberedCalls] = call
 	o.calls++
@@ -111,7 +163,7 @@ func (o *observer) ToolCalled(call provider.ToolCall) {
 		o.faults.write(o.journal.Add(journal.Entry{Tool: new(o.addTo(&chain.ToolLog{}, call))}))
 	}
 	if o.mayReport() {
-		o.report("", plaintext.ShortLine(o.secrets.Text(call.Name), maxExcerpt))
+		o.report("")
 	}
 }
 
@@ -160,8 +212,15 @@ func (o *observer) mayReport() bool {
 	return o.inBurst <= progressBurst
 }
 
-func (o *observer) report(text, tool string) {
+func (o *observer) report(text string) {
 	event := liveEvent(CLIProgress, o.launch.Record)
-	event.SessionID, event.Turns, event.Text, event.Tool = o.session, o.turns, text, tool
+	event.SessionID, event.Turns, event.Text = o.session, o.turns, text
+	if call := o.tool.call; o.tool.step != "" {
+		event.Tool = plaintext.OneLine(o.secrets.Excerpt(call.Name, maxExcerpt))
+		event.ToolInput = plaintext.OneLine(o.secrets.Excerpt(call.Input, maxExcerpt))
+	}
+	if o.cost.known && !o.cost.unpriced {
+		event.CostUSD = new(o.cost.usd)
+	}
 	o.events.emit(event)
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/internal/eventlog"
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/usage"
 )
 
@@ -31,6 +33,7 @@ const LostReply = "the reply is lost, as the disk had no room for it"
 // and its work and result to the state directory. The result is good despite an
 // error. If the disk fails, the event is posted directly, for as long as ctx lasts.
 func (r *Run) Commit(ctx context.Context, end Ending) (Result, error) {
+	r.maskedText = end.MaskedText
 	endErr := r.end(end)
 	commitErr := r.commit(ctx, true)
 	return *r.state.ended, errors.Join(endErr, commitErr)
@@ -47,7 +50,7 @@ func (r *Run) end(end Ending) error {
 
 	// The file keeps a reply only for a caller who may ask for it again.
 	withoutReply := result
-	withoutReply.Text = ""
+	withoutReply.Text, withoutReply.Structured = "", nil
 	if r.state.begun.Once && result.Text != "" {
 		if r.endIsSaved = r.writeLast(entry) == nil; r.endIsSaved {
 			return nil
@@ -63,7 +66,7 @@ func (r *Run) end(end Ending) error {
 // commit takes the steps that are not yet done, and then removes the journal.
 func (r *Run) commit(ctx context.Context, mayPost bool) error {
 	begun, event := r.state.begun, &r.state.ended.Event
-	err := r.take(stepLedger, func() error { return r.store.Ledger.Append(event) })
+	err := r.take(stepLedger, r.appendToLedger)
 	_ = r.take(stepLog, func() error {
 		eventlog.Write(r.store.Log, usage.EventType, event)
 		return nil
@@ -87,7 +90,20 @@ func (r *Run) commit(ctx context.Context, mayPost bool) error {
 	if err != nil {
 		return err
 	}
+	ended := r.state.ended
+	// Without its end, a record is read beside the ledger's event.
+	_ = r.store.Records.End(record.Ending{Event: *event, Text: r.maskedText, Error: ended.Error, Warnings: ended.Warnings})
 	return r.remove()
+}
+
+// appendToLedger gives up the run's record if the event needs its room.
+func (r *Run) appendToLedger() error {
+	event := &r.state.ended.Event
+	err := r.store.Ledger.Append(event)
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && r.store.Records.Drop(event.EventID) {
+		err = r.store.Ledger.Append(event)
+	}
+	return err
 }
 
 // take does a step unless it is done, and journals it only if it succeeds.

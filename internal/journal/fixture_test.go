@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
@@ -70,7 +71,9 @@ func newStore(t testing.TB) (*Store, *sinks) {
 	dir, err := state.Open(t.TempDir())
 	must(t, err)
 	s := &sinks{Ledger: dir.Ledger(), kept: map[string][]usage.Event{}, posted: map[string][]usage.Event{}, around: justWrite}
-	return &Store{Dir: dir, Ledger: s, Outbox: s, Catalog: chain.Catalog{Providers: []provider.Provider{recoverer{}}}, Log: zap.NewNop()}, s
+	records, _ := record.NewStore(dir, "") // the default is valid
+	catalog := chain.Catalog{Providers: []provider.Provider{recoverer{}}}
+	return &Store{Dir: dir, Ledger: s, Outbox: s, Records: records, Catalog: catalog, Log: zap.NewNop()}, s
 }
 
 func (s *sinks) recorded(t testing.TB) (events []usage.Event) {

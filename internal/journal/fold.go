@@ -104,6 +104,7 @@ type Ending struct {
 	At      time.Time
 
 	Text       string
+	MaskedText string // for the record
 	Structured []byte
 	Error      string
 	Retryable  bool

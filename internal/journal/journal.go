@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/usage"
 )
@@ -21,6 +22,7 @@ type Store struct {
 	Dir     state.Dir
 	Ledger  Ledger
 	Outbox  Outbox
+	Records *record.Store
 	Catalog chain.Catalog // to read and price what a dead run used
 	Log     *zap.Logger
 }
@@ -56,6 +58,8 @@ type Run struct {
 	file  file // nil if there is none
 	// endIsSaved says that the file has the run's end.
 	endIsSaved bool
+	// maskedText is the reply as its record shows it. A recovery has none, as it knows no secrets.
+	maskedText string
 
 	mu    sync.Mutex
 	state State

@@ -16,6 +16,7 @@ import (
 	"rig.internal/launcher/internal/config"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/quota"
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/provider"
 )
@@ -25,6 +26,7 @@ type Machine struct {
 	Catalog   chain.Catalog
 	State     state.Dir
 	Journal   *journal.Store
+	Records   *record.Store
 	Quota     quota.Tracker
 	Conductor *conductor.Client
 	Log       *zap.Logger
@@ -52,7 +54,10 @@ func NewMachine(environ []string, log *zap.Logger, added ...provider.Provider) (
 		return nil, err
 	}
 	m.Conductor = conductor.New(delivery, m.State.Outbox(), log)
-	m.Journal = &journal.Store{Dir: m.State, Ledger: m.State.Ledger(), Outbox: m.Conductor, Catalog: m.Catalog, Log: log}
+	if m.Records, err = record.NewStore(m.State, m.Getenv(record.DaysVariable)); err != nil {
+		return nil, err
+	}
+	m.Journal = &journal.Store{Dir: m.State, Ledger: m.State.Ledger(), Outbox: m.Conductor, Records: m.Records, Catalog: m.Catalog, Log: log}
 	m.Quota = quota.NewTracker(m.State)
 	return m, nil
 }
@@ -88,6 +93,13 @@ func (m *Machine) Flush(ctx context.Context, force bool) (Flushed, error) {
 	_, dead, err := m.State.Runs()
 	flushed.Unclosed = len(dead)
 	flushed.Backlog = m.Conductor.Deliver(ctx, conductor.DeliverOptions{Force: force, Held: m.State.HasJournal})
-	m.State.Expire()
+	m.Expire()
 	return flushed, errors.Join(err, flushed.Err)
+}
+
+// Expire removes from the state directory what has outlived its use, at most once an hour.
+func (m *Machine) Expire() {
+	if m.State.Expire() {
+		m.Records.Prune()
+	}
 }

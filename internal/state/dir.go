@@ -77,6 +77,9 @@ func (d Dir) Ledger() usage.Ledger { return usage.Ledger{Path: d.join("ledger.js
 // Outbox is where events wait for the conductor.
 func (d Dir) Outbox() string { return d.join("outbox") }
 
+// Records is where each run's steps are kept.
+func (d Dir) Records() string { return d.join("records") }
+
 // Cache is where providers keep what is slow to learn.
 func (d Dir) Cache() string { return d.join(cacheDir) }
 

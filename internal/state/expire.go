@@ -17,13 +17,14 @@ const (
 
 // Expire removes what has outlived its use. It looks at most once an hour,
 // however many launchers ask. What it cannot remove is left for the next time.
-func (d Dir) Expire() {
+// It says whether it looked.
+func (d Dir) Expire() bool {
 	stamp := d.join("expired")
 	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < expiryInterval {
-		return
+		return false
 	}
 	if _, err := os.Stat(d.join(formatFile)); err != nil {
-		return // not yet a state directory
+		return false // not yet a state directory
 	}
 	_ = disk.Replace(stamp, nil, false) // a full disk needs the room all the more
 	for _, kind := range []Kind{Results, Tasks, Sessions, Limits, Totals, {folder: cacheDir, lifetime: 30 * day}} {
@@ -32,7 +33,9 @@ func (d Dir) Expire() {
 	}
 	removeHalfWritten(d.join(runsDir), ".")
 	removeHalfWritten(d.Outbox(), ".")
+	removeHalfWritten(d.Records(), ".")
 	eachOlder(d.join(locksDir), expiryInterval, removeIfFree)
+	return true
 }
 
 func removeHalfWritten(dir, prefix string) {

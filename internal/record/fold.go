@@ -1,0 +1,183 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// Format is the version of a record's lines.
+const Format = 1
+
+// entry is one line of a record, with only its own field set.
+type entry struct {
+	Begun *begun `json:"begun,omitzero"`
+	// Launched begins an attempt, and Settled ends it. A skip is only settled.
+	Launched   *Attempt `json:"launched,omitzero"`
+	Settled    *Attempt `json:"settled,omitzero"`
+	Transcript string   `json:"transcript,omitzero"`
+	// Step belongs to the latest attempt, and replaces any of the same ID.
+	Step  *Step   `json:"step,omitzero"`
+	Ended *Ending `json:"ended,omitzero"`
+}
+
+type begun struct {
+	Format  int       `json:"format"`
+	RunID   string    `json:"runId"`
+	Workdir string    `json:"workdir"`
+	Start   time.Time `json:"start"`
+}
+
+// fold makes a Run of a record's entries.
+type fold struct {
+	run    Run
+	format int
+	open   bool           // the latest attempt has not settled
+	at     map[string]int // of each of its steps, by ID
+	ending *Ending
+}
+
+func (f *fold) apply(e entry) {
+	switch {
+	case e.Begun != nil:
+		f.format, f.run.RunID, f.run.Workdir, f.run.Start = e.Begun.Format, e.Begun.RunID, e.Begun.Workdir, e.Begun.Start
+	case e.Launched != nil:
+		f.run.Attempts = append(f.run.Attempts, *e.Launched)
+		f.open, f.at = true, map[string]int{}
+	case e.Ended != nil:
+		f.ending = cmp.Or(f.ending, e.Ended) // a recovery that repeats it knows less
+	case e.Settled != nil && !f.open:
+		f.run.Attempts = append(f.run.Attempts, *e.Settled)
+	case f.open:
+		f.applyToOpen(e, &f.run.Attempts[len(f.run.Attempts)-1])
+	}
+}
+
+func (f *fold) applyToOpen(e entry, attempt *Attempt) {
+	switch {
+	case e.Settled != nil:
+		settled := *e.Settled
+		settled.Start, settled.Transcript, settled.Steps = attempt.Start, attempt.Transcript, attempt.Steps
+		*attempt, f.open = settled, false
+	case e.Transcript != "":
+		attempt.Transcript = e.Transcript
+	case e.Step != nil:
+		if i, known := f.at[e.Step.ID]; known {
+			attempt.Steps[i] = *e.Step
+			return
+		}
+		f.at[e.Step.ID] = len(attempt.Steps)
+		attempt.Steps = append(attempt.Steps, *e.Step)
+	}
+}
+
+// result returns the run. event is the ledger's, if the caller has it.
+func (f *fold) result(event *usage.Event) *Run {
+	run := f.run
+	run.State, run.Warnings, run.Attempts = Running, []string{}, append([]Attempt{}, run.Attempts...)
+	if end := f.ending; end != nil {
+		run.Text, run.Error, run.Warnings = end.Text, end.Error, append(run.Warnings, end.Warnings...)
+		event = cmp.Or(event, &end.Event)
+	}
+	for i := range run.Attempts {
+		run.Attempts[i].Steps = inOrder(run.Attempts[i].Steps)
+	}
+	if event != nil {
+		run.endWith(event)
+	}
+	return &run
+}
+
+// inOrder sorts steps by their start, and leaves none with a parent that was thinned away.
+func inOrder(steps []Step) []Step {
+	steps = append([]Step{}, steps...)
+	slices.SortStableFunc(steps, func(a, b Step) int { return a.Start.Compare(b.Start) })
+	isAgent := map[string]bool{}
+	for _, step := range steps {
+		if step.Kind == provider.AgentStep {
+			isAgent[step.ID] = true
+		}
+	}
+	for i, step := range steps {
+		if !isAgent[step.Parent] {
+			steps[i].Parent = ""
+		}
+	}
+	return steps
+}
+
+// endWith takes the event's word for each attempt, as the record may have stopped short.
+func (r *Run) endWith(event *usage.Event) {
+	r.RunID, r.State, r.Event = event.RunID, Ended, event
+	if r.Start.IsZero() {
+		r.Start = event.Timestamp.Add(-time.Duration(event.DurationMs) * time.Millisecond)
+	}
+	clock := r.Start
+	for i, hop := range event.Hops {
+		if i == len(r.Attempts) {
+			r.Attempts = append(r.Attempts, Attempt{Steps: []Step{}})
+		}
+		attempt := &r.Attempts[i]
+		attempt.describe(hop)
+		if attempt.Start.IsZero() {
+			attempt.Start = cmp.Or(attempt.End, clock)
+		}
+		if attempt.End.IsZero() {
+			attempt.End = attempt.Start.Add(time.Duration(hop.DurationMs) * time.Millisecond)
+		}
+		attempt.addUpTo(hop.Usage, i)
+		clock = attempt.End
+	}
+}
+
+func (a *Attempt) describe(hop usage.Attempt) {
+	a.Hop, a.Provider, a.Model, a.Effort, a.Outcome, a.Reason = hop.Name, hop.Provider, hop.Model, hop.Effort, hop.Outcome, hop.Reason
+}
+
+// RestID is the ID of the step that holds what an attempt's event has of a model, and its other steps lack.
+func RestID(attempt int, model string) string { return fmt.Sprintf("%d.rest.%s", attempt+1, model) }
+
+// addUpTo makes the steps add up to the attempt's usage. Tokens that no step
+// has, such as those that a recovery found in the CLI's files, become one more.
+func (a *Attempt) addUpTo(rows []usage.ModelUsage, attempt int) {
+	var models []string
+	rest, isFree := map[string]Spend{}, map[string]bool{}
+	book := func(model string, spend Spend, sign int64) {
+		if _, known := rest[model]; !known {
+			models = append(models, model)
+		}
+		rest[model] = rest[model].add(spend, sign)
+	}
+	for _, row := range rows {
+		book(row.Model, SpendOf(row), 1)
+		isFree[row.Model] = row.CostUSD == 0
+	}
+	dearest := map[string]*Spend{}
+	for i := range a.Steps {
+		step := &a.Steps[i]
+		if step.Spend == nil {
+			continue
+		}
+		step.Spend = new(*step.Spend)
+		if isFree[step.Model] { // only its end showed that the server is the operator's own
+			step.CostUSD = 0
+		}
+		book(step.Model, *step.Spend, -1)
+		if dearest[step.Model] == nil || step.CostUSD > dearest[step.Model].CostUSD {
+			dearest[step.Model] = step.Spend
+		}
+	}
+	for _, model := range models {
+		switch spend := rest[model]; {
+		case spend == Spend{}:
+		case spend == Spend{CostUSD: spend.CostUSD} && dearest[model] != nil: // the event rounds once, and the steps each
+			dearest[model].CostUSD += spend.CostUSD
+		default:
+			a.Steps = append(a.Steps, Step{ID: RestID(attempt, model), Kind: provider.UnattributedStep, Start: a.End, End: a.End, Model: model, Spend: &spend})
+		}
+	}
+}
