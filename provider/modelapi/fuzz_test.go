@@ -32,6 +32,23 @@ func FuzzReply(f *testing.F) {
 	})
 }
 
+func FuzzStream(f *testing.F) {
+	for _, test := range streamedMessages {
+		f.Add(chunks(test.deltas...))
+	}
+	f.Add(events(messageStart, `{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","input":{}}}`,
+		`{"type":"content_block_delta","index":0,"delta":{"partial_json":"{\"a"}}`))
+	f.Fuzz(func(t *testing.T, stream string) {
+		for _, on := range []side{openAISide, anthropicSide} {
+			assembled := newAssembly()
+			_ = assembled.read(strings.NewReader(stream), on.api.stream, func() {})
+			if _, err := encode(assembled.answer.value()); err != nil {
+				t.Errorf("the answer is not JSON: %v", err)
+			}
+		}
+	})
+}
+
 func FuzzErrorAnswer(f *testing.F) {
 	for _, answer := range errorAnswers {
 		f.Add(answer.status, answer.body, "7")

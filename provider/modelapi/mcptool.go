@@ -35,9 +35,9 @@ func (s *mcpServer) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.
 		err    error
 	}
 	// A write to a server that has stopped reading outlasts any context.
-	answered := make(chan outcome, 1)
+	answered, session := make(chan outcome, 1), s.session
 	go func() {
-		result, err := s.session.CallTool(ctx, params)
+		result, err := session.CallTool(ctx, params)
 		answered <- outcome{result, err}
 	}()
 	select {

@@ -3,8 +3,10 @@ package modelapi
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"rig.internal/launcher/pricing"
@@ -104,12 +106,15 @@ func (p *parameters) dropRejectedField(problem *apiError) (warning string, chang
 		p.uncached = true
 		return "the prompt is not cached: " + problem.message, true
 	// To stream without stream_options would lose the counts.
-	case !p.unstreamed && match.ContainsAny(strings.NewReplacer("upstream", "", "downstream", "").Replace(text), "stream", "include_usage"):
+	case !p.unstreamed && streamWord().MatchString(text):
 		p.unstreamed = true
 		return "answers are not streamed, so idleStallMs limits a whole model call: " + problem.message, true
 	}
 	return "", false
 }
+
+// streamWord does not match "upstream".
+var streamWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(stream(ing|_options)?|include_usage)\b`) })
 
 var unknownFieldWords = []string{"unsupported", "not supported", "not permitted", "not allowed", "unknown", "unrecognized", "unexpected"}
 

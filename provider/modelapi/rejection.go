@@ -15,7 +15,13 @@ func (e *apiError) complaint() string { return strings.ToLower(e.param + " " + e
 // rejectsRequest says that the server finds fault with the request itself.
 func (e *apiError) rejectsRequest() bool {
 	invalid := e.status == http.StatusBadRequest || e.status == http.StatusUnprocessableEntity
-	return invalid && !reasons.OfAccount(e.reason())
+	return invalid && !e.rejectsUser()
+}
+
+// rejectsUser says that the cause is the account or a policy, whatever else the error mentions.
+func (e *apiError) rejectsUser() bool {
+	reason := e.reason()
+	return reasons.OfAccount(reason) || reason == provider.RateLimit || reason == provider.Refusal
 }
 
 // concede changes what a server has rejected, and says whether there is now
@@ -44,11 +50,10 @@ func (a *attempt) concede(problem *apiError) bool {
 func (a *attempt) explain(problem *apiError, failure *provider.Failure) *provider.Failure {
 	text := problem.complaint()
 	unclassified := problem.rejectsRequest() && failure.Reason == provider.Crashed
-	aboutAccount := failure.Reason == provider.Auth || failure.Reason == provider.Quota || failure.Reason == provider.RateLimit
 	aboutImages := problem.status == http.StatusRequestEntityTooLarge || match.ContainsAny(text, "image", " vision", "multimodal", "multi-modal")
 	bare := problem.status/100 == 4 && problem.message == "Error" // all that Anthropic may say of a token that it refuses
 	switch {
-	case len(a.images) > 0 && aboutImages && !aboutAccount && failure.Reason != provider.Refusal:
+	case len(a.images) > 0 && aboutImages && !problem.rejectsUser():
 		return provider.Failf(provider.Unavailable, "%s cannot be shown the images; use smaller ones, or a model that can see: %s", a.model, failure.Message)
 	case a.fields.toolsForbidReasoning && problem.rejectsRequest() && strings.Contains(text, "effort"):
 		return provider.Failf(provider.ModelUnavailable, "%s takes no tools on Chat Completions; use codex-cli: %s", a.model, failure.Message)

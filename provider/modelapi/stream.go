@@ -13,7 +13,7 @@ import (
 )
 
 // maxStreamBytes is far more than an answer may hold, as each token comes in an envelope of its own.
-const maxStreamBytes = 512 << 20
+const maxStreamBytes = 256 << 20
 
 var (
 	errLongAnswer = fmt.Errorf("more than %d MiB", maxReplyBytes>>20)
@@ -96,7 +96,9 @@ func (s *assembly) add(event serverEvent, format streamFormat) (news bool, err e
 		s.answer.update(object{"error": members["error"]})
 		format.add(s, kind, members)
 	}
-	s.closed = s.closed || s.answer.get("error") != nil
+	if s.answer.get("error") != nil {
+		s.closed, s.counted = true, s.counted && s.finished // the model may have gone on
+	}
 	if *s.answer.size > maxReplyBytes {
 		return false, errLongAnswer
 	}
@@ -124,10 +126,9 @@ type serverEvent struct {
 func serverEvents(body io.Reader) iter.Seq2[serverEvent, error] {
 	return func(yield func(serverEvent, error) bool) {
 		var event serverEvent
-		var total int64
-		for input := lines.NewReader(body, maxReplyBytes); ; {
+		limited := &io.LimitedReader{R: body, N: maxStreamBytes}
+		for input := lines.NewReader(limited, maxReplyBytes); ; {
 			line, err := input.Next()
-			total += line.Size
 			if len(line.Text) == 0 {
 				if len(event.data) > 0 && !yield(event, nil) {
 					return
@@ -138,7 +139,7 @@ func serverEvents(body io.Reader) iter.Seq2[serverEvent, error] {
 			switch {
 			case line.TooLong || len(event.data) > maxReplyBytes:
 				err = errLongAnswer
-			case total > maxStreamBytes:
+			case limited.N == 0:
 				err = errLongStream
 			case errors.Is(err, io.EOF):
 				return

@@ -1,5 +1,7 @@
 // Command mcpserver is a small stdio MCP server for the tests. Build it with
-// harness.Program(t, "test/mcpserver").
+// harness.Program(t, "test/mcpserver"). MCPSERVER_AGE makes it a server that
+// knows only the newest protocol ("new"), or one that "exits" on, or "ignores",
+// server/discover.
 package main
 
 import (
@@ -27,7 +29,7 @@ type (
 )
 
 func main() {
-	server := mcp.NewServer(&mcp.Implementation{Name: "mcpserver", Version: "1"}, nil)
+	server := newServer(os.Getenv("MCPSERVER_AGE"))
 	offer(server, "echo", `Answers "echo: " and the text.`, func(_ context.Context, in text) (string, error) {
 		return "echo: " + in.Text, nil
 	})
@@ -55,6 +57,26 @@ func main() {
 	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
 		die(err)
 	}
+}
+
+func newServer(age string) *mcp.Server {
+	options := &mcp.ServerOptions{}
+	if age == "new" {
+		options.SupportedProtocolVersions = mcp.SupportedProtocolVersions()[:1]
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "mcpserver", Version: "1"}, options)
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			switch {
+			case method == "server/discover" && age == "exits":
+				die("expected initialize")
+			case method == "server/discover" && age == "ignores":
+				<-ctx.Done()
+			}
+			return next(ctx, method, request)
+		}
+	})
+	return server
 }
 
 func offer[In any](server *mcp.Server, name, description string, run func(context.Context, In) (string, error)) {
