@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -54,7 +55,7 @@ func (r *rolloutFile) Lines(yield func(line []byte) bool) {
 		}
 		r.Offset += line.Size
 	}
-	r.unpacked = err == io.EOF
+	r.unpacked = errors.Is(err, io.EOF)
 	r.damaged = !r.unpacked
 }
 
