@@ -48,6 +48,9 @@ func tryStart(ctx context.Context, request provider.Request) provider.Result {
 	if err != nil {
 		return provider.Result{Failure: provider.Failf(provider.Unavailable, "%v", err)}
 	}
+	if err := command.input.install(); err != nil {
+		return provider.Result{Failure: provider.Failf(provider.Unavailable, "cannot pass Codex its input: %v", err)}
+	}
 	defer removeProfile(command.profile.link(host.home))
 	if failure := host.prepare(command); failure != nil {
 		return provider.Result{Failure: failure}

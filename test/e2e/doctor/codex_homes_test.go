@@ -97,6 +97,17 @@ var codexHomes = []home{
 		reason: "no_credential", says: []string{"keyring"},
 	},
 	{
+		name: "codex with a schema and a system prompt beside legacy profiles", llm: onCodex,
+		arrange: func(w *harness.World) {
+			withCodexSettings("profiles.work.model = 'gpt-5.5'")(w)
+			llm := harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "replySchema": harness.Map{
+				"type": "object", "properties": harness.Map{"ok": harness.Map{"type": "boolean"}}, "required": []string{"ok"}, "additionalProperties": false,
+			}}
+			w.Character(harness.Map{"llm": llm, "prompt": "Be brief."})
+			w.API.Script(standin.OpenAI, standin.Reply(`{"ok":true}`))
+		},
+	},
+	{
 		// Docker makes a directory for a file that it is told to mount and cannot find.
 		name: "codex with a directory for its installation_id", llm: onCodex,
 		arrange: func(w *harness.World) { w.Write("home/.codex/installation_id/empty", "") },

@@ -55,14 +55,7 @@ func TestDoctorAgreesWithTheRunAndNoLoginChanges(t *testing.T) {
 			if got := result.Event.Reason; hop.Reason != home.reason || home.reason != "" && got != home.reason {
 				t.Errorf("doctor's reason is %q and the run's %q, want %q", hop.Reason, got, home.reason)
 			}
-			for _, words := range home.says {
-				if home.reason == "" {
-					assertSays(t, words, append(hop.Warnings, hop.Notes...)...)
-					continue
-				}
-				assertSays(t, words, hop.Problem)
-				assertSays(t, words, result.Error)
-			}
+			home.assertNamed(t, append(hop.Warnings, hop.Notes...), hop.Problem, result.Error)
 			if asked := len(w.API.Requests()) > 0; asked != hop.Ready {
 				t.Errorf("doctor says ready: %t, but a model was asked: %t", hop.Ready, asked)
 			}
@@ -73,6 +66,18 @@ func TestDoctorAgreesWithTheRunAndNoLoginChanges(t *testing.T) {
 				home.after(w, result)
 			}
 		})
+	}
+}
+
+func (h home) assertNamed(t *testing.T, remarks []string, problem, runError string) {
+	t.Helper()
+	for _, words := range h.says {
+		if h.reason == "" {
+			assertSays(t, words, remarks...)
+			continue
+		}
+		assertSays(t, words, problem)
+		assertSays(t, words, runError)
 	}
 }
 
