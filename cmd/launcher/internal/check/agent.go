@@ -22,7 +22,7 @@ type Agent struct {
 	// Hops is the chain that a run walks; it is empty if a run would be refused.
 	Hops     []chain.Summary            `json:"hops"`
 	Profiles map[string][]chain.Summary `json:"profiles,omitempty"`
-	// Withheld has, by hop, the credentials that its CLI, tools and MCP servers do not get.
+	// Withheld has, by hop, the variables that its CLI, tools and MCP servers do not get.
 	Withheld map[string][]string `json:"withheld,omitempty"`
 
 	relative  string

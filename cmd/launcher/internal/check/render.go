@@ -127,7 +127,7 @@ func (r *Report) Markdown() string {
 	section("Changes", changes)
 	section("Findings", findings)
 	section("Agents", r.inventory("Agent", "Replicas", "Hop", "Model", "Effort", "File"))
-	section("Withheld credentials", r.withheld("Agent", "Hop", "Withheld"))
+	section("Withheld variables", r.withheld("Agent", "Hop", "Withheld"))
 	return out.String()
 }
 

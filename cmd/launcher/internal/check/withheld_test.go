@@ -18,3 +18,12 @@ func TestWithheldCredentialsAreNamed(t *testing.T) {
 		t.Errorf("the text is\n%s", text)
 	}
 }
+
+func TestVariablesThatAProviderWithholdsAreNamed(t *testing.T) {
+	extraEnv := "extraEnv: [{name: CLAUDE_CODE_USE_BEDROCK, value: '1'}, {name: MAX_THINKING_TOKENS, value: '0'}, {name: HARMLESS, value: a}]"
+	report := checkTree(t, tree{"a.yaml": release("dev", "{provider: claude-cli, model: claude-opus-5-5}", extraEnv)})
+	want := map[string][]string{"claude-cli": {"CLAUDE_CODE_USE_BEDROCK", "MAX_THINKING_TOKENS"}}
+	if diff := cmp.Diff(want, report.Agents[0].Withheld); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
