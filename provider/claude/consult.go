@@ -34,6 +34,11 @@ func (l *launch) consult(ctx context.Context) outlook {
 	if l.interactive {
 		doubts = append(doubts, l.faultyFiles()...)
 	}
+	for _, file := range l.ambient() {
+		if file.Permissions.Bypass != "" {
+			doubts = append(doubts, file.path, file.Permissions.Bypass)
+		}
+	}
 	if len(doubts) == 0 {
 		return l.outlookUnder(managed)
 	}

@@ -31,7 +31,10 @@ type ambientKeys struct {
 	Ultracode       bool           `json:"ultracode"`
 	NoHooks         bool           `json:"disableAllHooks"`
 	TeammateMode    string         `json:"teammateMode"`
-	ModelSettings   map[string]struct {
+	Permissions     struct {
+		Bypass string `json:"disableBypassPermissionsMode"`
+	} `json:"permissions"`
+	ModelSettings map[string]struct {
 		MaxEffortLevel string `json:"maxEffortLevel"`
 	} `json:"modelSettings"`
 }

@@ -62,6 +62,15 @@ var claudeHomes = []home{
 		says: []string{"fastMode", "ANTHROPIC_MODEL"},
 	},
 	{
+		name: "interactive claude that loads no torn settings", llm: harness.Map{"provider": "claude-tmux", "model": "claude-opus-5-5", "readOnly": true},
+		arrange: withClaudeFile(harness.Claude, "work/.claude/settings.json", `{"env": {`),
+	},
+	{
+		name: "claude whose user forbids bypassing", llm: inPrintMode,
+		arrange: withClaudeFile(harness.Claude, claudeSettings, `{"permissions": {"disableBypassPermissionsMode": "disable"}}`),
+		reason:  "unavailable", says: []string{"disableBypassPermissionsMode"},
+	},
+	{
 		name: "claude with a key helper", llm: inPrintMode,
 		arrange: func(w *harness.World) {
 			w.LogOutClaude()
@@ -83,8 +92,8 @@ var claudeHomes = []home{
 			w.Write("work/.claude/settings.json", `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo hook >>ran"}]}]}}`)
 			w.Write("work/.mcp.json", `{"mcpServers": {"a": {"command": "/bin/sh", "args": ["-c", "touch started"]}}}`)
 			w.Launcher("doctor").Exits(0)
-			if w.Exists("work/ran") || w.Exists("work/started") {
-				w.T.Errorf("doctor ran a program of the workspace")
+			if w.Exists("work/ran") || w.Exists("work/started") || len(w.API.Requests()) > 0 {
+				w.T.Errorf("doctor ran a program of the workspace, or called a model")
 			}
 		},
 		after: func(w *harness.World, _ harness.Result) { harness.AssertContains(w.T, w.Read("work/ran"), "hook") },
