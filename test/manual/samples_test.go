@@ -17,7 +17,9 @@ func readerWorld(t *testing.T) *harness.World {
 	w.Link("launcher", harness.Launcher(t))
 	w.Write("work/character.yaml", blocks(read(t, "docs/guide/fallback.md"), "yaml")[0])
 	w.Write("work/character.json", `{"llm": {"provider": "claude-cli", "model": "claude-opus-5-5"}}`)
-	w.Write("work/examples/roles.toml", read(t, "examples/roles.toml"))
+	for _, example := range []string{"examples/roles.toml", "examples/verdict.json"} {
+		w.Write("work/"+example, read(t, example))
+	}
 	w.Write("work/outcomes.csv", blocks(read(t, "docs/guide/costs.md"), "csv")[0])
 	w.Run("The task.", "--config", "character.json", "--repo", "acme/shop", "--issue", "42").Exits(0)
 	w.Write("work/ledgers/agent.jsonl", w.Launcher("events").Stdout())
