@@ -2,9 +2,11 @@ package modelapi
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/test/standin"
 	"rig.internal/launcher/usage"
@@ -96,6 +98,17 @@ func TestWhatAnAddressShows(t *testing.T) {
 		ready := test.api.Screen(request)
 		if diff := cmp.Diff([]any{test.route, test.region, test.billing}, []any{ready.Route, to.region(), ready.Billing}); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", test.address, diff)
+		}
+	}
+}
+
+func TestOpenAIsOlderModelsArePriced(t *testing.T) {
+	t.Parallel()
+	for _, model := range []string{"gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini", "o3"} {
+		f := newFixture(t, side{chatCompletions(), standin.OpenAI, model})
+		call := f.run("").Calls[0]
+		if cost, _ := builtinPrices().Cost(call.Model, call.Tokens, pricing.Tier{}, time.Now()); cost <= 0 {
+			t.Errorf("%+v costs %s", call, cost)
 		}
 	}
 }

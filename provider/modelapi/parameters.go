@@ -121,8 +121,8 @@ var unknownFieldWords = []string{"unsupported", "not supported", "not permitted"
 // lowerMaxTokens halves a limit that is over the model's own, or over what the
 // prompt leaves of the context. Each server words the right number in its own way.
 func (p *parameters) lowerMaxTokens(problem *apiError) bool {
-	named := match.ContainsAny(problem.complaint(), "max_tokens", "max_completion_tokens", "maxtokens", "max tokens", "maximum tokens", strconv.Itoa(p.maxTokens))
-	if !named || p.maxTokens/2 < leastMaxTokens {
+	names := []string{"max_tokens", "max_completion_tokens", "maxtokens", "max tokens", "maximum tokens", strconv.Itoa(p.maxTokens)}
+	if !match.ContainsAny(problem.complaint(), names...) || p.maxTokens/2 < leastMaxTokens {
 		return false
 	}
 	p.maxTokens /= 2

@@ -210,7 +210,8 @@ func TestARefusedTokenLimitIsLowered(t *testing.T) {
 		}
 		f.rejectWith(http.StatusBadRequest, complain)
 		result := f.run("")
-		if diff := cmp.Diff([]any{[]string{"maxTokens was lowered to 16000, as the server refused 64000"}, false}, []any{result.Warnings, result.Inexact}); diff != "" {
+		warning := "maxTokens was lowered to 16000, as the server refused 64000"
+		if diff := cmp.Diff([]any{[]string{warning}, false}, []any{result.Warnings, result.Inexact}); diff != "" {
 			t.Error(diff)
 		}
 	}

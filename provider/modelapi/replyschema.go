@@ -46,7 +46,8 @@ func (a *attempt) begin() {
 // dropFormat asks in words for the format that an error rejects.
 func (a *attempt) dropFormat(problem *apiError) bool {
 	text := problem.complaint()
-	named := match.ContainsAny(text, "response_format", "response format", "output_format", "output format", "output_config", "structured output", "schema", "grammar")
+	named := match.ContainsAny(text,
+		"response_format", "response format", "output_format", "output format", "output_config", "structured output", "schema", "grammar")
 	if a.fields.format == nil || !named || strings.Contains(text, "effort") || a.tools.culprit(text) >= 0 {
 		return false
 	}

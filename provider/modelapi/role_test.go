@@ -52,13 +52,14 @@ func TestAMissIsSentBackTwice(t *testing.T) {
 
 func TestASchemaGoesAsAFormatOrElseInWords(t *testing.T) {
 	t.Parallel()
+	const chatFormat = `"response_format":{"type":"json_schema","json_schema":{"name":"reply","strict":true,`
 	const strict = `"schema":{"type":"object","properties":{"verdict":`
 	for name, test := range map[string]struct {
 		on           side
 		schema, want string
 		tools        bool
 	}{
-		"OpenAI":             {openAISide, verdictSchema, `"response_format":{"type":"json_schema","json_schema":{"name":"reply","strict":true,` + strict, true},
+		"OpenAI":             {openAISide, verdictSchema, chatFormat + strict, true},
 		"Anthropic":          {anthropicSide, verdictSchema, `"output_config":{"format":{"type":"json_schema",` + strict, true},
 		"vLLM":               {vllmSide, verdictSchema, strict, false},
 		"vLLM, with tools":   {vllmSide, verdictSchema, inWords, true},
@@ -90,7 +91,8 @@ func TestARefusedFormatIsAskedForInWords(t *testing.T) {
 		f.request.Settings.ReplySchema = json.RawMessage(`{"type":"object","properties":{"note":{"type":"string"}}}`)
 		requests := f.rejectWith(http.StatusBadRequest, ifItHas(`"json_schema"`, complaint))
 		result := f.run("")
-		if diff := cmp.Diff([]any{[]string{"replySchema is asked for in the prompt: " + complaint}, "high"}, []any{result.Warnings, result.Effort}); diff != "" {
+		warning := "replySchema is asked for in the prompt: " + complaint
+		if diff := cmp.Diff([]any{[]string{warning}, "high"}, []any{result.Warnings, result.Effort}); diff != "" {
 			t.Error(diff)
 		}
 		mustContain(t, requests()[1], `Hello.\n\n`+inWords)

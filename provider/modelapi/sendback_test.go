@@ -37,7 +37,8 @@ var streamedMessages = map[string]struct {
 		`"content":null,"tool_calls":[{"extra_content":{"google":{"thought_signature":"s"}},` + callA[1:] + `,` + callB + `]`,
 	},
 	"reasoning that repeats itself, and a split character": {
-		[]string{`{"role":"assistant","reasoning_content":"ha","content":"\ud83d"}`, `{"role":"assistant","reasoning_content":"ha","content":"\ude00"}`, callsA},
+		[]string{`{"role":"assistant","reasoning_content":"ha","content":"\ud83d"}`,
+			`{"role":"assistant","reasoning_content":"ha","content":"\ude00"}`, callsA},
 		`"content":"😀","reasoning_content":"haha",` + andCall,
 	},
 	"reasoning details": {[]string{

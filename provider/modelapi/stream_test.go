@@ -81,7 +81,13 @@ func TestHowAStreamEnds(t *testing.T) {
 	t.Parallel()
 	whole, start := pricing.Tokens{Input: 9, Output: 5}, pricing.Tokens{Input: 9, Output: 1}
 	broken, uncounted := causes{usage.BrokenResponse}, causes{usage.NoUsage}
-	const limited = `{"error":{"code":429,"message":"busy"}}`
+	const (
+		ping, novel = `{"type":"ping"}`, `{"type":"new"}`
+		limited     = `{"error":{"code":429,"message":"busy"}}`
+		overloaded  = `{"type":"error","error":{"type":"overloaded_error"}}`
+		errorChunk  = `{"choices":[{"delta":{},"finish_reason":"error"}]}`
+		twoLines    = "data:{\"choices\":\ndata:[{\"delta\":{\"content\":\"Hi.\"}}]}\n\n"
+	)
 	for name, test := range map[string]struct {
 		on     side
 		stream string
@@ -89,16 +95,16 @@ func TestHowAStreamEnds(t *testing.T) {
 		tokens pricing.Tokens
 		causes causes
 	}{
-		"whole":                     {anthropicSide, events(messageStart, `{"type":"ping"}`, textStart, textDelta, `{"type":"new"}`, messageDelta, messageStop), "", whole, nil},
+		"whole":                     {anthropicSide, events(messageStart, ping, textStart, textDelta, novel, messageDelta, messageStop), "", whole, nil},
 		"with no message_stop":      {anthropicSide, events(messageStart, textStart, textDelta, messageDelta), "", whole, nil},
 		"with no final counts":      {anthropicSide, events(messageStart, textStart, textDelta, messageStop), "", start, uncounted},
 		"closed early":              {anthropicSide, events(messageStart, textStart, textDelta), provider.Network, start, broken},
-		"overloaded":                {anthropicSide, events(messageStart, `{"type":"error","error":{"type":"overloaded_error"}}`), provider.Overloaded, start, broken},
+		"overloaded":                {anthropicSide, events(messageStart, overloaded), provider.Overloaded, start, broken},
 		"a delta of no block":       {anthropicSide, events(messageStart, textDelta, messageDelta), provider.Overloaded, start, broken},
 		"with no [DONE]":            {openAISide, events(wordsChunk, finishChunk, usageChunk), "", whole, nil},
 		"with no last blank line":   {openAISide, strings.TrimSpace(events(wordsChunk, finishChunk, usageChunk)), "", whole, nil},
 		"with comments and CRLF":    {openAISide, "\ufeff\r\n: wait\r\n\r\n" + strings.ReplaceAll(chunks(`{"content":"Hi."}`), "\n", "\r\n"), "", whole, nil},
-		"with data over two lines":  {openAISide, "data:{\"choices\":\ndata:[{\"delta\":{\"content\":\"Hi.\"}}]}\n\n" + events(finishChunk, usageChunk), "", whole, nil},
+		"with data over two lines":  {openAISide, twoLines + events(finishChunk, usageChunk), "", whole, nil},
 		"with running counts":       {openAISide, events(soFarChunk, finishChunk, usageChunk, "[DONE]"), "", whole, nil},
 		"with only early counts":    {openAISide, events(strings.Replace(soFarChunk, "Hi.", "", 1), wordsChunk, finishChunk, "[DONE]"), "", start, uncounted},
 		"cut before the counts":     {openAISide, events(wordsChunk, finishChunk) + `data: {"choi`, "", pricing.Tokens{}, uncounted},
@@ -109,7 +115,7 @@ func TestHowAStreamEnds(t *testing.T) {
 		"limited after some words":  {openAISide, events(wordsChunk, limited, "[DONE]"), provider.RateLimit, pricing.Tokens{}, broken},
 		"an error after its counts": {openAISide, events(soFarChunk, limited), provider.RateLimit, start, broken},
 		"in an error event":         {openAISide, events(wordsChunk) + "event: error\ndata: lost\n\n", provider.Overloaded, pricing.Tokens{}, broken},
-		"finish_reason error":       {openAISide, events(wordsChunk, strings.Replace(finishChunk, "stop", "error", 1), usageChunk), provider.Overloaded, whole, nil},
+		"finish_reason error":       {openAISide, events(wordsChunk, errorChunk, usageChunk), provider.Overloaded, whole, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, test.on)

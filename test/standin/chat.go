@@ -13,8 +13,8 @@ import (
 	"rig.internal/launcher/pricing"
 )
 
-// Unstreamed, as the query of an address, has Chat Completions and Messages
-// answer in one piece, as a server does that ignores "stream".
+// Unstreamed is a query that has Chat Completions and Messages answer in one
+// piece, as a server does that ignores "stream".
 const Unstreamed = "unstreamed"
 
 func (a *API) routeChat(mux *http.ServeMux) {
