@@ -87,6 +87,14 @@ func TestWhatTheFirstHopDoesNotGet(t *testing.T) {
 	}
 }
 
+func TestTheKeyOfAnInheritedCloudIsWithheld(t *testing.T) {
+	c := resolve(t, t.TempDir(), "llm: {provider: codex-cli, model: gpt-6.1-sol, providers: {claude-cli: {model: claude-opus-5-5}}}",
+		"CLAUDE_CODE_USE_BEDROCK=1", "AWS_BEARER_TOKEN_BEDROCK=a", "AWS_SECRET_ACCESS_KEY=b")
+	if diff := cmp.Diff(map[string]string{"AWS_BEARER_TOKEN_BEDROCK": "a"}, c.Request(c.Plan.Hops[0], chain.Opening{}).Withheld); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestTheDryRunOfAnAPIHopNamesWhatIsWithheld(t *testing.T) {
 	c := resolve(t, t.TempDir(), "llm: {provider: openai-api, model: gpt-6.1-sol}", "CLAUDE_CODE_OAUTH_TOKEN=a", "OPENAI_API_KEY=b")
 	invocation, err := c.Describe(c.Plan.Hops[0], chain.Opening{})

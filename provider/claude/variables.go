@@ -13,7 +13,9 @@ import (
 
 // cloudKeys buy only a model's answers. A cloud's general credentials, such as
 // AWS_SECRET_ACCESS_KEY, are not among them: tools need those too.
-var cloudKeys = []string{"AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"}
+var cloudKeys = []string{
+	"AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY", "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "CLAUDE_CODE_GATEWAY_TOKEN",
+}
 
 func isSubscription(variable, value string) bool {
 	return variable == envOAuthToken || variable == "CLAUDE_CODE_OAUTH_REFRESH_TOKEN" || match.HasAnyPrefix(value, "sk-ant-oat", "sk-ant-ort")
@@ -39,6 +41,9 @@ func spends(request provider.Request) []string {
 	}
 	if _, inherited := cloudOf(l.inherited); mayUseAKey && inherited { // it is the last resort
 		names = append(names, cloudKeys...)
+	}
+	if mayUseAKey {
+		names = append(names, "ANTHROPIC_IDENTITY_TOKEN")
 	}
 	os.Expand(l.statedHelper(), func(name string) string {
 		if redact.IsSecretName(name) {

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/BurntSushi/toml"
@@ -17,23 +18,21 @@ func isSubscription(variable, _ string) bool { return variable == accessTokenVar
 // finds, and those of the chosen model provider.
 func spends(request provider.Request) []string {
 	h := inspect(request)
-	if !h.provider.takesLogin {
-		var names []string
-		for header, name := range h.provider.headerVariables {
-			if redact.IsSecretName(header) || redact.IsSecretName(name) {
-				names = append(names, name)
-			}
+	var names []string
+	for _, header := range slices.Sorted(maps.Keys(h.provider.headerVariables)) {
+		if name := h.provider.headerVariables[header]; redact.IsSecretName(header) || redact.IsSecretName(name) {
+			names = append(names, name)
 		}
-		slices.Sort(names)
-		return append(names, h.provider.keyVariable)
 	}
-	switch h.authMode {
-	case provider.AuthAPIKey:
-		return []string{codexKeyVariable, openAIKeyVariable}
-	case provider.AuthAuto:
-		return []string{accessTokenVariable, codexKeyVariable}
+	switch {
+	case !h.provider.takesLogin:
+		return append(names, h.provider.keyVariable)
+	case h.authMode == provider.AuthAPIKey:
+		return append(names, codexKeyVariable, openAIKeyVariable)
+	case h.authMode == provider.AuthAuto:
+		return append(names, accessTokenVariable, codexKeyVariable)
 	default:
-		return []string{accessTokenVariable}
+		return append(names, accessTokenVariable)
 	}
 }
 
