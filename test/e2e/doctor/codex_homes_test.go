@@ -103,7 +103,7 @@ var codexHomes = []home{
 			llm := harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol", "replySchema": harness.Map{
 				"type": "object", "properties": harness.Map{"ok": harness.Map{"type": "boolean"}}, "required": []string{"ok"}, "additionalProperties": false,
 			}}
-			w.Character(harness.Map{"llm": llm, "prompt": "Be brief."})
+			w.Character(harness.Map{"llm": llm, "personality": "Be brief."})
 			w.API.Script(standin.OpenAI, standin.Reply(`{"ok":true}`))
 		},
 	},
