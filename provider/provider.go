@@ -47,6 +47,14 @@ type SessionKeeper interface {
 	HasSession(request Request, id string) bool
 }
 
+// SessionReader is a SessionKeeper that can tell a session to another provider.
+type SessionReader interface {
+	// ReadSession visits each step of a session once, with its times and texts
+	// and no usage, in memory that does not grow with the session. A tool call
+	// that has no result comes last, as Unfinished. A damaged line costs only itself.
+	ReadSession(ctx context.Context, request Request, id string, visit func(Step)) error
+}
+
 // Recoverer is a Provider whose usage outlives a launcher that dies.
 type Recoverer interface {
 	// Recover reads what an attempt used, given the last checkpoint that it

@@ -15,6 +15,8 @@ const (
 	ToolStep       StepKind = "tool"
 	AgentStep      StepKind = "agent" // a sub-agent
 	CompactionStep StepKind = "compaction"
+	// PromptStep is what the user said. Only a SessionReader gives it, with its Words whole.
+	PromptStep StepKind = "prompt"
 	// UnattributedStep is usage that the CLI's totals show, and no other step explains.
 	UnattributedStep StepKind = "unattributed"
 )
