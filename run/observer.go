@@ -121,6 +121,9 @@ func (o *observer) Step(step provider.Step) {
 		o.noteTool(step.ID, step.Tool)
 	case step.Kind == provider.ToolStep && step.ID == o.tool.step:
 		o.tool = runningTool{}
+		if o.mayReport() { // or the tool would seem to run for all of the next call
+			o.report("")
+		}
 	}
 }
 

@@ -76,6 +76,22 @@ paths:
         "409": { $ref: "#/components/responses/Conflict" }
         "503": { $ref: "#/components/responses/Draining" }
 
+  /v1/runs/{runId}/record:
+    parameters:
+      - { name: runId, in: path, required: true, description: "A runId, of which the latest run counts, or an eventId.", schema: { type: string } }
+    get:
+      operationId: getRecord
+      summary: What a run did and what each step cost, for any run of the state directory
+      responses:
+        "200":
+          description: What `launcher show --output json` prints. A run whose record has expired has only what its event tells.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Record" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "500": { $ref: "#/components/responses/Unreadable" }
+
   /v1/plan:
     post:
       operationId: plan
@@ -183,6 +199,7 @@ components:
       headers:
         Retry-After: { schema: { type: integer } }
       content: *error
+    Unreadable: { description: The ledger or the record cannot be read., content: *error }
     LoginFailed: { description: The CLI ended without giving a code., content: *error }
     Draining:
       description: >-
@@ -263,6 +280,63 @@ components:
         runId: { type: string }
         state: { enum: [running, canceling] }
         lastEvent: { $ref: "#/components/schemas/LiveEvent" }
+
+    Record:
+      type: object
+      description: Every text in it is masked.
+      required: [runId, state, event, text, error, warnings, workdir, start, attempts]
+      properties:
+        runId: { type: string }
+        state: { enum: [running, orphaned, ended], description: "`orphaned`: its launcher has died, and no other has closed it yet." }
+        event:
+          description: Null until the run has ended. From then on the steps add up to it.
+          oneOf: [{ $ref: event.schema.json }, { type: "null" }]
+        text: { type: string }
+        error: { type: string }
+        warnings: { type: array, items: { type: string } }
+        workdir: { type: string }
+        start: { type: string, format: date-time }
+        notes: { type: array, items: { type: string }, description: "What the record lacks, and why." }
+        attempts:
+          type: array
+          items:
+            type: object
+            required: [hop, provider, model, effort, outcome, reason, error, transcript, steps]
+            properties:
+              hop: { type: string }
+              provider: { type: string }
+              model: { type: string }
+              effort: { type: string }
+              outcome: { type: string, description: Empty while it runs. }
+              reason: { type: string }
+              error: { type: string }
+              start: { type: string, format: date-time }
+              end: { type: string, format: date-time }
+              transcript: { type: string, description: The path of the CLI's own file. }
+              steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
+
+    Step:
+      type: object
+      required: [id, parent, kind, start]
+      properties:
+        id: { type: string }
+        parent: { type: string, description: The id of its sub-agent's step; empty in the main loop. }
+        kind: { enum: [call, tool, agent, compaction, unattributed] }
+        start: { type: string, format: date-time }
+        end: { type: string, format: date-time }
+        ok: { type: boolean, description: Absent if its end was not seen. }
+        count: { type: integer, description: How many steps a thinned one stands for. }
+        model: { type: string }
+        effort: { type: string }
+        inputTokens: { type: integer }
+        outputTokens: { type: integer }
+        cacheReadTokens: { type: integer }
+        cacheCreationTokens: { type: integer }
+        costUsd: { type: number }
+        words: { type: string }
+        tool: { type: string }
+        input: { type: string }
+        output: { type: string, description: The end of a tool's result. }
 
     LiveEvent:
       type: object

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,13 +24,32 @@ type app struct {
 	console *console
 }
 
-func newApp() *app {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		a.console = newConsole(os.Stderr)
-		a.log = zap.New(a.console)
-		return a
+const logFormatVariable = "LAUNCHER_LOG_FORMAT"
+
+func newApp() *app { return &app{stdin: os.Stdin, stdout: os.Stdout, log: zap.NewNop()} }
+
+// openLog chooses the log's format: by the flag, else the variable, else whether stderr is a terminal.
+func (a *app) openLog(format string) error {
+	source := "--log-format"
+	if format == "" {
+		source, format = logFormatVariable, setup.Inherited(os.Environ(), logFormatVariable)
+	} else if err := os.Setenv(logFormatVariable, format); err != nil { // for a launcher that a tool starts
+		return err
 	}
+	isTerminal := term.IsTerminal(int(os.Stderr.Fd()))
+	switch name := strings.ToLower(format); {
+	case name == "text", name == "" && isTerminal:
+		a.console = newConsole(os.Stderr, isTerminal && os.Getenv("TERM") != "dumb")
+		a.log = zap.New(a.console)
+	case name == "json", name == "":
+		a.log = newJSONLog()
+	default:
+		return fmt.Errorf("%s: %.40q is no format; use text or json", source, format)
+	}
+	return nil
+}
+
+func newJSONLog() *zap.Logger {
 	encoder := zapcore.NewJSONEncoder(zapcore.EncoderConfig{
 		LevelKey: "level", TimeKey: "ts", MessageKey: "msg",
 		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeDuration: zapcore.StringDurationEncoder,
@@ -36,8 +57,7 @@ func newApp() *app {
 			field.AppendString(t.UTC().Format("2006-01-02T15:04:05.000Z"))
 		},
 	})
-	a.log = zap.New(zapcore.NewCore(encoder, newAsyncWriter(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
-	return a
+	return zap.New(zapcore.NewCore(encoder, newAsyncWriter(os.Stderr), zapcore.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
 }
 
 func (a *app) machine() (*setup.Machine, error) { return setup.NewMachine(os.Environ(), a.log) }

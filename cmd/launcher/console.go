@@ -10,26 +10,27 @@ import (
 	"unicode"
 
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/term"
 
 	"rig.internal/launcher/internal/eventlog"
 	"rig.internal/launcher/run"
 	"rig.internal/launcher/usage"
 )
 
-// console shows logs and a run's progress to a person: short lines, and under
-// them one that is redrawn. It is a zapcore.Core.
+// console shows logs and a run's progress to a person, as short lines. It is a zapcore.Core.
 type console struct {
 	zapcore.LevelEnabler
-	terminal *os.File
-	out      *asyncWriter
+	file *os.File
+	out  *asyncWriter
+	// redraws says that it is a terminal, where progress is one line that is drawn over.
+	redraws bool
 
-	mu       sync.Mutex
-	progress bool // the last line is one to draw over
+	mu         sync.Mutex
+	onProgress bool // the last line is one to draw over
+	plainProgress
 }
 
-func newConsole(terminal *os.File) *console {
-	return &console{LevelEnabler: zapcore.InfoLevel, terminal: terminal, out: newAsyncWriter(terminal)}
+func newConsole(file *os.File, redraws bool) *console {
+	return &console{LevelEnabler: zapcore.InfoLevel, file: file, out: newAsyncWriter(file), redraws: redraws}
 }
 
 func (c *console) With([]zapcore.Field) zapcore.Core { return c }
@@ -55,47 +56,50 @@ func (c *console) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 			line += fmt.Sprintf(" %s=%v", field.Key, value)
 		}
 	}
-	c.draw(line, false)
+	c.draw(line)
 	return nil
 }
 
-func (c *console) draw(line string, isProgress bool) {
-	// A model's words must not drive the terminal.
-	text := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+// draw writes a line that stays, in place of any progress.
+func (c *console) draw(line string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = ""
+	c.write(line, "\n")
+}
+
+func (c *console) write(line, end string) {
+	erase := ""
+	if c.onProgress {
+		erase = "\r\x1b[K"
+	}
+	c.onProgress = end == ""
+	_, _ = fmt.Fprint(c.out, erase, harmless(line), end)
+}
+
+// harmless keeps a model's words from driving the terminal.
+func harmless(line string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			return ' '
 		}
 		return r
-	}, line))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	erase, end := "", "\n"
-	if c.progress {
-		erase = "\r\x1b[K"
-	}
-	c.progress = isProgress
-	if isProgress {
-		if width, _, err := term.GetSize(int(c.terminal.Fd())); err == nil && width > 1 {
-			text = text[:min(len(text), width-1)]
-		}
-		end = ""
-	}
-	_, _ = fmt.Fprint(c.out, erase, string(text), end)
+	}, line)
 }
 
 func (c *console) showLive(event run.LiveEvent) {
 	switch event.Type {
 	case run.CLIStarted:
-		c.draw(fmt.Sprintf("→ %s: %s", event.Hop, modelAndEffort(event.Model, event.Effort)), false)
+		c.draw(fmt.Sprintf("→ %s: %s", event.Hop, modelAndEffort(event.Model, event.Effort)))
 	case run.CLIProgress:
-		c.draw(fmt.Sprintf("  turn %d: %s", max(event.Turns, 1), cmp.Or(event.Tool, event.Text, "working")), true)
+		c.showProgress(event)
 	case run.CLICompleted:
 		if event.Outcome != usage.Completed {
-			c.draw(fmt.Sprintf("✗ %s: %s: %s", event.Hop, cmp.Or(event.Reason, string(event.Outcome)), event.Error), false)
+			c.draw(fmt.Sprintf("✗ %s: %s: %s", event.Hop, cmp.Or(event.Reason, string(event.Outcome)), event.Error))
 		}
 	case run.ProviderExhausted:
 		if event.Waiting {
-			c.draw("… no hop can run now; waiting until "+event.RetryAt.Local().Format(time.DateTime), false)
+			c.draw("… no hop can run now; waiting until " + event.RetryAt.Local().Format(time.DateTime))
 		}
 	}
 }
@@ -107,7 +111,7 @@ func (c *console) showCost(event usage.Event) {
 		outcome += " (" + event.Reason + ")"
 	}
 	if event.Hop == "" {
-		c.draw(outcome+": no hop ran", false)
+		c.draw(outcome + ": no hop ran")
 		return
 	}
 	cost := event.CostUSD.String()
@@ -127,7 +131,7 @@ func (c *console) showCost(event usage.Event) {
 	if event.SessionID != "" {
 		line += " · session " + event.SessionID
 	}
-	c.draw(line, false)
+	c.draw(line)
 }
 
 func modelAndEffort(model, effort string) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rig.internal/launcher/cmd/launcher/internal/report"
 	"rig.internal/launcher/usage"
 )
 
@@ -15,9 +16,11 @@ func newEventsCommand(app *app) *cobra.Command {
 		Short: "Print the ledger's events as JSON Lines",
 		Long:  "Print every event of the ledger, oldest first. A damaged line is left out, with a warning.",
 		Example: `  launcher events | tail -n 1
-  launcher events > agent.jsonl`,
+  launcher events --where outcome=failed > failed.jsonl`,
 		Args: noArgs,
 	}
+	var where report.Filter
+	addWhereFlag(cmd, &where)
 	output := addOutputFlag(cmd, "jsonl", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		machine, err := app.machine()
@@ -33,8 +36,15 @@ func newEventsCommand(app *app) *cobra.Command {
 		_, _ = out.WriteString(before)
 		separator := ""
 		_, err = ledger.ReadFrom(0, func(entry usage.Entry) error {
-			if _, err := entry.Decode(); err != nil && !errors.Is(err, usage.ErrNewerEvent) {
+			switch event, err := entry.Decode(); {
+			case errors.Is(err, usage.ErrNewerEvent) && where.IsEmpty():
+			case errors.Is(err, usage.ErrNewerEvent):
+				app.log.Warn(ledger.Path + ": left out an event that --where cannot judge: " + err.Error())
+				return nil
+			case err != nil:
 				app.log.Warn(ledger.Path + ": left out a damaged line: " + err.Error())
+				return nil
+			case !where.Holds(&event):
 				return nil
 			}
 			_, _ = out.WriteString(separator)

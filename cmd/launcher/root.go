@@ -16,11 +16,15 @@ that says what really ran and what it cost.`,
 		Example: `  launcher run --model claude-opus-5-5 --effort high "Fix the failing test"
   launcher run --config character.json --dry-run
   launcher doctor
+  launcher show last
   launcher usage --by model,effort`,
 		Version:       releaseName(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	logFormat := root.PersistentFlags().String("log-format", "",
+		"the `FORMAT` of standard error: text or json (default $"+logFormatVariable+", else text on a terminal)")
+	root.PersistentPreRunE = func(*cobra.Command, []string) error { return app.openLog(*logFormat) }
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
@@ -29,6 +33,7 @@ that says what really ran and what it cost.`,
 		newServeCommand(app),
 		newCheckCommand(app),
 		newDoctorCommand(app),
+		newRunsCommand(app),
 		newShowCommand(app),
 		newUsageCommand(app),
 		newPricingCommand(app),

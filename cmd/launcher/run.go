@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"go.uber.org/zap"
 
 	"rig.internal/launcher/run"
 	"rig.internal/launcher/usage"
@@ -114,7 +115,7 @@ func (a *app) run(runner *run.Runner, request run.Request, prompts *promptReader
 	}()
 
 	request.OnEvent = func(event run.LiveEvent) {
-		if format != "jsonl" && a.console != nil {
+		if a.console != nil && (format != "jsonl" || !a.console.redraws) {
 			a.console.showLive(event)
 		}
 		if format == "jsonl" && len(live) < cap(live) {
@@ -155,16 +156,20 @@ func (a *app) run(runner *run.Runner, request run.Request, prompts *promptReader
 
 // report says on stderr how the run ended.
 func (a *app) report(result run.Result) {
+	show := "launcher show " + result.Event.EventID
 	if a.console == nil {
 		if result.Error != "" {
-			a.log.Error(result.Error)
+			a.log.Error(result.Error, zap.String("see", show))
 		}
 		return
 	}
 	if result.RetryAt != nil {
-		a.console.draw("no hop can run now; try again at "+result.RetryAt.Local().Format(time.DateTime)+", or pass --wait", false)
+		a.console.draw("no hop can run now; try again at " + result.RetryAt.Local().Format(time.DateTime) + ", or pass --wait")
 	}
 	a.console.showCost(result.Event)
+	if outcome := result.Event.Outcome; result.Event.Hop != "" && (outcome == usage.Failed || outcome == usage.Stopped) {
+		a.console.draw("see what it did: " + show)
+	}
 }
 
 func writeResult(out io.Writer, result run.Result, format string) error {

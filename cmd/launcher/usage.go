@@ -16,7 +16,7 @@ func newUsageCommand(app *app) *cobra.Command {
 		Long: `Report on the ledger, or on event files and raw pod logs (- is standard input).
 An event counts once, however many files hold it. Times are UTC.
 
-Keys of --by: ` + strings.Join(report.KeyNames(), ", ") + ".",
+Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		Example: `  launcher usage --since 7d --by day,spentModel
   kubectl logs -l app=agent --prefix --tail=-1 | launcher usage - --by agent,fallbackReason
   launcher usage ledgers/*.jsonl --outcomes merged.csv --output html > report.html`,
@@ -26,6 +26,7 @@ Keys of --by: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVar(&options.By, "by", []string{"model", "effort"}, "group by these `KEYS`")
+	addWhereFlag(cmd, &options.Where)
 	flags.StringVar(&options.Since, "since", "", "start at `WHEN`: a date, a time, or an age such as 7d")
 	flags.StringVar(&options.Until, "until", "", "end with the date, or before the time, `WHEN`")
 	flags.BoolVar(&reprice, "reprice", false, "price every run again with the present table, at the rates of the run's date")

@@ -148,6 +148,13 @@ func (m *Machine) inherit() error {
 	return nil
 }
 
+// Inherited returns a variable as a Machine would see it, for what must be known before there is one.
+func Inherited(environ []string, name string) string {
+	m := &Machine{environ: environ}
+	_ = m.inherit() // NewMachine reports it
+	return m.Getenv(name)
+}
+
 func readParent(path string) (p parent, err error) {
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxParentBytes) {
 		return p, fmt.Errorf("%s is no plain file of at most %d MiB", path, maxParentBytes>>20)

@@ -44,14 +44,14 @@ type decoded struct {
 // batch is some records, and what they were found to be once done is signaled.
 type batch struct {
 	texts   []byte
-	records []record
+	records []rawRecord
 	found   []decoded
 	done    chan struct{}
 }
 
 // decodeAll decodes batches of records on several cores, as that is nearly all
 // of a report's time, and hands them to take in their order.
-func decodeAll(scan func(emit func(record)) error, take func(decoded)) error {
+func decodeAll(scan func(emit func(rawRecord)) error, take func(decoded)) error {
 	pending := make(chan *batch, 2*min(runtime.GOMAXPROCS(0), maxDecoders))
 	spare := sync.Pool{New: func() any { return &batch{done: make(chan struct{}, 1)} }}
 	var err error
@@ -63,12 +63,12 @@ func decodeAll(scan func(emit func(record)) error, take func(decoded)) error {
 			pending <- b
 			b = spare.Get().(*batch)
 		}
-		err = scan(func(r record) {
+		err = scan(func(r rawRecord) {
 			if len(b.texts) > batchBytes {
 				flush()
 			}
 			b.texts = append(b.texts, r.text...)
-			b.records = append(b.records, record{text: b.texts[len(b.texts)-len(r.text):], line: r.line})
+			b.records = append(b.records, rawRecord{text: b.texts[len(b.texts)-len(r.text):], line: r.line})
 		})
 		flush()
 	}()

@@ -167,12 +167,13 @@ func (g *grouping) rowOf(event *usage.Event, model string) *row {
 	return found
 }
 
-// sort puts days in order, and otherwise the dearest row first.
+// sort puts weeks, days and hours in order, and otherwise the dearest row first.
 func (g *grouping) sort() {
-	dayKey := slices.Index(namesOf(g.keys), "day")
 	slices.SortFunc(g.rows, func(a, b *row) int {
-		if dayKey >= 0 && a.values[dayKey] != b.values[dayKey] {
-			return cmp.Compare(a.values[dayKey], b.values[dayKey])
+		for i, k := range g.keys {
+			if k.period && a.values[i] != b.values[i] {
+				return cmp.Compare(a.values[i], b.values[i])
+			}
 		}
 		if a.cost != b.cost {
 			return cmp.Compare(b.cost, a.cost)

@@ -87,7 +87,7 @@ func (m *merger) read(name string, raw io.Reader) error {
 		if isDocument(input) {
 			scan = scanDocument
 		}
-		err = decodeAll(func(emit func(record)) error { return scan(input, emit) }, func(found decoded) { m.take(name, found) })
+		err = decodeAll(func(emit func(rawRecord)) error { return scan(input, emit) }, func(found decoded) { m.take(name, found) })
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

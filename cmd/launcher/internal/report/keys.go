@@ -21,6 +21,8 @@ type key struct {
 	of   func(*usage.Event) string // nil for spentModel, of which a run can have several
 	// literal values are JSON numbers or booleans.
 	literal bool
+	// period values are spans of time, which sort in its order.
+	period bool
 }
 
 func fixedKeys() []key {
@@ -42,8 +44,33 @@ func fixedKeys() []key {
 		{name: "fallbackReason", of: func(e *usage.Event) string { return e.FallbackReason }},
 		{name: "outcome", of: func(e *usage.Event) string { return string(e.Outcome) }},
 		{name: "billing", of: func(e *usage.Event) string { return string(e.Billing) }},
-		{name: "day", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format(time.DateOnly) }},
+		{name: "reason", of: func(e *usage.Event) string { return e.Reason }},
+		{name: "resumed", of: func(e *usage.Event) string { return strconv.FormatBool(e.Resumed) }, literal: true},
+		{name: "configHash", of: func(e *usage.Event) string { return e.ConfigHash }},
+		{name: "longContext", of: func(e *usage.Event) string { return strconv.FormatBool(e.LongContext) }, literal: true},
+		{name: "round", of: func(e *usage.Event) string { return strconv.Itoa(e.Round) }, literal: true},
+		{name: "session", of: func(e *usage.Event) string { return e.SessionID }},
+		{name: "route", of: routeOf},
+		{name: "parentRunId", of: func(e *usage.Event) string { return e.ParentRunID }},
+		{name: "week", of: weekOf, period: true},
+		{name: "day", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format(time.DateOnly) }, period: true},
+		{name: "hour", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format("2006-01-02T15") }, period: true},
 	}
+}
+
+// routeOf is the route of the last hop that ran, as the event's model and provider are.
+func routeOf(event *usage.Event) string {
+	for _, attempt := range slices.Backward(event.Hops) {
+		if attempt.Outcome != usage.Skipped {
+			return attempt.Route
+		}
+	}
+	return ""
+}
+
+func weekOf(event *usage.Event) string {
+	year, week := event.Timestamp.UTC().ISOWeek()
+	return fmt.Sprintf("%d-W%02d", year, week)
 }
 
 // KeyNames lists what --by takes.
@@ -63,7 +90,7 @@ func keyNamed(name string) key {
 		return key{name: labelPrefix + name[n:], of: func(e *usage.Event) string { return e.RunLabels[name[n:]] }}
 	}
 	for _, k := range fixedKeys() {
-		if fold(k.name) == fold(name) {
+		if fold(k.name) == fold(name) || fold(k.name)+"id" == fold(name) { // as the event spells runId, agentId and sessionId
 			return k
 		}
 	}
@@ -95,7 +122,7 @@ func (k key) show(value string) string {
 	switch {
 	case k.name == "effort" && value == "":
 		return "(unknown)"
-	case value == "", k.name == "issue" && value == "0":
+	case value == "", k.literal && value == "0":
 		return "(none)"
 	}
 	return value

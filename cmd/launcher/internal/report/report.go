@@ -24,6 +24,7 @@ type Options struct {
 	Ledger string // read when there are no Files; it need not exist
 
 	By           []string
+	Where        Filter
 	Since, Until string
 	Now          time.Time      // what "7d" counts back from
 	Reprice      *pricing.Table // nil keeps the recorded costs
@@ -47,6 +48,7 @@ type Report struct {
 	outcomes *join // nil without an outcomes file
 
 	input       inputTally
+	passedOver  int64 // runs that --where left out
 	first, last time.Time
 	versions    map[string]bool
 	unpriced    map[string]bool
@@ -124,6 +126,10 @@ func newReport(options Options) (r *Report, err error) {
 }
 
 func (r *Report) add(event *usage.Event) {
+	if !r.options.Where.Holds(event) {
+		r.passedOver++
+		return
+	}
 	recorded := event.CostUSD
 	if r.options.Reprice != nil {
 		event.Reprice(r.options.Reprice)
@@ -191,6 +197,7 @@ func (r *Report) notes() []string {
 	}
 	notes = append(notes, r.input.notes()...)
 	if r.outcomes != nil {
+		notes.addIf(r.passedOver > 0, "Left out by --where: %s. A piece of work has only the cost of its other runs.", plural(r.passedOver, "run"))
 		notes = append(notes, r.outcomes.notes()...)
 	}
 	return notes
@@ -208,7 +215,7 @@ func (r *Report) dates() string {
 // summary is the line under a report's title.
 func (r *Report) summary() string {
 	if r.total.runs == 0 {
-		return "No runs."
+		return "No runs" + r.options.Where.clause() + "."
 	}
-	return fmt.Sprintf("%s, %s, prices %s", plural(r.total.runs, "run"), r.dates(), someOf(slices.Sorted(maps.Keys(r.versions))))
+	return fmt.Sprintf("%s%s, %s, prices %s", plural(r.total.runs, "run"), r.options.Where.clause(), r.dates(), someOf(slices.Sorted(maps.Keys(r.versions))))
 }

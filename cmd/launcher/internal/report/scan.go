@@ -20,14 +20,14 @@ const (
 	maxOpenStreams = 64
 )
 
-// record is JSON that may hold an event. text is nil for one that was too long.
-type record struct {
+// rawRecord is JSON that may hold an event. text is nil for one that was too long.
+type rawRecord struct {
 	text []byte
 	line int // in a JSON document, the record's number
 }
 
 // scanLines finds the records of a ledger or a pod's log.
-func scanLines(input io.Reader, emit func(record)) error {
+func scanLines(input io.Reader, emit func(rawRecord)) error {
 	reader := lines.NewReader(input, maxLineBytes)
 	split := splitLines{}
 	for number := 1; ; number++ {
@@ -42,7 +42,7 @@ func scanLines(input io.Reader, emit func(record)) error {
 			return err
 		}
 		if text, whole := split.join(line.Text); line.TooLong || len(text) > maxLineBytes {
-			emit(record{line: number})
+			emit(rawRecord{line: number})
 		} else if whole {
 			emitIfEvent(text, number, emit)
 		}
@@ -50,9 +50,9 @@ func scanLines(input io.Reader, emit func(record)) error {
 }
 
 // emitIfEvent drops whatever kubectl, stern or journalctl put before the JSON.
-func emitIfEvent(text []byte, line int, emit func(record)) {
+func emitIfEvent(text []byte, line int, emit func(rawRecord)) {
 	if start := bytes.IndexByte(text, '{'); start >= 0 && bytes.Contains(text[start:], []byte(usage.EventType)) {
-		emit(record{text: text[start:], line: line})
+		emit(rawRecord{text: text[start:], line: line})
 	}
 }
 
@@ -110,7 +110,7 @@ func isDocument(input *bufio.Reader) bool {
 }
 
 // scanDocument emits each value of a JSON stream, and each item of its arrays.
-func scanDocument(input io.Reader, emit func(record)) error {
+func scanDocument(input io.Reader, emit func(rawRecord)) error {
 	limited := &io.LimitedReader{R: input}
 	decoder := jsontext.NewDecoder(limited, tolerant())
 	for number := 1; ; {
@@ -130,7 +130,7 @@ func scanDocument(input io.Reader, emit func(record)) error {
 		case err != nil:
 			return fmt.Errorf("record %d is not valid JSON: %w", number, err)
 		}
-		emit(record{text: value, line: number})
+		emit(rawRecord{text: value, line: number})
 		number++
 	}
 }

@@ -70,3 +70,9 @@ func (w window) flags() []string {
 	add("--until", w.until, day)
 	return flags
 }
+
+// ParseSince reads the value of --since. An empty one is the zero time.
+func ParseSince(text string, now time.Time) (time.Time, error) {
+	w, err := parseWindow(text, "", now)
+	return w.since, err
+}

@@ -82,3 +82,18 @@ func (t Table) WriteMarkdown(out *strings.Builder) {
 		}
 	}
 }
+
+// Cut shortens printable text to a width, and marks the cut.
+func Cut(text string, width int) string {
+	if Width(text) <= width {
+		return text
+	}
+	rest, used := text, 0
+	for {
+		_, after, size, _ := uniseg.FirstGraphemeClusterInString(rest, -1)
+		if used += size; used >= width || rest == "" {
+			return text[:len(text)-len(rest)] + "…"
+		}
+		rest = after
+	}
+}

@@ -1,0 +1,143 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"rig.internal/launcher/usage"
+)
+
+// Filter is the conditions of --where. Its zero value holds every run.
+type Filter struct {
+	given      []string
+	conditions []condition
+}
+
+// condition wants a key to have one of some values, or none of them.
+type condition struct {
+	key     key
+	negated bool
+	values  []string
+	// needles are the values, if a matching line is sure to have one as it is.
+	needles [][]byte
+}
+
+// String and Type make a Filter the value of a flag.
+func (f *Filter) String() string { return strings.Join(f.given, " ") }
+
+// Type is the flag's type.
+func (*Filter) Type() string { return "stringArray" }
+
+// Set adds a condition, K=V or K!=V.
+func (f *Filter) Set(text string) error {
+	name, value, found := strings.Cut(text, "=")
+	name, negated := strings.CutSuffix(name, "!")
+	if !found || strings.HasPrefix(value, "=") {
+		return errors.New("write KEY=VALUE or KEY!=VALUE, such as outcome=failed")
+	}
+	k := keyNamed(strings.TrimSpace(name))
+	if k.name == "" {
+		return fmt.Errorf("the key %q is unknown; use any of %s", name, strings.Join(KeyNames(), ", "))
+	}
+	value, err := k.parse(strings.TrimSpace(value))
+	if err != nil {
+		return err
+	}
+	f.given = append(f.given, text)
+	i := slices.IndexFunc(f.conditions, func(c condition) bool { return c.key.name == k.name && c.negated == negated })
+	if i < 0 {
+		i, f.conditions = len(f.conditions), append(f.conditions, condition{key: k, negated: negated})
+	}
+	c := &f.conditions[i]
+	c.values, c.needles = append(c.values, value), nil
+	if !negated && !k.literal && !k.period && !slices.ContainsFunc(c.values, mayDifferInJSON) {
+		for _, value := range c.values {
+			c.needles = append(c.needles, []byte(value+`"`))
+		}
+	}
+	return nil
+}
+
+func mayDifferInJSON(value string) bool {
+	return value == "" || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) })
+}
+
+// parse returns a value as the key gives it, and refuses one that no run can have.
+func (k key) parse(value string) (string, error) {
+	if !k.literal && !k.period {
+		return value, nil
+	}
+	switch zero := k.of(&usage.Event{}); {
+	case k.period && shapeOf(value) != shapeOf(k.of(&usage.Event{Timestamp: dateOf("2026-12-25")})):
+		return "", fmt.Errorf("write a %s as %s", k.name, k.of(&usage.Event{Timestamp: dateOf("2026-12-25")}))
+	case k.period:
+		return value, nil
+	case value == "":
+		return zero, nil
+	case zero == "false":
+		if yes, err := strconv.ParseBool(value); err == nil {
+			return strconv.FormatBool(yes), nil
+		}
+		return "", fmt.Errorf("%s is true or false", k.name)
+	}
+	number, err := strconv.Atoi(strings.TrimPrefix(value, "#"))
+	if err != nil {
+		return "", fmt.Errorf("%s is a whole number", k.name)
+	}
+	return strconv.Itoa(number), nil
+}
+
+// shapeOf makes all digits alike.
+func shapeOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= '0' && r <= '9' {
+			return '0'
+		}
+		return r
+	}, text)
+}
+
+// IsEmpty says that there is no condition.
+func (f *Filter) IsEmpty() bool { return len(f.conditions) == 0 }
+
+// Holds says whether a run meets every condition.
+func (f *Filter) Holds(event *usage.Event) bool {
+	return !slices.ContainsFunc(f.conditions, func(c condition) bool { return c.matches(event) == c.negated })
+}
+
+func (c condition) matches(event *usage.Event) bool {
+	if c.key.of != nil {
+		return slices.Contains(c.values, c.key.of(event))
+	}
+	models := modelsOf(event)
+	if len(models) == 0 {
+		models = []string{""}
+	}
+	return slices.ContainsFunc(models, func(model string) bool { return slices.Contains(c.values, model) })
+}
+
+// MayHold is false for a ledger's line that surely does not hold. It is far quicker than decoding.
+func (f *Filter) MayHold(line []byte) bool {
+	return !slices.ContainsFunc(f.conditions, func(c condition) bool {
+		return c.needles != nil && !slices.ContainsFunc(c.needles, func(needle []byte) bool { return bytes.Contains(line, needle) })
+	})
+}
+
+func (f *Filter) flags() (flags []string) {
+	for _, text := range f.given {
+		flags = append(flags, "--where", text)
+	}
+	return flags
+}
+
+// clause follows a count of runs.
+func (f *Filter) clause() string {
+	if f.IsEmpty() {
+		return ""
+	}
+	return " where " + f.String()
+}
