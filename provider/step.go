@@ -32,7 +32,7 @@ type Step struct {
 	Start  time.Time
 	End    time.Time // zero while it is open
 	Failed bool
-	// Unfinished says that it was closed only as the attempt ended, so that how it went is unknown.
+	// Unfinished says that it was closed only as the attempt or its turn ended, so that how it went is unknown.
 	Unfinished bool
 
 	// Usage is what the step itself spent, if that is known. An attempt's
@@ -47,8 +47,9 @@ type Step struct {
 	Output string   // the end of a tool's result
 }
 
-// StepObserver is an Observer that hears of each step as it opens and again as
-// it closes. A provider that reports steps to it leaves out ToolCalled.
+// StepObserver is an Observer that hears of each step once as it closes, of most
+// also as they open, and of an open sub-agent again when its model is known.
+// A provider that reports steps to it leaves out ToolCalled.
 type StepObserver interface {
 	Step(Step)
 }

@@ -27,7 +27,7 @@ type account struct {
 	agentsEnded int
 	// spawners has the loop that made each call for a sub-agent, by the call's id.
 	spawners   map[string]steps.ID
-	compacting steps.ID
+	compaction lastCompaction
 
 	explained explained
 	forked    pricing.Tokens // what compactions and background jobs used, by the debug log
@@ -37,6 +37,10 @@ type account struct {
 	shortLong bool
 	// lastEnd is when a response was last seen to end.
 	lastEnd time.Time
+	// stopping says that the CLI has been told to stop.
+	stopping func() bool
+	// effortCapped says that settings may lower the effort, so that only the transcript can name it.
+	effortCapped bool
 	// onDenied, if set, hears of each tool that the CLI denied without asking. The stream lists those itself.
 	onDenied func(provider.ToolCall)
 }
@@ -45,7 +49,7 @@ type account struct {
 func openAccount(from checkpoint, request provider.Request) *account {
 	a := &account{
 		checkpoint: from, request: request, log: steps.New(request), debug: newDebugLog(from.DebugLog), files: newTranscript(from),
-		agents: map[string]*agent{}, spawners: map[string]steps.ID{},
+		agents: map[string]*agent{}, spawners: map[string]steps.ID{}, stopping: func() bool { return false },
 	}
 	a.main = newLoop(a, steps.Main)
 	a.log.Doubt(from.Causes...)
@@ -88,23 +92,13 @@ func (a *account) noteShort(used usage.Call) {
 	a.shortLong = a.shortLong || a.request.Prices.IsLong(used.Model, used.Tokens, time.Now())
 }
 
-// setCompacting opens or closes the main loop's compaction.
-func (a *account) setCompacting(on bool) {
-	switch {
-	case on && a.compacting == 0:
-		a.compacting, a.hasSideSteps = a.log.Open(provider.CompactionStep, steps.Main, time.Time{}), true
-	case !on && a.compacting != 0:
-		a.log.Close(a.compacting, time.Time{}, false)
-		a.compacting = 0
-	}
-}
-
 // refresh reads what the CLI has written since the last call.
 func (a *account) refresh() {
 	a.readDebugLog()
 	a.readTranscripts()
 	for _, agent := range a.agents {
-		if end, ended := a.debug.endOf(agent.id); ended && !end.at.Before(agent.lastAt) {
+		// The log tells of its end before its transcript has its last lines.
+		if end, ended := agent.ended(); ended && (agent.hasAnswered() || time.Since(end.at) > recordLag) {
 			agent.close(end.at, !end.completed)
 		}
 	}

@@ -24,6 +24,7 @@ type ending struct {
 func (a *account) finish(end ending, warned warnings.List) provider.Result {
 	if a.streamed && a.main.call != 0 {
 		a.log.Doubt(usage.StoppedInCall)
+		a.log.SetUnfinished(a.main.call)
 		a.log.Reject(a.main.release(), time.Time{})
 	}
 	a.main.end(a.main.last.at)
@@ -80,7 +81,11 @@ func (a *account) remainder(fallback totals) remainder {
 func (a *account) closeAgents() (completed bool) {
 	completed = !a.debug.agentPending
 	for _, agent := range a.agents {
+		if end, ended := agent.ended(); ended {
+			agent.close(end.at, !end.completed)
+		}
 		completed = completed && !agent.open && !agent.failed
+		a.log.SetUnfinished(agent.step)
 		agent.close(time.Time{}, true)
 	}
 	return completed

@@ -54,6 +54,7 @@ func newInteractiveRun(a *attempt) *interactiveRun {
 
 func (a *attempt) runInteractive(ctx context.Context) provider.Result {
 	r := newInteractiveRun(a)
+	a.account.stopping = func() bool { return ctx.Err() != nil }
 	err := a.consent().record(ctx, a.home.stateFile)
 	if err == nil {
 		r.terminal, err = a.openTerminal(ctx)

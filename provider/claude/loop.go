@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
@@ -46,6 +47,9 @@ type response struct {
 	at         time.Time
 	usedTools  bool
 	lastTool   string // the id of its last tool call
+	// step takes its words, which may come after it has closed.
+	step steps.ID
+	full bool // of words
 }
 
 func newLoop(a *account, step steps.ID) *loop {
@@ -63,8 +67,9 @@ func (l *loop) continues(line *envelope) bool {
 }
 
 // begin opens a response, which means that the last one and its tools have ended.
-func (l *loop) begin(m *message, asked string, at time.Time) {
+func (l *loop) begin(m *message, asked, effort string, at time.Time) {
 	l.end(l.last.at)
+	l.endWords()
 	l.closeTools(at)
 	l.words.begin()
 	l.tries.begin()
@@ -72,8 +77,16 @@ func (l *loop) begin(m *message, asked string, at time.Time) {
 	l.responses++
 	l.last, l.inputSince = response{id: m.ID, model: l.account.rowName(cmp.Or(m.Model, asked)), asked: asked, at: at}, false
 	l.call = l.account.log.Open(provider.CallStep, l.step, at)
+	l.last.step = l.call
+	l.account.log.SetEffort(l.call, effort)
 	l.count(&m.Usage)
 }
+
+// awaitWords is for a response that is whole before its blocks are read.
+func (l *loop) awaitWords() { l.account.log.Withhold(l.last.step) }
+
+// endWords undoes awaitWords.
+func (l *loop) endWords() { l.account.log.Release(l.last.step, l.last.at) }
 
 func (l *loop) count(used *messageUsage) {
 	if l.call != 0 {
@@ -135,10 +148,14 @@ func (l *loop) readBlocks(blocks []block, at time.Time) {
 			if l.step == steps.Main {
 				l.words.add(b.Text)
 			}
+			if !l.last.full {
+				l.last.full = !l.account.log.Say(l.last.step, skim.New(b.Text).Head(provider.MaxStepText))
+			}
 		case "server_tool_use":
 			l.words.clear()
 		case "tool_use":
 			l.words.clear()
+			l.endWords()
 			l.openTool(b, at)
 		}
 	}
@@ -155,9 +172,11 @@ func (l *loop) openTool(b *block, at time.Time) {
 		return
 	}
 	log := l.account.log
-	log.Close(l.tools[b.ID].step, at, false) // a gateway has repeated the id
+	if earlier, open := l.tools[b.ID]; open { // a gateway has repeated the id
+		l.abandon(earlier, at)
+	}
 	call, command := toolOf(b.Name, b.Input)
-	tool := steps.Tool{ToolCall: call, Shell: command == call.Input, CallsModel: b.Name == "WebSearch" || b.Name == "WebFetch"}
+	tool := steps.Tool{ToolCall: call, Shell: command != "" && command == call.Input, CallsModel: b.Name == "WebSearch" || b.Name == "WebFetch"}
 	if command != "" && !tool.Shell {
 		log.RanCommand(command)
 	}
@@ -170,20 +189,30 @@ func (l *loop) openTool(b *block, at time.Time) {
 // readInput reads what the model is given: the results of tools, or a prompt. It says whether it is a prompt.
 func (l *loop) readInput(m *message, at time.Time) (isPrompt bool) {
 	l.inputSince, isPrompt = true, true
+	l.endWords()
 	for i := range m.Content {
 		if b := &m.Content[i]; b.Type == "tool_result" {
 			isPrompt = false
 			l.tries.readResult(b)
 			if tool, open := l.tools[b.Answers]; open {
 				delete(l.tools, b.Answers)
-				l.account.log.Close(tool.step, at, b.Failed)
-				if l.account.onDenied != nil && b.isDenial() {
-					l.account.onDenied(tool.call)
-				}
+				l.closeTool(tool, b, at)
 			}
 		}
 	}
 	return isPrompt
+}
+
+func (l *loop) closeTool(tool openTool, result *block, at time.Time) {
+	a := l.account
+	if result.endedByStop() && a.stopping() {
+		a.log.SetUnfinished(tool.step)
+	}
+	a.log.SetOutput(tool.step, skim.New(result.Result).ContentTail(provider.MaxStepText))
+	a.log.Close(tool.step, at, result.Failed)
+	if a.onDenied != nil && result.isDenial() {
+		a.onDenied(tool.call)
+	}
 }
 
 // hasCalled says whether the response that made these tool calls is on record, and new to the gate.
@@ -194,7 +223,13 @@ func (l *loop) hasCalled(calls []hookToolCall) bool {
 
 func (l *loop) closeTools(at time.Time) {
 	for _, tool := range l.tools {
-		l.account.log.Close(tool.step, at, true)
+		l.abandon(tool, at)
 	}
 	clear(l.tools)
+}
+
+// abandon closes a tool whose result was not seen.
+func (l *loop) abandon(tool openTool, at time.Time) {
+	l.account.log.SetUnfinished(tool.step)
+	l.account.log.Close(tool.step, at, false)
 }

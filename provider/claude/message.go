@@ -5,10 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
-	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/usage"
@@ -47,7 +44,7 @@ type block struct {
 
 // isDenial says that a tool's result is the CLI's refusal to run it.
 func (b *block) isDenial() bool {
-	return b.Failed && match.HasAnyPrefix(skim.New(b.Result).Text(), "Permission to use ", "Permission for this ")
+	return b.Failed && match.HasAnyPrefix(skim.New(b.Result).Head(maxMessage), "Permission to use ", "Permission for this ")
 }
 
 type messageUsage struct {
@@ -92,21 +89,4 @@ func (u *messageUsage) call(model string) usage.Call {
 
 func (u *messageUsage) tokens() pricing.Tokens {
 	return total{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Long: u.Lifetimes.Hour}.tokens()
-}
-
-const maxToolInput = 2000
-
-// toolOf gives a shell call as its command, and any other as its JSON input.
-// The input is bounded but not masked: most are never shown. command is the whole of any that it runs.
-func toolOf(name string, input jsontext.Value) (call provider.ToolCall, command string) {
-	var shell struct {
-		Command string `json:"command"`
-	}
-	if name == "Bash" || name == "Monitor" {
-		intake.Decode(input, &shell)
-	}
-	if name == "Bash" && shell.Command != "" {
-		return provider.ToolCall{Name: name, Input: plaintext.Head(shell.Command, maxToolInput)}, shell.Command
-	}
-	return provider.ToolCall{Name: name, Input: plaintext.Head(string(input), maxToolInput)}, shell.Command
 }

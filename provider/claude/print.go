@@ -52,6 +52,7 @@ func newPrintRun(a *attempt) *printRun {
 
 func (a *attempt) runPrint(ctx context.Context) provider.Result {
 	p := newPrintRun(a)
+	a.account.stopping, a.account.effortCapped = func() bool { return ctx.Err() != nil }, a.mayCapEffort()
 	if a.hooks != nil {
 		p.helpers.Go(p.answerHooks)
 	}

@@ -180,6 +180,13 @@ func (l *launch) defaultEffort() string {
 	return model.DefaultEffort
 }
 
+// mayCapEffort says whether some file has a maxEffortLevel below the effort that is asked for.
+func (l *launch) mayCapEffort() bool {
+	efforts := cli{}.Traits().Efforts
+	lower := efforts[:max(0, slices.Index(efforts, l.Settings.Effort))]
+	return slices.ContainsFunc(lower, func(effort string) bool { return l.effortCap(effort) != "" })
+}
+
 // effortCap names the file whose maxEffortLevel explains the applied effort, if any.
 func (l *launch) effortCap(applied string) string {
 	if applied == "" || applied == cmp.Or(l.Settings.Effort, l.defaultEffort()) {

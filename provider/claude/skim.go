@@ -30,6 +30,7 @@ type envelope struct {
 	Time      jsontext.Value `json:"timestamp"`
 	Block     jsontext.Value `json:"apiBlockIndex"`
 	Sidechain bool           `json:"isSidechain"`
+	Summary   bool           `json:"isCompactSummary"`
 	Asked     string         `json:"requestedModel"`
 	Effort    string         `json:"effort"`
 	Version   string         `json:"version"`
@@ -70,6 +71,8 @@ func (e *envelope) skimRecord(name []byte, r *skim.Reader, names *skim.Names) {
 		e.Block = r.Value()
 	case "isSidechain":
 		e.Sidechain = string(r.Value()) == "true"
+	case "isCompactSummary":
+		e.Summary = string(r.Value()) == "true"
 	case "requestedModel":
 		e.Asked = r.Name(names)
 	case "effort":

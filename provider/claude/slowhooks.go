@@ -12,7 +12,7 @@ const stopHookCutOff = "the reply was given, but a Stop hook had not ended when 
 func (a *account) hasFinalReply() bool {
 	main := a.main
 	ended := main.last.stopReason == "end_turn" && !main.last.usedTools && main.call == 0
-	return ended && a.debug.present && a.debug.sent[mainLoop] <= main.whole && a.compacting == 0 && !a.hasOpenAgents()
+	return ended && a.debug.present && a.debug.sent[mainLoop] <= main.whole && !a.compaction.open && !a.hasOpenAgents()
 }
 
 func (a *account) hasOpenAgents() bool {

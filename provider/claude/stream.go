@@ -92,6 +92,7 @@ type stream struct {
 	errorKind string // of the main loop's last response
 	refusals  int    // of the credential, for the request under way
 	tasks     map[string]task
+	compacted bool // the next prompt is a summary
 
 	result  *resultLine // the last one
 	replied bool        // no turn has begun since
@@ -122,6 +123,10 @@ func (s *stream) read(text []byte) {
 		if main.lastAt = line.time(); main.readInput(&line.Message, main.lastAt) {
 			main.words.readPrompt(text)
 			main.tries.readPrompt(text)
+			if s.compacted {
+				s.account.readSummary(text)
+			}
+			s.compacted = false
 		}
 	case "stream_event":
 		s.readEvent(line)
@@ -146,7 +151,8 @@ func (s *stream) beginResponse(m *message) {
 	a := s.account
 	a.main.breakOff()
 	a.setCompacting(false)
-	a.main.begin(m, a.Model, a.main.lastAt) // the request follows soon on its input
+	a.noteResponse(time.Now())
+	a.main.begin(m, a.Model, a.streamedEffort(), a.main.lastAt) // the request follows soon on its input
 	a.main.lastAt, a.main.last.at = time.Time{}, time.Time{}
 	s.errorKind, s.refusals = "", 0
 	s.setReplied(false)
@@ -154,6 +160,7 @@ func (s *stream) beginResponse(m *message) {
 
 func (s *stream) endResponse(stopReason string) {
 	s.account.lastEnd = time.Now()
+	s.account.log.SetEffort(s.account.main.call, s.account.streamedEffort())
 	s.account.main.stop(stopReason, s.account.main.last.at)
 }
 
@@ -171,6 +178,7 @@ func (s *stream) readResponse(line *envelope) {
 	arriving := main.call != 0
 	if arriving && m.ID != main.last.id || !arriving && !main.continues(line) { // it was not streamed
 		s.beginResponse(m)
+		main.awaitWords()
 		s.endResponse(m.StopReason)
 	}
 	main.last.at = line.time()
@@ -217,6 +225,8 @@ func (s *stream) readSystem(system *systemLine, errorKind string) {
 		}
 	case "status":
 		a.setCompacting(system.Status == "compacting")
+	case "compact_boundary":
+		s.compacted = true
 	case "api_retry":
 		answer := a.debug.lastAnswer(system.ErrorStatus)
 		a.debug.retried = true
@@ -253,6 +263,7 @@ func (s *stream) readLimit(limit limitInfo) {
 
 func (s *stream) readResult(result *resultLine) {
 	s.result = result
+	s.account.main.endWords()
 	s.setReplied(true)
 	if a := s.account; !result.aborted() {
 		a.main.breakOff()

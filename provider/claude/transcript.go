@@ -62,6 +62,7 @@ type agent struct {
 func (a *agent) close(at time.Time, failed bool) {
 	if a.open {
 		a.end(a.last.at)
+		a.endWords()
 		a.closeTools(at)
 		a.account.log.Close(a.step, at, failed)
 		a.open, a.failed = false, failed
@@ -69,32 +70,67 @@ func (a *agent) close(at time.Time, failed bool) {
 	}
 }
 
-// reopen opens its step, as it starts or is sent back to work.
-func (a *agent) reopen(at time.Time) {
-	if !a.open {
-		var meta struct {
-			Call string `json:"toolUseId"`
-		}
-		readJSON(strings.TrimSuffix(a.tail.Path, ".jsonl")+".meta.json", &meta)
-		a.step, a.open = a.account.log.Open(provider.AgentStep, a.account.spawners[meta.Call], at), true
-	}
+// ended gives the debug log's word of its end, unless it has gone on since.
+func (a *agent) ended() (agentEnd, bool) {
+	end, ended := a.account.debug.endOf(a.id)
+	return end, ended && !end.at.Before(a.lastAt)
 }
 
-func (a *account) readTranscripts() {
+func (a *agent) hasAnswered() bool { return a.last.stopReason == "end_turn" && !a.inputSince }
+
+// reopen opens its step, as it starts or is sent back to work. prompt is the line that does so, if any.
+func (a *agent) reopen(at time.Time, prompt []byte) {
+	if a.open {
+		return
+	}
+	var meta struct {
+		Call        string `json:"toolUseId"`
+		Type        string `json:"agentType"`
+		Description string `json:"description"`
+	}
+	readJSON(strings.TrimSuffix(a.tail.Path, ".jsonl")+".meta.json", &meta)
+	task := provider.ToolCall{Name: meta.Type, Input: steps.JoinWords(meta.Description, promptOf(prompt))}
+	a.step, a.open = a.account.log.OpenAgent(task, a.account.spawners[meta.Call], at), true
+}
+
+// streamedEffort is that of the main loop's calls, or "" if it is unknown. The stream never names it.
+func (a *account) streamedEffort() string {
+	if a.files.version == "" { // the transcript has shown no response yet
+		a.readMainTranscript()
+	}
+	if a.files.version == "" && a.effortCapped {
+		return ""
+	}
+	return a.Effort
+}
+
+func (a *account) readMainTranscript() (found bool) {
 	main := &a.files.tail
 	if _, err := os.Stat(main.Path); err != nil {
 		if main.Path = findTranscript(a.ConfigDir, a.Workdir, a.Session); main.Path == "" {
-			return
+			return false
 		}
+		a.log.Transcript(main.Path)
 	}
 	for text := range main.Lines {
 		a.readMainLine(text)
 	}
-	for _, path := range sessionFiles(main.Path)[1:] {
+	return true
+}
+
+func (a *account) readTranscripts() {
+	if !a.readMainTranscript() {
+		return
+	}
+	if !a.streamed {
+		a.main.endWords() // a response's lines are written together once it is whole
+	}
+	for _, path := range sessionFiles(a.files.tail.Path)[1:] {
 		if agent := a.agentOf(path); agent != nil {
 			for text := range agent.tail.Lines {
 				a.readAgentLine(agent, text)
 			}
+			agent.endWords()
 		}
 	}
 }
@@ -144,7 +180,7 @@ func (a *account) readMainLine(text []byte) {
 		a.readMainResponse(line, text, at)
 	case line.Type == "user":
 		if t.prompted = true; !a.streamed {
-			a.readMainInput(&line.Message, text, at)
+			a.readMainInput(line, text, at)
 		}
 	case line.Type == "cost-state":
 		var state costState
@@ -193,6 +229,7 @@ func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {
 	if a.streamed {
 		return
 	}
+	a.noteResponse(at)
 	a.readResponse(a.main, line, cmp.Or(line.Asked, a.Model), at)
 	if m.StopReason == "end_turn" && !a.main.last.usedTools {
 		a.log.Replied(a.main.words.reply(""))
@@ -200,7 +237,11 @@ func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {
 	a.request.Observer.Progress(a.log.Turns(), a.main.words.latestText)
 }
 
-func (a *account) readMainInput(m *message, text []byte, at time.Time) {
+func (a *account) readMainInput(line *envelope, text []byte, at time.Time) {
+	if line.Summary {
+		a.readSummary(text)
+	}
+	m := &line.Message
 	if len(m.Content) > 0 {
 		// Order alone proves nothing: lines are written late, and the totals at once.
 		result := m.Content[0].Result
@@ -219,10 +260,13 @@ func (a *account) readAgentLine(agent *agent, text []byte) {
 		agent.copying = true
 	case line.Type == "user":
 		agent.copying = false
-		agent.reopen(at)
+		agent.reopen(at, text)
+		if line.Summary { // nothing else shows a sub-agent's compaction
+			a.log.Note(provider.Step{Kind: provider.CompactionStep, Start: agent.lastAt, End: at, Words: summaryOf(text)}, agent.step)
+		}
 		a.readInput(agent.loop, &line.Message, at)
 	case line.Type == "assistant" && !agent.copying && !line.Message.synthetic():
-		agent.reopen(at)
+		agent.reopen(at, nil)
 		a.readResponse(agent.loop, line, line.Asked, at)
 	}
 }
@@ -239,7 +283,8 @@ func (a *account) readResponse(l *loop, line *envelope, asked string, at time.Ti
 		return // a copy
 	}
 	if !l.continues(line) {
-		l.begin(m, asked, cmp.Or(l.lastAt, at)) // the start is not recorded, but comes soon after the input
+		l.begin(m, asked, line.Effort, cmp.Or(l.lastAt, at)) // the start is not recorded, but comes soon after the input
+		l.awaitWords()
 	}
 	l.last.at, l.lastAt, a.lastEnd = at, later(l.lastAt, at), later(a.lastEnd, at)
 	l.count(&m.Usage)

@@ -129,7 +129,9 @@ func (a *attempt) noteStreamedTool(line lines.Line) {
 	if log := a.rollouts.log; !a.rollouts.found() {
 		a.streamedTools = true
 		call := streamedTool(line.Text)
-		log.Close(log.OpenTool(steps.Tool{ToolCall: call, Shell: call.Name == shellTool}, steps.Main, time.Time{}), time.Time{}, false)
+		step := log.OpenTool(steps.Tool{ToolCall: call, Shell: call.Name == shellTool}, steps.Main, time.Time{})
+		log.SetUnfinished(step)
+		log.Close(step, time.Time{}, false)
 	}
 }
 

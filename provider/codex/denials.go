@@ -13,7 +13,7 @@ var offlineWords = []string{"Could not resolve host", "Temporary failure in name
 // denied reads a tool's output, as a denial has no record of its own. Codex
 // leaves out the command's record too, but only if it failed at once.
 func (s sandbox) denied(tool, output string, recorded bool) bool {
-	if s == noSandbox || !slices.Contains([]string{shellTool, "write_stdin", scriptTool, "apply_patch"}, tool) {
+	if s == noSandbox || !slices.Contains([]string{shellTool, "write_stdin", scriptTool, patchTool}, tool) {
 		return false
 	}
 	failed := !match.ContainsAny(output, "exited with code 0", `exit_code\":0`)

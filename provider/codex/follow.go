@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ type follower struct {
 func newFollower(request provider.Request, from checkpoint) *follower {
 	f := &follower{checkpoint: from}
 	f.log, f.notes, f.region = steps.New(request), &f.Notes, from.Region
+	f.prices = request.Prices
 	f.turns, f.warnings.Mask = map[string]bool{}, request.Mask
 	return f
 }
@@ -112,6 +114,7 @@ func (f *follower) timeScan(scan func()) {
 func (f *follower) findMain() {
 	if path := findRollout(f.Home, f.Session); path != "" {
 		f.tails, f.judged = []*tail{{rolloutFile: rolloutAt(path), thread: &f.main, start: f.Offset}}, map[string]bool{}
+		f.log.Transcript(path)
 	}
 }
 
@@ -135,7 +138,7 @@ func (f *follower) findSubagents() {
 		meta, written := metaOf(path)
 		f.judged[id] = written
 		if written && strings.EqualFold(meta.Session, f.Session) {
-			subagent := &thread{id: id, parent: meta.Parent}
+			subagent := &thread{id: id, parent: meta.Parent, task: provider.ToolCall{Name: cmp.Or(meta.Role, "default"), Input: meta.Path}}
 			f.subagents, f.tails = append(f.subagents, subagent), append(f.tails, &tail{rolloutFile: rolloutAt(path), thread: subagent})
 		}
 	})

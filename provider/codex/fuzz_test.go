@@ -18,7 +18,7 @@ func FuzzStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var s stream
 		for line := range strings.Lines(text) {
-			if s.read(lines.Line{Text: []byte(line)}) == toolStarted && len(streamedTool([]byte(line)).Input) > maxQuoted+len("…") {
+			if s.read(lines.Line{Text: []byte(line)}) == toolStarted && len(streamedTool([]byte(line)).Input) > provider.MaxStepText+len("…") {
 				t.Error("a tool's input is unbounded")
 			}
 		}

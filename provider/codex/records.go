@@ -17,6 +17,7 @@ import (
 
 const (
 	shellTool = "exec_command"
+	patchTool = "apply_patch"
 	// scriptTool runs JavaScript, from which a model in code mode calls the other tools.
 	scriptTool = "exec"
 )
@@ -49,6 +50,9 @@ func (u tokenUsage) tokens() pricing.Tokens {
 type sessionMeta struct {
 	Session string `json:"session_id"`
 	Parent  string `json:"parent_thread_id"`
+	Role    string `json:"agent_role"`
+	// Path names a sub-agent's task, whose words are encrypted. Older models' sub-agents have the words and no path.
+	Path string `json:"agent_path"`
 }
 
 type usageRecord struct {
@@ -118,6 +122,7 @@ func (m message) text() string {
 
 // toolEvent is what a tool did.
 type toolEvent struct {
+	ID      string       `json:"id"`
 	Type    string       `json:"type"`
 	Kind    string       `json:"kind"`
 	Status  string       `json:"status"`
@@ -131,6 +136,8 @@ func toolEventOf(line []byte) toolEvent {
 		Item toolEvent `json:"item"`
 	}](line).Item
 }
+
+func (e toolEvent) failed() bool { return e.Status == "failed" || e.Status == "declined" }
 
 // script is what follows `sh -c` in the event's command.
 func (e toolEvent) script() string {
@@ -159,19 +166,27 @@ type toolItem struct {
 	Input     string `json:"input"`
 }
 
-func (t toolItem) describe() provider.ToolCall {
+// describe also counts the calls that a script is seen to make.
+func (t toolItem) describe() (provider.ToolCall, int) {
 	arguments, _ := t.Arguments.(string)
 	var shell struct {
 		Command string `json:"cmd"`
 	}
 	if t.Name == shellTool && intake.DecodeAll([]byte(arguments), &shell) {
-		arguments = shell.Command
+		arguments = cmp.Or(shell.Command, arguments)
+	}
+	input, calls := cmp.Or(arguments, t.Input), 0
+	switch t.Name {
+	case patchTool:
+		input = patchedFiles(input)
+	case scriptTool:
+		input, calls = readScript(input)
 	}
 	name := cmp.Or(t.Name, "tool_search") // the one call that has none
 	if strings.HasPrefix(t.Namespace, "mcp__") {
 		name = strings.TrimSuffix(t.Namespace, "__") + "__" + name
 	}
-	return newToolCall(name, cmp.Or(arguments, t.Input))
+	return newToolCall(name, input), calls
 }
 
 // delegates says whether the call may start or wake a sub-agent.

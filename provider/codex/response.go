@@ -9,6 +9,7 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
@@ -27,6 +28,7 @@ type response struct {
 
 	hasParts, called bool
 	words            reply
+	said             string // its words for its step, those before a tool call too
 	usage            usage.Call
 	id               string
 
@@ -178,17 +180,30 @@ func (t *tally) bookCutOff(th *thread, now time.Time) {
 		t.bookEmpty(th, now)
 	case r.hasParts, r.followsEmpty:
 		t.log.Doubt(usage.StoppedInCall)
-		t.log.Reject(t.openCall(th), now)
+		id := t.openCall(th)
+		t.log.Say(id, r.said)
+		t.log.SetUnfinished(id)
+		t.log.Reject(id, now)
 		th.response = response{start: now}
 	}
 }
 
 func (t *tally) openCall(th *thread) steps.ID {
 	if r := &th.response; r.step == noStep {
-		t.log.Reject(th.compaction, r.start) // Codex did not compact after all
+		t.log.Retract(th.compaction) // Codex did not compact after all
 		th.compaction, r.step = noStep, t.log.Open(provider.CallStep, th.loop, r.start)
+		t.log.SetEffort(r.step, t.effortOf(th))
 	}
 	return th.response.step
+}
+
+// effortOf falls back on the model's own, as Codex records only an effort that was set.
+func (t *tally) effortOf(th *thread) string {
+	if th.effort != "" || t.prices == nil {
+		return th.effort
+	}
+	model, _ := t.prices.Lookup(th.model, th.response.start)
+	return model.DefaultEffort
 }
 
 func (t *tally) closeCall(th *thread, whole bool, now time.Time) {
@@ -198,6 +213,7 @@ func (t *tally) closeCall(th *thread, whole bool, now time.Time) {
 		r.usage = t.priced(th, th.model, r.usage, end)
 	}
 	t.log.Count(id, r.usage)
+	t.log.Say(id, r.said)
 	th.response = response{start: end}
 	if !whole {
 		t.log.Break(id, end)
@@ -211,9 +227,9 @@ func (t *tally) closeCall(th *thread, whole bool, now time.Time) {
 }
 
 // bookCompaction takes the line that follows a compaction's response.
-func (t *tally) bookCompaction(th *thread, responseID string, at time.Time) {
-	r := &th.response
-	if r.called || r.counted && r.id != responseID { // the compaction itself left no record
+func (t *tally) bookCompaction(th *thread, line []byte) {
+	r, at := &th.response, timeOf(line)
+	if r.called || r.counted && r.id != payloadWord(line, "compaction_response_id") { // the compaction itself left no record
 		t.book(th, at)
 	}
 	id := th.compaction
@@ -225,6 +241,8 @@ func (t *tally) bookCompaction(th *thread, responseID string, at time.Time) {
 		t.log.Doubt(usage.BrokenResponse)
 	}
 	t.log.Count(id, r.usage)
+	t.log.SetEffort(id, t.effortOf(th))
+	t.log.Say(id, skim.New(line).At("payload").At("message").Head(provider.MaxStepText)) // empty where the API encrypts it
 	t.log.Close(id, at, false)
 	t.responses++
 	th.compacted = true
@@ -240,15 +258,17 @@ type reply struct {
 	tooLong    bool
 }
 
-func (r *reply) add(line []byte) {
+// add takes the line of a message, and returns its text.
+func (r *reply) add(line []byte) (text string) {
 	var parsed rolloutLine[message]
 	if !intake.Decode(line, &parsed) {
 		r.join(reply{tooLong: true})
-	} else if text := parsed.Payload.text(); parsed.Payload.Phase == "commentary" {
+	} else if text = parsed.Payload.text(); parsed.Payload.Phase == "commentary" {
 		r.commentary = text
 	} else if text != "" {
 		r.join(reply{final: []string{text}, size: len(text)})
 	}
+	return text
 }
 
 func (r *reply) join(more reply) {

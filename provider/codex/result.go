@@ -69,7 +69,7 @@ func (a *attempt) addStream(stoppedBy *provider.Failure) {
 	case a.stream.failed:
 		r.log.Rested()
 	case a.stoppedBeforeRetry(stoppedBy):
-		r.log.Reject(r.main.compaction, time.Time{})
+		r.log.Retract(r.main.compaction)
 		r.log.Rested()
 	case a.stream.started && len(r.roots) == 0:
 		r.log.Prompted()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/steps"
@@ -43,12 +44,15 @@ type tally struct {
 
 	sandbox sandbox
 	region  string
+	prices  *pricing.Table
 }
 
 // thread is the state of the main loop or a sub-agent, each of which has a rollout.
 type thread struct {
 	id, parent  string
+	task        provider.ToolCall // a sub-agent's type and task
 	model, tier string
+	effort      string // empty unless one was set
 
 	turn      string
 	inRun     bool // that turn is part of this run
@@ -82,7 +86,7 @@ func (t *tally) read(th *thread, line []byte, earlier bool) {
 	switch {
 	case string(kind) == "turn_context":
 		context := payload[turnContext](line)
-		th.model = context.Model
+		th.model, th.effort = context.Model, context.Effort
 		if th == &t.main && th.inRun {
 			t.applied = context
 		}
@@ -96,7 +100,7 @@ func (t *tally) read(th *thread, line []byte, earlier bool) {
 		t.readRecord(th, line)
 	case !th.inRun:
 	case string(kind) == "compacted":
-		t.bookCompaction(th, payloadWord(line, "compaction_response_id"), timeOf(line))
+		t.bookCompaction(th, line)
 	case string(kind) == "response_item":
 		t.readItem(th, string(subkind), line)
 	case string(kind) == "event_msg":
@@ -122,13 +126,16 @@ func (t *tally) startTurn(th *thread, line []byte) {
 		return
 	}
 	t.closeTools(th, at)
-	*th = thread{id: th.id, parent: th.parent, model: th.model, tier: th.tier, turn: started.Turn, inRun: true, running: true}
+	*th = thread{
+		id: th.id, parent: th.parent, task: th.task, model: th.model, tier: th.tier, effort: th.effort,
+		turn: started.Turn, inRun: true, running: true,
+	}
 	th.response.start, t.turns[started.Turn] = at, true
 	if th == &t.main {
 		t.roots, t.reply = append(t.roots, started.Turn), reply{}
 		t.log.Prompted()
 	} else {
-		th.loop = t.log.Open(provider.AgentStep, t.loopOf(th.parent), at)
+		th.loop = t.log.OpenAgent(th.task, t.loopOf(th.parent), at)
 	}
 }
 
@@ -181,7 +188,7 @@ func (t *tally) readMessage(th *thread, line []byte) {
 		t.noteInput(th, timeOf(line))
 	case "assistant":
 		t.notePart(th, timeOf(line))
-		th.response.words.add(line)
+		th.response.said = steps.JoinWords(th.response.said, th.response.words.add(line))
 	}
 }
 
@@ -204,7 +211,7 @@ func (t *tally) readTokenCount(th *thread, count tokenCount, at time.Time) {
 	switch {
 	case th.awaitsCount:
 		if count.nearlyFull() && len(th.tools) == 0 && th.compaction == noStep {
-			th.compaction = t.log.Open(provider.CompactionStep, th.loop, at)
+			th.compaction = t.log.OpenTentative(th.loop, at)
 		}
 	case th.response.begun():
 		th.response.ended, th.served = true, true
@@ -250,7 +257,8 @@ func (t *tally) abortTurn(th *thread, at time.Time) {
 			t.log.Doubt(usage.StoppedInCall)
 		}
 		t.closeTools(th, at)
-		t.log.Close(th.loop, at, true)
+		t.log.SetUnfinished(th.loop)
+		t.log.Close(th.loop, at, false)
 	}
 	th.running, th.aborted = false, true
 }

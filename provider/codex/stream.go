@@ -168,7 +168,7 @@ func streamedTool(line []byte) provider.ToolCall {
 	case "command_execution":
 		return newToolCall(shellTool, item.Command)
 	case "file_change":
-		return newToolCall("apply_patch", string(item.Changes))
+		return newToolCall(patchTool, string(item.Changes))
 	case "mcp_tool_call":
 		return newToolCall(strings.Join([]string{"mcp", item.Server, item.Tool}, "__"), string(item.Arguments))
 	default:

@@ -70,10 +70,10 @@ func asQuoted(text string) []byte {
 	return quoted[1 : len(quoted)-1]
 }
 
-// maxQuoted bounds a tool's input or an error's message.
+// maxQuoted bounds a tool's name or an error's message.
 const maxQuoted = 1000
 
 // newToolCall bounds a call but does not mask it: most are never shown.
 func newToolCall(name, input string) provider.ToolCall {
-	return provider.ToolCall{Name: plaintext.Head(name, maxQuoted), Input: plaintext.Head(input, maxQuoted)}
+	return provider.ToolCall{Name: plaintext.Head(name, maxQuoted), Input: plaintext.Head(input, provider.MaxStepText)}
 }

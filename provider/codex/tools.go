@@ -2,11 +2,13 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
@@ -23,6 +25,10 @@ type openTool struct {
 	provider.ToolCall
 	callID string
 	step   steps.ID
+	start  time.Time
+
+	scripted int // the calls that its script is seen to make
+	deeds    deeds
 }
 
 func (t *tally) startTool(th *thread, line []byte) {
@@ -35,9 +41,9 @@ func (t *tally) startTool(th *thread, line []byte) {
 	if len(th.tools) == maxOpenTools {
 		t.closeTools(th, at)
 	}
-	call := item.describe()
+	call, scripted := item.describe()
 	tool := steps.Tool{ToolCall: call, Shell: call.Name == shellTool, CallsModel: item.makesImage(), HoldsAgent: true}
-	th.tools = append(th.tools, openTool{call, item.CallID, t.log.OpenTool(tool, th.loop, at)})
+	th.tools = append(th.tools, openTool{ToolCall: call, callID: item.CallID, step: t.log.OpenTool(tool, th.loop, at), start: at, scripted: scripted})
 }
 
 // dropRemarks forgets the words that came before a tool call.
@@ -61,8 +67,14 @@ func (t *tally) endTool(th *thread, line []byte) {
 	if refused {
 		t.warnings.Addf("Codex's sandbox denied %s: %s (%s)", tool.Name, tool.Input, t.sandbox.remedy(string(head)))
 	}
-	at := timeOf(line)
-	t.log.Close(tool.step, at, refused)
+	at, result := timeOf(line), resultOf(tool.Name, line)
+	// What a script did is easier to read than its code and what it printed. A command that was denied may have no record.
+	if done := tool.deeds; tool.Name == scriptTool && done.count >= max(1, tool.scripted) && !refused && !result.failed {
+		t.log.SetTool(tool.step, provider.ToolCall{Name: tool.Name, Input: done.String()})
+		result.text = cmp.Or(done.text, result.text)
+	}
+	t.log.SetOutput(tool.step, result.text)
+	t.log.Close(tool.step, at, refused || result.failed || tool.deeds.failed)
 	if !th.response.begun() {
 		th.response.start = at
 	}
@@ -84,7 +96,8 @@ func isAbort(line []byte) bool {
 // closeTools closes the tools whose output was not seen.
 func (t *tally) closeTools(th *thread, at time.Time) {
 	for _, tool := range th.tools {
-		t.log.Close(tool.step, at, true)
+		t.log.SetUnfinished(tool.step)
+		t.log.Close(tool.step, at, false)
 	}
 	th.tools = th.tools[:0]
 }
@@ -102,7 +115,15 @@ func (t *tally) noteHostedSearch(th *thread, line []byte) {
 
 // readToolEvent takes the record of what a tool did, which for a script is all that shows it.
 func (t *tally) readToolEvent(th *thread, line []byte) {
-	switch event := toolEventOf(line[:min(len(line), headSize)]); {
+	event := toolEventOf(line[:min(len(line), headSize)])
+	t.noteDeed(th, event, line)
+	switch {
+	case event.Type == "UserMessage" && th != &t.main:
+		parts := skim.New(line).At("payload").At("item").At("content")
+		for range parts.Elements {
+			t.log.SetTool(th.loop, provider.ToolCall{Name: th.task.Name, Input: parts.At("text").Head(provider.MaxStepText)})
+			break
+		}
 	case event.Type == "CommandExecution":
 		th.commandRan = true
 		t.log.RanCommand(event.script())
@@ -114,4 +135,23 @@ func (t *tally) readToolEvent(th *thread, line []byte) {
 	case strings.HasPrefix(event.Kind, "image_gen.") && event.Status != "failed":
 		t.log.Doubt(usage.UnrecordedCalls)
 	}
+}
+
+// noteDeed gives a deed to the call that did it. One that has outlasted its call is a step of its own.
+func (t *tally) noteDeed(th *thread, event toolEvent, line []byte) {
+	if i := slices.IndexFunc(th.tools, func(tool openTool) bool { return tool.callID == event.ID }); i >= 0 {
+		th.tools[i].deeds.failed = event.failed() // its output has the rest
+		return
+	}
+	done, isDeed := deedOf(event, line)
+	if !isDeed {
+		return
+	}
+	for i, tool := range slices.Backward(th.tools) {
+		if tool.Name == scriptTool && !done.start.Before(tool.start) && strings.HasPrefix(event.ID, "exec-") {
+			th.tools[i].deeds.add(done)
+			return
+		}
+	}
+	t.log.Note(provider.Step{Kind: provider.ToolStep, Start: done.start, End: done.end, Failed: done.failed, Tool: done.ToolCall, Output: done.text}, th.loop)
 }

@@ -171,6 +171,11 @@ func (a *attempt) callTools(ctx context.Context, calls []toolCall) []toolResult 
 		step := a.log.OpenTool(steps.Tool{ToolCall: provider.ToolCall{Name: call.name, Input: call.input}}, steps.Main, start)
 		a.log.Alive()
 		result := a.tools.call(ctx, call)
+		if result.failed && ctx.Err() != nil {
+			a.log.SetUnfinished(step)
+		} else {
+			a.log.SetOutput(step, result.shown)
+		}
 		a.log.Close(step, time.Time{}, result.failed)
 		a.log.Rested()
 		if timer, ok := a.request.Observer.(provider.ToolObserver); ok {

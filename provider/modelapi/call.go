@@ -86,6 +86,7 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 	}
 	a.setWaiting(false)
 	step := a.log.Open(provider.CallStep, steps.Main, time.Time{})
+	a.log.SetEffort(step, a.fields.effort)
 	a.checkpoint()
 	defer a.checkpoint()
 	defer a.log.Rested()
@@ -106,6 +107,7 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 	} else {
 		answer = a.countAside(step, got)
 	}
+	a.log.Say(step, answer.text)
 	a.countBesides(step, answer)
 	if served && err == nil && answer.ending() != endedInError {
 		if got.uncounted || answer.lacksOutputCount() {
@@ -185,6 +187,9 @@ func (a *attempt) countBesides(step steps.ID, answer reply) {
 	for _, call := range answer.besides {
 		id := a.log.Open(call.kind, step, time.Time{})
 		a.enter(id, call.used)
+		if call.kind == provider.CompactionStep {
+			a.log.Say(id, answer.summary)
+		}
 		a.log.Close(id, time.Time{}, false)
 	}
 }

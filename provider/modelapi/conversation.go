@@ -33,6 +33,7 @@ type toolCall struct {
 type toolResult struct {
 	id      string
 	content string
+	shown   string // the content, for a person
 	failed  bool
 	// dropped says what the model was not given of the tool's output.
 	dropped []string

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/usage"
 )
 
@@ -14,6 +15,7 @@ import (
 type reply struct {
 	text      string
 	toolCalls []toolCall
+	summary   string // of a compaction that the server made first
 	// stopReason is in the API's own words.
 	stopReason string
 	// problem is the error that came in place of the rest of the answer, as JSON.
@@ -37,10 +39,12 @@ type contentPart struct {
 	ID    string         `json:"id"`
 	Name  string         `json:"name"`
 	Input jsontext.Value `json:"input"`
+	// Content is text only in a compaction.
+	Content jsontext.Value `json:"content"`
 }
 
 // workingParts start the types of the parts that lead to a reply, and are none of it.
-var workingParts = []string{"thinking", "redacted_thinking", "reasoning", "compaction", "fallback"}
+var workingParts = []string{"thinking", "redacted_thinking", "reasoning", "fallback"}
 
 // addContent sorts the parts of an answer into its text, its tool calls and a refusal.
 func (r *reply) addContent(parts []contentPart) {
@@ -50,6 +54,8 @@ func (r *reply) addContent(parts []contentPart) {
 		switch part.Type {
 		case "text", "output_text", "":
 			text.WriteString(part.Text)
+		case "compaction":
+			r.summary = skim.New(part.Content).Head(provider.MaxStepText)
 		case "refusal":
 			r.stopReason = "refusal"
 		case "server_tool_use", "mcp_tool_use":

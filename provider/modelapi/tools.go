@@ -40,6 +40,18 @@ type toolOutput struct {
 	hadNonText bool
 }
 
+// String is the output as text, in which a secret is as it was and so can be masked.
+func (o toolOutput) String() string {
+	content := o.Data
+	if o.Error != nil {
+		content = o.Error
+	}
+	if o.Error != nil && o.Status != 0 {
+		return fmt.Sprintf("%s\n(status %d)", content, o.Status)
+	}
+	return fmt.Sprintf("%s", content)
+}
+
 // outputText bounds what the model reads of a tool. Only the model reads it, and
 // may need a secret that the tool returns, so it is not masked.
 func outputText(text string) string {
@@ -101,9 +113,10 @@ func (b *toolbox) call(ctx context.Context, call toolCall) toolResult {
 	}
 	content, err := encode(output)
 	if err != nil {
-		return toolResult{id: call.id, content: `{"error":"the result is nested too deeply"}`, failed: true}
+		const tooDeep = "the result is nested too deeply"
+		return toolResult{id: call.id, content: `{"error":"` + tooDeep + `"}`, shown: tooDeep, failed: true}
 	}
-	result := toolResult{id: call.id, content: string(content), failed: output.Error != nil}
+	result := toolResult{id: call.id, content: string(content), shown: output.String(), failed: output.Error != nil}
 	if output.Truncated {
 		result.dropped = append(result.dropped, fmt.Sprintf("what came after %d KiB", maxToolOutput>>10))
 	}

@@ -44,6 +44,8 @@ type Log struct {
 	mu     sync.Mutex
 	lastID ID
 	open   map[ID]*openStep
+	// withheld has the steps that have closed, and that the observer has yet to hear of.
+	withheld map[ID]*openStep
 	// working counts the open steps during which silence is not idleness.
 	working int
 	waiting bool
@@ -70,11 +72,14 @@ type openStep struct {
 	// callsModel says that the step can spend tokens by itself.
 	callsModel bool
 	holdsAgent bool
+	calledTool bool // a sub-agent's latest call did, so its words are no answer
+	withheld   bool
+	tentative  bool
 }
 
 // New returns the Log of an attempt. To recover one, pass an empty request.
 func New(request provider.Request) *Log {
-	return &Log{request: defaults.Fill(request), open: map[ID]*openStep{}}
+	return &Log{request: defaults.Fill(request), open: map[ID]*openStep{}, withheld: map[ID]*openStep{}}
 }
 
 // Prompted says that the main loop has been given something to answer: the
@@ -99,6 +104,16 @@ func (l *Log) Open(kind provider.StepKind, parent ID, at time.Time) ID {
 	return l.add(&openStep{Step: provider.Step{Kind: kind, Start: at}, parent: parent, callsModel: kind != provider.AgentStep})
 }
 
+// OpenAgent opens a sub-agent, given its type and its task.
+func (l *Log) OpenAgent(task provider.ToolCall, parent ID, at time.Time) ID {
+	return l.add(&openStep{Step: provider.Step{Kind: provider.AgentStep, Start: at, Tool: bounded(task)}, parent: parent})
+}
+
+// OpenTentative opens a compaction that may not take place. The observer hears of it only as it closes, and never after Retract.
+func (l *Log) OpenTentative(parent ID, at time.Time) ID {
+	return l.add(&openStep{Step: provider.Step{Kind: provider.CompactionStep, Start: at}, parent: parent, callsModel: true, tentative: true})
+}
+
 // Tool is a tool call, and what the provider knows of that tool.
 type Tool struct {
 	provider.ToolCall
@@ -115,7 +130,7 @@ func (l *Log) OpenTool(tool Tool, parent ID, at time.Time) ID {
 	if tool.Shell {
 		l.RanCommand(tool.Input)
 	}
-	step := provider.Step{Kind: provider.ToolStep, Start: at, Tool: tool.ToolCall}
+	step := provider.Step{Kind: provider.ToolStep, Start: at, Tool: bounded(tool.ToolCall)}
 	return l.add(&openStep{Step: step, parent: parent, callsModel: tool.CallsModel, holdsAgent: tool.HoldsAgent})
 }
 
@@ -137,7 +152,7 @@ func (l *Log) add(step *openStep) ID {
 	} else {
 		l.doubt(usage.RecordsMissing)
 	}
-	l.report(step.Step)
+	l.reportOpened(step)
 	return l.lastID
 }
 
@@ -211,6 +226,16 @@ func (l *Log) Reject(id ID, at time.Time) {
 	l.close(id, at, true)
 }
 
+// Retract drops a tentative step that did not take place.
+func (l *Log) Retract(id ID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if step := l.open[id]; step != nil {
+		delete(l.open, id)
+		l.working -= step.weight()
+	}
+}
+
 func (l *Log) close(id ID, at time.Time, failed bool) *openStep {
 	step := l.open[id]
 	if step == nil {
@@ -218,9 +243,16 @@ func (l *Log) close(id ID, at time.Time, failed bool) *openStep {
 	}
 	delete(l.open, id)
 	l.working -= step.weight()
-	step.End, step.Failed = orNow(at), failed
+	step.End, step.Failed = orNow(at), failed && !step.Unfinished
+	if step.End.Before(step.Start) { // one may be by the CLI's clock, and the other by the launcher's
+		step.End = step.Start
+	}
 	l.spent.add(step.Usage, l.request.Prices)
-	l.report(step.Step)
+	if step.withheld {
+		l.withheld[id] = step
+	} else {
+		l.reportClosed(step)
+	}
 	return step
 }
 
@@ -242,16 +274,6 @@ func (l *Log) Totaled() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.untotaled = false
-}
-
-// report speaks to an observer that knows no steps in its own terms.
-func (l *Log) report(step provider.Step) {
-	observer := l.request.Observer
-	if stepObserver, hears := observer.(provider.StepObserver); hears {
-		stepObserver.Step(step)
-	} else if step.Kind == provider.ToolStep && step.End.IsZero() {
-		observer.ToolCalled(step.Tool)
-	}
 }
 
 // Turns counts the main loop's model calls that have closed whole.

@@ -84,7 +84,11 @@ func (l *Log) Finish(failure *provider.Failure, warned warnings.List) provider.R
 	defer l.mu.Unlock()
 	result := provider.Result{Failure: failure, Model: l.model, Turns: l.turns, InexactCauses: l.causesNow()}
 	result.Inexact = len(result.InexactCauses) > 0
+	for _, id := range slices.Sorted(maps.Keys(l.withheld)) {
+		l.release(id, l.withheld[id])
+	}
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(l.open))) {
+		l.open[id].Unfinished, l.open[id].withheld = true, false
 		l.close(id, time.Time{}, true)
 	}
 	result.Calls = l.spent.calls
