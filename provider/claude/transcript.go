@@ -50,49 +50,6 @@ type costState struct {
 	ModelUsage totals `json:"modelUsage"`
 }
 
-// agent is a sub-agent, which has a transcript of its own.
-type agent struct {
-	*loop
-	id           string
-	tail         intake.Tail
-	open, failed bool
-	copying      bool // its lines are those of the loop that it was forked from
-}
-
-func (a *agent) close(at time.Time, failed bool) {
-	if a.open {
-		a.end(a.last.at)
-		a.endWords()
-		a.closeTools(at)
-		a.account.log.Close(a.step, at, failed)
-		a.open, a.failed = false, failed
-		a.account.agentsEnded++
-	}
-}
-
-// ended gives the debug log's word of its end, unless it has gone on since.
-func (a *agent) ended() (agentEnd, bool) {
-	end, ended := a.account.debug.endOf(a.id)
-	return end, ended && !end.at.Before(a.lastAt)
-}
-
-func (a *agent) hasAnswered() bool { return a.last.stopReason == "end_turn" && !a.inputSince }
-
-// reopen opens its step, as it starts or is sent back to work. prompt is the line that does so, if any.
-func (a *agent) reopen(at time.Time, prompt []byte) {
-	if a.open {
-		return
-	}
-	var meta struct {
-		Call        string `json:"toolUseId"`
-		Type        string `json:"agentType"`
-		Description string `json:"description"`
-	}
-	readJSON(strings.TrimSuffix(a.tail.Path, ".jsonl")+".meta.json", &meta)
-	task := provider.ToolCall{Name: meta.Type, Input: steps.JoinWords(meta.Description, promptOf(prompt))}
-	a.step, a.open = a.account.log.OpenAgent(task, a.account.spawners[meta.Call], at), true
-}
-
 // streamedEffort is that of the main loop's calls, or "" if it is unknown. The stream never names it.
 func (a *account) streamedEffort() string {
 	if a.files.version == "" { // the transcript has shown no response yet
@@ -131,6 +88,7 @@ func (a *account) readTranscripts() {
 				a.readAgentLine(agent, text)
 			}
 			agent.endWords()
+			agent.identify()
 		}
 	}
 }

@@ -46,6 +46,11 @@ func (l *Log) SetTool(id ID, call provider.ToolCall) {
 	l.describe(id, func(step *openStep) { step.Tool = bounded(call) })
 }
 
+// SetParent names the sub-agent that started another, if that was not known when it opened.
+func (l *Log) SetParent(id, parent ID) {
+	l.describe(id, func(step *openStep) { step.Parent = parent.String() })
+}
+
 func bounded(call provider.ToolCall) provider.ToolCall {
 	return provider.ToolCall{Name: plaintext.Head(call.Name, maxName), Input: plaintext.Head(call.Input, provider.MaxStepText)}
 }
