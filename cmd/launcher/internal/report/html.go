@@ -59,14 +59,26 @@ func (p page) table(t table.Table) {
 	p.raw("</table></div>\n")
 }
 
-func (r *Report) writeHTML(out *strings.Builder) error {
-	p := page{out}
-	p.raw(`<!doctype html>
+// open begins a page that can load nothing and run nothing.
+func (p page) open(title, moreCSS string) {
+	p.tag(`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Usage report</title>
-<style>` + pageCSS + "</style></head><body><main>\n")
+<title>%s</title>
+`, title)
+	p.raw("<style>" + pageCSS + moreCSS + "</style></head><body><main>\n")
+}
+
+func (p page) close() { p.raw("</main></body></html>\n") }
+
+func (p page) tile(name, value, detail string) {
+	p.tag("<div><dt>%s</dt><dd><b>%s</b>%s</dd></div>", name, value, detail)
+}
+
+func (r *Report) writeHTML(out *strings.Builder) error {
+	p := page{out}
+	p.open("Usage report", "")
 	p.tag("<header><h1>Usage report</h1><p>%s</p></header>\n", r.summary())
 	if r.total.runs > 0 {
 		r.pageTiles(p)
@@ -84,28 +96,25 @@ func (r *Report) writeHTML(out *strings.Builder) error {
 		}
 		p.raw("</ul></section>\n")
 	}
-	p.raw("</main></body></html>\n")
+	p.close()
 	return nil
 }
 
 func (r *Report) pageTiles(p page) {
 	t := &r.total
-	tile := func(name, value, detail string) {
-		p.tag("<div><dt>%s</dt><dd><b>%s</b>%s</dd></div>", name, value, detail)
-	}
 	perRun := "no run is priced"
 	if t.pricedRuns > 0 {
 		perRun = dollars(*per(t.pricedCost, t.pricedRuns)) + " per priced run"
 	}
 	p.raw(`<dl class="tiles">`)
-	tile("At list price", t.shownCost(), perRun)
-	tile("Metered", dollars(t.metered), "billed by the token")
-	tile("Subscription", dollars(t.subscription), "covered by plans")
+	p.tile("At list price", t.shownCost(), perRun)
+	p.tile("Metered", dollars(t.metered), "billed by the token")
+	p.tile("Subscription", dollars(t.subscription), "covered by plans")
 	if t.unknownBilling > 0 {
-		tile("Unknown billing", dollars(t.unknownBilling), "payer not known")
+		p.tile("Unknown billing", dollars(t.unknownBilling), "payer not known")
 	}
-	tile("Failed attempts", dollars(t.failedTries), percent(t.failedTries.Float()/max(t.cost, 1).Float())+" of spend")
-	tile("Runs", grouped(t.runs), percent(float64(t.completed)/float64(t.runs))+" completed")
+	p.tile("Failed attempts", dollars(t.failedTries), percent(t.failedTries.Float()/max(t.cost, 1).Float())+" of spend")
+	p.tile("Runs", grouped(t.runs), percent(float64(t.completed)/float64(t.runs))+" completed")
 	p.raw("</dl>\n")
 	var caveats noteList
 	unpriced, leftOut := t.runs-t.pricedRuns, r.input.leftOut()
