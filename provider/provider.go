@@ -52,6 +52,8 @@ type SessionReader interface {
 	// ReadSession visits each step of a session once, with its times and texts
 	// and no usage, in memory that does not grow with the session. A tool call
 	// that has no result comes last, as Unfinished. A damaged line costs only itself.
+	// A sub-agent's steps come together, where it began. If one of the session's
+	// files cannot be read, the others are still visited, and the error names it.
 	ReadSession(ctx context.Context, request Request, id string, visit func(Step)) error
 }
 

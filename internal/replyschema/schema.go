@@ -111,8 +111,18 @@ func withDefs(root, defs *object) json.RawMessage {
 
 // Instructions asks for the reply in words, where a vendor has no other means.
 func (s *Schema) Instructions() string {
-	return "Your final reply must be one JSON value that matches this JSON Schema, with no other words and no code fence:\n\n" +
-		string(withDefs(s.root, s.defs))
+	return instructionsLead + string(withDefs(s.root, s.defs))
+}
+
+const instructionsLead = "Your final reply must be one JSON value that matches this JSON Schema, with no other words and no code fence:\n\n"
+
+// WithoutInstructions is a prompt less the Instructions that were put at its end.
+func WithoutInstructions(prompt string) string {
+	const lead = "\n\n" + instructionsLead
+	if at := strings.LastIndex(prompt, lead); at >= 0 && jsontext.Value(prompt[at+len(lead):]).IsValid() {
+		return prompt[:at]
+	}
+	return prompt
 }
 
 // SendBack is what the model is told of a reply that Check refused.

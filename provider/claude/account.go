@@ -83,7 +83,7 @@ func (a *account) rowName(model string) string {
 
 func (a *account) noteTool(b *block, tool steps.Tool, parent steps.ID) {
 	a.hasSideSteps = a.hasSideSteps || tool.CallsModel
-	if parent != steps.Main && (b.Name == "Agent" || b.Name == "Task") && len(a.spawners) < maxAgents {
+	if parent != steps.Main && isAgentTool(b.Name) && len(a.spawners) < maxAgents {
 		a.spawners[b.ID] = parent
 	}
 }

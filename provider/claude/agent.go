@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/steps"
@@ -41,16 +42,27 @@ func (a *agent) identify() {
 }
 
 func (a *agent) readMeta() (task provider.ToolCall, parent steps.ID) {
-	var meta struct {
-		Call        string `json:"toolUseId"`
-		Depth       int    `json:"spawnDepth"`
-		Type        string `json:"agentType"`
-		Description string `json:"description"`
-	}
-	readJSON(strings.TrimSuffix(a.tail.Path, ".jsonl")+".meta.json", &meta)
+	meta := agentMetaOf(a.tail.Path)
 	parent = a.account.spawners[meta.Call]
 	a.identified = meta.Type != "" && (meta.Depth <= 1 || parent != steps.Main)
-	return provider.ToolCall{Name: meta.Type, Input: steps.JoinWords(meta.Description, a.prompt)}, parent
+	return meta.task(a.prompt), parent
+}
+
+// agentMeta is what the CLI notes of a sub-agent, beside its transcript.
+type agentMeta struct {
+	Call        string `json:"toolUseId"`
+	Depth       int    `json:"spawnDepth"`
+	Type        string `json:"agentType"`
+	Description string `json:"description"`
+}
+
+func agentMetaOf(transcript string) (meta agentMeta) {
+	readJSON(strings.TrimSuffix(transcript, ".jsonl")+".meta.json", &meta)
+	return meta
+}
+
+func (m agentMeta) task(prompt string) provider.ToolCall {
+	return provider.ToolCall{Name: plaintext.Head(m.Type, maxMessage), Input: steps.JoinWords(plaintext.Head(m.Description, maxMessage), prompt)}
 }
 
 // ended gives the debug log's word of its end, unless it has gone on since.

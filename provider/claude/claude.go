@@ -14,11 +14,11 @@ import (
 	"rig.internal/launcher/provider/internal/models"
 )
 
-// Print returns the provider "claude-cli". It is a provider.SessionKeeper.
+// Print returns the provider "claude-cli". It is a provider.SessionKeeper and a provider.SessionReader.
 func Print() provider.Provider { return cli{} }
 
 // Interactive returns the provider "claude-tmux", which runs Claude Code under
-// tmux or on a bare pty. It is a provider.SessionKeeper.
+// tmux or on a bare pty. It is a provider.SessionKeeper and a provider.SessionReader.
 func Interactive() provider.Provider { return cli{interactive: true} }
 
 type cli struct{ interactive bool }

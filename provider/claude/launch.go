@@ -122,14 +122,17 @@ func (l *launch) buildArgv() []string {
 
 // promptText is the prompt in a form that the CLI cannot take for a command.
 func (l *launch) promptText() string {
-	quitWords := []string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"}
 	switch trimmed := strings.TrimSpace(l.Prompt); {
 	case strings.HasPrefix(l.Prompt, "/"):
 		return " " + l.Prompt
-	case l.interactive && slices.Contains(quitWords, trimmed):
+	case l.interactive && isQuitWord(trimmed):
 		return `"` + trimmed + `"`
 	}
 	return l.Prompt
+}
+
+func isQuitWord(text string) bool {
+	return slices.Contains([]string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"}, text)
 }
 
 func (c cli) validate(s provider.Settings) error {

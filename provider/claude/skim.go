@@ -29,6 +29,7 @@ type envelope struct {
 	Subtype   string         `json:"subtype"`
 	Time      jsontext.Value `json:"timestamp"`
 	Block     jsontext.Value `json:"apiBlockIndex"`
+	UUID      jsontext.Value `json:"uuid"`
 	Sidechain bool           `json:"isSidechain"`
 	Summary   bool           `json:"isCompactSummary"`
 	Asked     string         `json:"requestedModel"`
@@ -67,6 +68,8 @@ func (e *envelope) skimRecord(name []byte, r *skim.Reader, names *skim.Names) {
 		e.Subtype = r.Name(names)
 	case "timestamp":
 		e.Time = r.Value()
+	case "uuid":
+		e.UUID = r.Value()
 	case "apiBlockIndex":
 		e.Block = r.Value()
 	case "isSidechain":

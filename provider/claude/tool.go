@@ -31,6 +31,8 @@ func toolOf(name string, input jsontext.Value) (call provider.ToolCall, command 
 	return call, command
 }
 
+func isAgentTool(name string) bool { return name == "Agent" || name == "Task" }
+
 // endedByStop says that a tool's result is one that the CLI gives when it is told to stop.
 func (b *block) endedByStop() bool {
 	for _, start := range []string{killedCommand, `"Tool use rejected`, `"The user doesn't want to proceed`, `"[Request interrupted`} {

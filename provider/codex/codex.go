@@ -12,7 +12,7 @@ import (
 	"rig.internal/launcher/provider/internal/models"
 )
 
-// New returns the provider, which is also a [provider.SessionKeeper] and a
+// New returns the provider, which is also a [provider.SessionKeeper], a [provider.SessionReader] and a
 // [provider.Authenticator].
 func New() provider.Provider { return cli{} }
 

@@ -9,7 +9,6 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
-	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/usage"
 )
@@ -242,7 +241,7 @@ func (t *tally) bookCompaction(th *thread, line []byte) {
 	}
 	t.log.Count(id, r.usage)
 	t.log.SetEffort(id, t.effortOf(th))
-	t.log.Say(id, skim.New(line).At("payload").At("message").Head(provider.MaxStepText)) // empty where the API encrypts it
+	t.log.Say(id, summaryOf(line))
 	t.log.Close(id, at, false)
 	t.responses++
 	th.compacted = true

@@ -5,6 +5,8 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
 )
@@ -48,4 +50,9 @@ func (t *Tail) Lines(yield func(line []byte) bool) {
 		t.Offset += line.Size
 	}
 	t.size = size
+}
+
+// IsDamaged says that a line is no JSON, though Lines has not cut it for its length.
+func IsDamaged(line []byte) bool {
+	return len(line) < proc.DefaultMaxLine && !jsontext.Value(line).IsValid(Tolerant())
 }

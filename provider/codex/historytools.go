@@ -1,0 +1,87 @@
+package codex
+
+import (
+	"cmp"
+	"strings"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/history"
+	"rig.internal/launcher/provider/internal/skim"
+)
+
+const spawnTool = "spawn_agent"
+
+type pastTool = history.Tool[pastCall]
+
+// pastCall is what is known of a stored tool call that is still open.
+type pastCall struct {
+	scripted int // the calls that its script is seen to make
+	deeds    deeds
+	answered bool // it has its output, but its command runs on
+}
+
+func (t *pastThread) readCall(line []byte) {
+	item := payload[toolItem](line)
+	if item.CallID == "" && item.Name == "" { // the line is damaged
+		return
+	}
+	call, scripted := item.describe()
+	tool := t.Open(item.CallID, call, t.timeOf(line))
+	if tool.Notes.scripted = scripted; call.Name == scriptTool {
+		t.script = tool
+	}
+}
+
+// readDeed gives the record of a command, a patch or an MCP call to the call that did it.
+func (t *pastThread) readDeed(line []byte) {
+	event := toolEventOf(line[:min(len(line), headSize)])
+	tool := t.Find(event.ID)
+	if tool != nil && !tool.Notes.answered {
+		tool.Notes.deeds.failed, tool.Notes.deeds.count = event.failed(), 1 // its output has the rest
+		return
+	}
+	done, isDeed := deedOf(event, line)
+	switch t.at = done.end; {
+	case !isDeed:
+	case tool != nil:
+		tool.Output, tool.Failed = done.text, done.failed
+		t.Close(tool, done.end)
+	case t.script != nil && !done.start.Before(t.script.Start):
+		t.script.Notes.deeds.add(done)
+		t.script.Output, t.script.End = t.script.Notes.deeds.text, done.end
+	default: // it has outlasted its script
+		t.Tell(provider.Step{Kind: provider.ToolStep, Start: done.start, End: done.end, Failed: done.failed, Tool: done.ToolCall, Output: done.text})
+	}
+}
+
+func (t *pastThread) readOutput(line []byte) {
+	tool, at := t.Find(payloadWord(line, "call_id")), t.timeOf(line)
+	if tool == nil {
+		return
+	}
+	if tool == t.script {
+		t.script = nil
+	}
+	if isAbort(line) {
+		tool.Unfinished = true
+		t.Close(tool, at)
+		return
+	}
+	name, done := tool.Tool.Name, tool.Notes.deeds
+	result := resultOf(name, line)
+	tool.Output, tool.Failed, tool.End = result.text, result.failed || done.failed, at
+	switch {
+	case name == shellTool && done.count == 0 && t.recordsDeeds && strings.Contains(lastLine(result.text), "Process running with session ID"):
+		tool.Notes.answered = true
+		return
+	case name == scriptTool && done.count < tool.Notes.scripted: // a command that was denied has no record
+		tool.Failed = tool.Failed || workspaceSandbox.denied(name, result.text, false)
+	case name == scriptTool && done.count > 0 && !result.failed:
+		tool.Tool, tool.Output = newToolCall(name, done.input), cmp.Or(done.text, result.text)
+	case name == spawnTool:
+		t.readAgent(skim.New([]byte(result.text)).At("agent_id").Text())
+	}
+	t.Close(tool, at)
+}
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
