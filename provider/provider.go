@@ -116,6 +116,9 @@ type Traits struct {
 	IsSubscription func(variable, value string) bool
 	// Tools says what its CLI does to the environment of a hop's tools.
 	Tools func(Request) ToolEnvironment
+	// ExportsUsage says whether its CLI, so set up, adds spans with gen_ai.usage.*
+	// attributes to the trace in TRACEPARENT. The run's own spans then go without.
+	ExportsUsage func(request Request, cliVersion string) bool
 	// HomeVariables are those, besides HOME, that say where it keeps its login
 	// and its sessions. A run's caller cannot set them either.
 	HomeVariables []string

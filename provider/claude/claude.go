@@ -56,6 +56,7 @@ func (c cli) Traits() provider.Traits {
 		Spends:         spends,
 		IsSubscription: isSubscription,
 		Tools:          c.toolEnvironment,
+		ExportsUsage:   c.exportsUsage,
 	}
 	if c.interactive {
 		traits.Name, traits.Keys = "claude-tmux", append(traits.Keys, "terminal")

@@ -49,6 +49,7 @@ func (cli) Traits() provider.Traits {
 		Spends:         spends,
 		IsSubscription: isSubscription,
 		Tools:          toolEnvironment,
+		ExportsUsage:   exportsUsage,
 	}
 }
 

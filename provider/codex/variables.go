@@ -66,3 +66,10 @@ func toolEnvironment(request provider.Request) provider.ToolEnvironment {
 		SandboxFix: "set dangerouslyBypassApprovalsAndSandbox, and not readOnly, on the hop of that run, or start this one from an MCP server",
 	}
 }
+
+// exportsUsage implements Traits.ExportsUsage. An exporter that sends is a table; "none" is a string.
+func exportsUsage(request provider.Request, _ string) bool {
+	exporter, _ := inspect(request).config.lookup("otel", "trace_exporter")
+	_, sends := exporter.(map[string]any)
+	return sends
+}
