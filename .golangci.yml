@@ -132,6 +132,7 @@ linters:
             - ${base-path}/internal/quota/**
             - ${base-path}/internal/record/**
             - ${base-path}/internal/state/**
+            - ${base-path}/internal/trace/**
           deny:
             - { pkg: rig.internal/launcher/internal/setup, desc: setup joins the parts }
             - { pkg: rig.internal/launcher/provider/, desc: only setup names a provider }
