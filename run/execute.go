@@ -44,6 +44,7 @@ func (p *Prepared) Run(ctx context.Context) (Result, error) {
 	x := newExecution(p)
 	defer x.locks.release()
 	x.faults.write(p.machine.State.Create())
+	defer p.machine.Traces.Await() // for the dead runs that this one closes
 	if p.request.Once {
 		switch earlier, err := x.earlierResult(ctx); {
 		case err != nil:
@@ -99,13 +100,14 @@ func (x *execution) earlierResult(ctx context.Context) (*journal.Result, error) 
 func (x *execution) begin() {
 	begun := journal.Begun{
 		Identity: x.identity, Requested: x.chain.Plan.Requested(), Started: x.job.Started,
-		Prompt: chain.PromptHash(x.request.Prompt), Once: x.request.Once,
+		Prompt: chain.PromptHash(x.request.Prompt), Once: x.request.Once, Trace: x.trace,
 	}
 	var err error
 	x.journal, err = x.machine.Journal.Begin(begun)
 	x.faults.write(err)
 	x.record = x.machine.Records.Begin(record.Options{
 		EventID: x.identity.EventID, RunID: x.ID(), Workdir: x.chain.Base.Workdir, Start: x.job.Started, Mask: x.chain.Secrets.Text,
+		InMemory: x.trace != nil,
 	})
 	x.logOverrides()
 	// Now, while there is still time to stop a run that a slip has left without its limits.
@@ -229,13 +231,15 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 	x.faults.write(err)
 	x.journal.Close()
 	x.locks.release()
+	awaitTrace := x.sendTrace(ctx, result.Event)
 	if slices.ContainsFunc(x.chain.Plan.Hops, hasDailyBudget) {
 		x.addToSpend(ctx, result.Event)
 	}
-	result.Warnings = append(result.Warnings, x.faults.drain()...)
 
 	m.Conductor.Deliver(ctx, conductor.DeliverOptions{First: result.Event.EventID, Held: m.State.HasJournal})
 	m.Conductor.AwaitLive(ctx)
 	m.Expire()
+	awaitTrace()
+	result.Warnings = append(result.Warnings, x.faults.drain()...)
 	return Result(result)
 }

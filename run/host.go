@@ -28,6 +28,7 @@ type host struct {
 	// previous is the last hop that did not serve, until another is tried.
 	previous *LiveEvent
 
+	ended     int         // attempts and skips so far
 	cost      runningCost // of the attempts that have ended
 	spend     quota.Spend
 	cooldowns chain.Cooldowns // as last seen
@@ -68,9 +69,10 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	request.Marker = rand.Text()[:12] // short, as a socket's path may have only 104 bytes
 	request.Scratch, request.Cache = h.machine.ScratchPath(request.Marker), h.machine.State.Cache()
 	request.OverBudget = launch.OverBudget
+	request, cliExports := h.traced(launch, request)
 	h.faults.write(h.journal.Add(journal.Entry{Launched: &journal.Launched{
 		Record: launch.Record, Started: time.Now(), Resume: resume, Marker: request.Marker, Scratch: request.Scratch,
-		Account: launch.Thread.Account, Home: launch.Thread.Home, FollowsUp: launch.Opening.FollowsUp,
+		Account: launch.Thread.Account, Home: launch.Thread.Home, FollowsUp: launch.Opening.FollowsUp, CLIExports: cliExports,
 	}}))
 
 	h.record.Launched(launch.Record)
@@ -163,6 +165,7 @@ func (h *host) Ended(record usage.Attempt, failure *provider.Failure, work chain
 		event.Error = h.chain.Secrets.Text(failure.Message)
 	}
 	h.record.Settled(record, event.Error)
+	h.ended++
 	h.cost.add(record.Usage)
 	if h.previous == nil {
 		h.previous = &event

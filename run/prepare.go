@@ -13,6 +13,7 @@ import (
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/setup"
+	"rig.internal/launcher/internal/trace"
 )
 
 // Prepared is a run that has been checked and given its id, and not yet started.
@@ -23,6 +24,7 @@ type Prepared struct {
 	identity journal.Identity
 	job      chain.Job
 	warnings []string
+	trace    *trace.Context // nil unless the run is traced
 	// cliArgsFamily is the CLI that the request's CLIArgs are for, if they are its session's.
 	cliArgsFamily string
 
@@ -42,6 +44,7 @@ func (r *Runner) Prepare(request Request) (*Prepared, error) {
 	if err := cmp.Or(p.chain.CheckWorkdir(), p.machine.CheckNesting()); err != nil {
 		return nil, err
 	}
+	p.joinTrace()
 	return p, nil
 }
 

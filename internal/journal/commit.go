@@ -24,6 +24,7 @@ const (
 	stepTask   step = "task"   // the task's work is stored, or a later run has taken it
 	stepResult step = "result" // the result is stored under its run id
 	stepOutbox step = "outbox" // the event is in the outbox, or the conductor has it
+	stepTrace  step = "trace"  // a launcher has set out to send the trace
 )
 
 // LostReply is the warning on a result that is kept without its text.
@@ -36,6 +37,10 @@ func (r *Run) Commit(ctx context.Context, end Ending) (Result, error) {
 	r.maskedText = end.MaskedText
 	endErr := r.end(end)
 	commitErr := r.commit(ctx, true)
+	if r.state.begun.Trace != nil {
+		// The caller sends it. A commit that failed has left the journal, whose closer must not send it too.
+		_ = r.take(stepTrace, func() error { return nil })
+	}
 	return *r.state.ended, errors.Join(endErr, commitErr)
 }
 

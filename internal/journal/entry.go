@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/trace"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -44,6 +45,8 @@ type Begun struct {
 	Once bool `json:"once,omitzero"`
 	// Posts says that the run had a conductor, which whoever closes it may lack.
 	Posts bool `json:"posts,omitzero"`
+	// Trace is nil unless the run is traced.
+	Trace *trace.Context `json:"trace,omitzero"`
 	// LedgerOffset is the earliest place at which the run's event can be.
 	LedgerOffset int64 `json:"ledgerOffset"`
 }
@@ -76,6 +79,8 @@ type Launched struct {
 	// Account and Home are as in a chain.Thread.
 	Account string `json:"account,omitzero"`
 	Home    string `json:"home,omitzero"`
+	// CLIExports says that its CLI puts its tokens on spans of its own.
+	CLIExports bool `json:"cliExports,omitzero"`
 }
 
 // Checkpoint is a provider's latest word on its session, and on how to recover its usage.

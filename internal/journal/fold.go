@@ -21,6 +21,8 @@ type State struct {
 	damaged  bool // a line could not be read
 	ended    *Result
 	done     map[step]bool
+	// exportedByCLI is as in a trace.Run.
+	exportedByCLI []int
 
 	// The latest attempt; open says that it has not settled.
 	launched   Launched
@@ -40,6 +42,9 @@ func (s *State) apply(e Entry) {
 		s.work = e.Work
 	case e.Launched != nil:
 		s.launched, s.open = *e.Launched, true
+		if e.Launched.CLIExports {
+			s.exportedByCLI = append(s.exportedByCLI, len(s.attempts))
+		}
 		if !e.Launched.FollowsUp {
 			s.resumed = e.Launched.Resume != ""
 		}

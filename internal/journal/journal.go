@@ -14,6 +14,7 @@ import (
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/state"
+	"rig.internal/launcher/internal/trace"
 	"rig.internal/launcher/usage"
 )
 
@@ -23,7 +24,8 @@ type Store struct {
 	Ledger  Ledger
 	Outbox  Outbox
 	Records *record.Store
-	Catalog chain.Catalog // to read and price what a dead run used
+	Traces  *trace.Exporter // nil if tracing is off
+	Catalog chain.Catalog   // to read and price what a dead run used
 	Log     *zap.Logger
 }
 

@@ -157,7 +157,11 @@ func (r *Run) recover(ctx context.Context, c closing) error {
 	c.awaitTurn()
 	post, cancel := context.WithTimeout(ctx, DeliveryTime)
 	defer cancel()
-	return r.commit(post, c.mayPost)
+	err = r.commit(post, c.mayPost)
+	if r.state.begun.Trace != nil && r.state.done[stepLedger] {
+		_ = r.take(stepTrace, func() error { return r.sendDeadTrace(ctx) })
+	}
+	return err
 }
 
 // findEvent returns the run's event if the ledger has it.

@@ -18,6 +18,7 @@ import (
 	"rig.internal/launcher/internal/quota"
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/state"
+	"rig.internal/launcher/internal/trace"
 	"rig.internal/launcher/provider"
 )
 
@@ -27,6 +28,7 @@ type Machine struct {
 	State     state.Dir
 	Journal   *journal.Store
 	Records   *record.Store
+	Traces    *trace.Exporter // nil if tracing is off
 	Quota     quota.Tracker
 	Conductor *conductor.Client
 	Log       *zap.Logger
@@ -57,7 +59,10 @@ func NewMachine(environ []string, log *zap.Logger, added ...provider.Provider) (
 	if m.Records, err = record.NewStore(m.State, m.Getenv(record.DaysVariable)); err != nil {
 		return nil, err
 	}
-	m.Journal = &journal.Store{Dir: m.State, Ledger: m.State.Ledger(), Outbox: m.Conductor, Records: m.Records, Catalog: m.Catalog, Log: log}
+	if m.Traces, err = m.newExporter(); err != nil {
+		return nil, err
+	}
+	m.Journal = &journal.Store{Dir: m.State, Ledger: m.State.Ledger(), Outbox: m.Conductor, Records: m.Records, Traces: m.Traces, Catalog: m.Catalog, Log: log}
 	m.Quota = quota.NewTracker(m.State)
 	return m, nil
 }
@@ -93,6 +98,7 @@ func (m *Machine) Flush(ctx context.Context, force bool) (Flushed, error) {
 	_, dead, err := m.State.Runs()
 	flushed.Unclosed = len(dead)
 	flushed.Backlog = m.Conductor.Deliver(ctx, conductor.DeliverOptions{Force: force, Held: m.State.HasJournal})
+	m.Traces.Await()
 	m.Expire()
 	return flushed, errors.Join(err, flushed.Err)
 }

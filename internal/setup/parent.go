@@ -109,6 +109,9 @@ func (c *Chain) inheritance(hop chain.Hop, given map[string]string) map[string]s
 	if prices := m.Getenv("LAUNCHER_PRICING_FILE"); prices != "" {
 		environ["LAUNCHER_PRICING_FILE"], _ = filepath.Abs(m.ExpandHome(prices))
 	}
+	for _, name := range traceVariables { // the inner run is under the attempt's span
+		environ[name] = given[name]
+	}
 	// A hop may name the config of the runs that its tools start.
 	environ["CHARACTER_FILE"] = given["CHARACTER_FILE"]
 	maps.DeleteFunc(environ, func(name, value string) bool { return value == "" && !slices.Contains(c.Base.Environ, name+"=") })

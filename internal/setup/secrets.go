@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"rig.internal/launcher/internal/redact"
+	"rig.internal/launcher/internal/trace"
 	"rig.internal/launcher/provider"
 )
 
@@ -27,6 +28,7 @@ func (c *Chain) learnSecrets() *redact.Redactor {
 	for _, entry := range c.Base.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		secrets.LearnURLs(value)
+		trace.LearnSecrets(secrets.Redactor, name, value)
 		if secrets.isSecret(name) {
 			secrets.Add(strings.TrimSpace(value))
 		}
@@ -83,6 +85,7 @@ func (f secretFinder) learnServer(server provider.MCPServer) {
 // variable that it names, whatever that is called.
 func (f secretFinder) learnSetting(name, value string) {
 	f.LearnURLs(f.expand(value))
+	trace.LearnSecrets(f.Redactor, name, f.expand(value))
 	if !f.isSecret(name) {
 		return
 	}

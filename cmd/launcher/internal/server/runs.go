@@ -3,11 +3,14 @@ package server
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/trace"
 	"rig.internal/launcher/run"
 )
 
@@ -35,6 +38,9 @@ func (s *Server) joinOrStart(w http.ResponseWriter, r *http.Request) (*activeRun
 		return nil, err
 	}
 	defer release()
+	if s.machine.Traces != nil {
+		request.Env = withTraceContext(request.Env, r.Header)
+	}
 	prompt := chain.PromptHash(request.Prompt)
 	active, elsewhere, err := s.findRun(request.RunID)
 	if err == nil && active == nil && (elsewhere == nil || elsewhere.Prompt == prompt) {
@@ -47,6 +53,18 @@ func (s *Server) joinOrStart(w http.ResponseWriter, r *http.Request) (*activeRun
 		return nil, explain(journal.ErrOtherPrompt)
 	}
 	return active, nil
+}
+
+// withTraceContext adds a request's W3C trace headers to its env, unless that names a parent itself.
+func withTraceContext(env map[string]string, header http.Header) map[string]string {
+	parent := header.Get("Traceparent")
+	if parent == "" || env[trace.ParentVariable] != "" {
+		return env
+	}
+	traced := map[string]string{}
+	maps.Copy(traced, env)
+	traced[trace.ParentVariable], traced[trace.StateVariable] = parent, strings.Join(header.Values("Tracestate"), ",")
+	return traced
 }
 
 // findRun returns a run that is in this process or has ended, or else one that
