@@ -56,3 +56,13 @@ need_conda() {
 	micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$@"
 	echo "$*" >"$prefix/.packages"
 }
+
+# need_module NAME builds the Go module in tools/NAME as $TEST_CACHE/NAME/NAME, unless that is up to date.
+need_module() {
+	local prefix=$TEST_CACHE/$1 recipe
+	recipe=$(cat "tools/$1"/* | cksum)
+	[ "$(cat "$prefix/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
+	echo "Building $1 in $prefix"
+	go build -C "tools/$1" -buildvcs=false -o "$prefix/$1" .
+	echo "$recipe" >"$prefix/.recipe"
+}

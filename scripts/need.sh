@@ -18,6 +18,7 @@ for suite; do
 		need_root system
 		need_programs promtool=prometheus chromium unshare=util-linux
 		need_conda kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
+		need_module collector
 		;;
 	image)
 		need_root image
