@@ -48,7 +48,7 @@ func Settle(record usage.Attempt, result provider.Result, prices *pricing.Table,
 	record.Model = cmp.Or(usage.ModelID(result.Model), record.Model)
 	record.CLIVersion = cmp.Or(result.CLIVersion, record.CLIVersion)
 	record.Outcome, record.Reason = outcomeOf(result.Failure)
-	record.Turns = result.Turns
+	record.Turns, record.SessionID = result.Turns, result.Session
 	record.MarkInexact(result.InexactCauses...)
 	if result.Inexact && !record.Inexact {
 		record.MarkInexact(usage.RecordsMissing)

@@ -101,6 +101,8 @@ type Attempt struct {
 	LongContext bool   `json:"longContext,omitzero"`
 	// Route is the host and port that its requests went to, unless that is the vendor's own.
 	Route string `json:"route,omitempty"`
+	// SessionID is the session that it ran in, if it has one.
+	SessionID string `json:"sessionId,omitempty"`
 	// RequestedEffort is set when the applied effort differs from it.
 	RequestedEffort string         `json:"requestedEffort,omitempty"`
 	Outcome         Outcome        `json:"outcome"`
