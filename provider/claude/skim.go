@@ -35,6 +35,12 @@ type envelope struct {
 	Asked     string         `json:"requestedModel"`
 	Effort    string         `json:"effort"`
 	Version   string         `json:"version"`
+
+	// Only a report on a whole session needs these.
+	Entrypoint string         `json:"entrypoint"`
+	Session    jsontext.Value `json:"sessionId"`
+	Workdir    jsontext.Value `json:"cwd"`
+	ForkedFrom jsontext.Value `json:"forkedFrom"`
 }
 
 // skim reads what json.Unmarshal would, but of a fragment only its type. Texts
@@ -82,6 +88,14 @@ func (e *envelope) skimRecord(name []byte, r *skim.Reader, names *skim.Names) {
 		e.Effort = r.Name(names)
 	case "version":
 		e.Version = r.Name(names)
+	case "entrypoint":
+		e.Entrypoint = r.Name(names)
+	case "sessionId":
+		e.Session = r.Value()
+	case "cwd":
+		e.Workdir = r.Value()
+	case "forkedFrom":
+		e.ForkedFrom = r.Value()
 	}
 }
 

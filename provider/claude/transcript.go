@@ -146,20 +146,26 @@ func (a *account) readMainLine(text []byte) {
 			t.totals = state.ModelUsage
 		}
 	case line.Type == "api-request-route":
-		a.readRoute(text)
+		if billing := billingOfRoute(text); billing != "" {
+			a.bill(billing)
+		}
 	case line.Subtype == "api_error":
 		t.retried = !a.streamed
 	}
 }
 
-// readRoute reads which kind of credential the CLI has sent. Older versions do not say.
-func (a *account) readRoute(text []byte) {
-	var route struct {
-		Credential string `json:"credential"`
+// billingOfRoute reads which kind of credential the CLI has sent. Older versions do not say, and a login may be of either kind.
+func billingOfRoute(text []byte) usage.Billing {
+	r := skim.New(text)
+	for name := range r.Members {
+		if string(name) != "credential" {
+			continue
+		}
+		if credential := string(r.Word()); credential == "key" || credential == "token" {
+			return usage.Metered
+		}
 	}
-	if intake.Decode(text, &route); route.Credential == "key" || route.Credential == "token" {
-		a.bill(usage.Metered)
-	}
+	return ""
 }
 
 func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {

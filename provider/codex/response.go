@@ -94,13 +94,7 @@ func (t *tally) count(th *thread, record usageRecord, at time.Time) {
 // priced adds to a call what sets its rates: the model that answered, the tier that was asked for, and the region.
 func (t *tally) priced(th *thread, asked string, call usage.Call, at time.Time) usage.Call {
 	var terms []string
-	switch th.tier {
-	case "", "default", "auto":
-	case "priority", "fast":
-		call.Fast = true
-	default:
-		terms = append(terms, "service_tier="+th.tier)
-	}
+	call.Fast, terms = tierTerms(th.tier)
 	if t.region != "" {
 		terms = append(terms, "data_residency="+t.region)
 	}
@@ -113,6 +107,17 @@ func (t *tally) priced(th *thread, asked string, call usage.Call, at time.Time) 
 		th.rerouted = true
 	}
 	return call
+}
+
+// tierTerms says what a service tier does to a call's price.
+func tierTerms(tier string) (fast bool, terms []string) {
+	switch tier {
+	case "", "default", "auto":
+		return false, nil
+	case "priority", "fast":
+		return true, nil
+	}
+	return false, []string{"service_tier=" + tier}
 }
 
 // book takes a response after which the turn goes on. With no usage record it

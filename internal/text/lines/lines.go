@@ -44,6 +44,9 @@ func NewSectionReader(input *io.SectionReader, limit int) *Reader {
 	return &Reader{input: bufio.NewReaderSize(input, int(min(input.Size()+1, bufferSize))), limit: limit}
 }
 
+// Reset starts on another input, and keeps the buffers.
+func (r *Reader) Reset(input io.Reader) { r.input.Reset(input) }
+
 // Next returns the next line, or the input's error (io.EOF at its end).
 func (r *Reader) Next() (Line, error) {
 	text, err := r.input.ReadSlice('\n')

@@ -122,7 +122,7 @@ func (r *Report) outcomesCaption() caption {
 }
 
 func (r *Report) command(flags ...string) string {
-	argv := slices.Concat([]string{"launcher", "usage"}, r.options.Files, r.window.flags(), r.options.Where.flags(), flags)
+	argv := slices.Concat([]string{"launcher", "usage"}, r.options.Files, r.options.Sessions.Flags(), r.window.flags(), r.options.Where.flags(), flags)
 	if r.options.Reprice != nil {
 		argv = append(argv, "--reprice")
 	}

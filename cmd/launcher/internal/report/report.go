@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/cmd/launcher/internal/sessions"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
@@ -22,6 +23,8 @@ type Options struct {
 	Files  []string // "-" is Stdin
 	Stdin  io.Reader
 	Ledger string // read when there are no Files; it need not exist
+	// Sessions, if set, adds what no launcher has recorded.
+	Sessions *sessions.Import
 
 	By           []string
 	Where        Filter
@@ -49,6 +52,7 @@ type Report struct {
 
 	input       inputTally
 	passedOver  int64 // runs that --where left out
+	imported    sessions.Summary
 	first, last time.Time
 	versions    map[string]bool
 	unpriced    map[string]bool
@@ -86,7 +90,7 @@ func Build(options Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.input, err = readEvents(options, r.add); err != nil {
+	if err = r.read(); err != nil {
 		return nil, err
 	}
 	if r.total.overflowed {
@@ -196,6 +200,7 @@ func (r *Report) notes() []string {
 			r.options.Reprice.Version(), dollars(r.total.cost), dollars(r.recorded)))
 	}
 	notes = append(notes, r.input.notes()...)
+	notes = append(notes, importNotes(r.imported)...)
 	if r.outcomes != nil {
 		notes.addIf(r.passedOver > 0, "Left out by --where: %s. A piece of work has only the cost of its other runs.", plural(r.passedOver, "run"))
 		notes = append(notes, r.outcomes.notes()...)
