@@ -23,6 +23,7 @@ CLIS       := tools/node_modules/.package-lock.json
 CODE_LISTS := tools/sdks/node_modules/.package-lock.json
 NODE_TOOLS := clients/node/node_modules/.package-lock.json
 SDKS       := test/bench/node_modules/.package-lock.json
+CCUSAGE    := test/bench/ccusage/node_modules/.package-lock.json
 
 .PHONY: help build install dist demo test lint apidiff test-system image-test bench chaos witness fuzz compat tools clean
 
@@ -71,7 +72,7 @@ image-test: $(CLIS) ## Build Dockerfile.base and do real runs inside it; needs r
 	@scripts/need.sh test image
 	$(GO_TEST) -tags system -run '^TestImage' $(TESTFLAGS) ./test/system
 
-bench: build $(CLIS) $(SDKS) ## Measure the launcher beside the vendors' SDKs; BENCHFLAGS=-h lists options
+bench: build $(CLIS) $(SDKS) $(CCUSAGE) ## Measure the launcher beside the vendors' SDKs; BENCHFLAGS=-h lists options
 	@TEST_LAUNCHER="$(CURDIR)/bin/launcher" go run ./test/bench $(BENCHFLAGS)
 
 chaos: $(CLIS) ## Kill launchers and servers and fill disks at random, then audit the ledger; CHAOSFLAGS=-h lists options
@@ -90,7 +91,7 @@ compat: $(CLIS) $(CODE_LISTS) ## Test other CLI versions: make compat CLAUDE=lat
 tools: $(CLIS) $(CODE_LISTS) ## Fetch the pinned CLIs and SDKs into tools/
 
 clean: ## Remove what was built and fetched
-	rm -rf bin dist .tools tools/node_modules tools/sdks/node_modules clients/node/node_modules test/bench/node_modules
+	rm -rf bin dist .tools tools/node_modules tools/sdks/node_modules clients/node/node_modules test/bench/node_modules test/bench/ccusage/node_modules
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && $(NPM_CI)
