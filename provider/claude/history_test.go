@@ -176,11 +176,7 @@ func BenchmarkReadSession(b *testing.B) {
 				}
 			}
 			writePast(b, transcriptPath(request), 0, lines...)
-			b.SetBytes(int64(size))
-			b.ReportAllocs()
-			for b.Loop() {
-				must(b, cli{}.ReadSession(b.Context(), request, session, func(provider.Step) {}))
-			}
+			providertest.BenchmarkHistory(b, cli{}, request, session, size)
 		})
 	}
 }

@@ -60,6 +60,7 @@ type pastThread struct {
 	session *pastSession
 	at      time.Time // of the latest line that gave a step
 	script  *pastTool // the latest, until it has its output
+	source  string    // and its code
 	// recordsDeeds says that the end of a command has a line of its own, as it has not in the older format.
 	recordsDeeds bool
 
@@ -95,6 +96,7 @@ func (t *pastThread) readRollout(id string, end int64) {
 	}
 	s.opened[strings.ToLower(id)] = true
 	rollout := rolloutAt(path)
+	defer t.leaveScript()
 	var meta lineage
 	for line := range rollout.Lines {
 		if s.Stopped() || rollout.Offset >= end {
@@ -159,9 +161,10 @@ func summaryOf(line []byte) string {
 }
 
 func (t *pastThread) startTurn(line []byte) {
+	t.leaveScript()
 	t.End(t.at, false)
 	repeated := t.session.Repeats([]byte(payloadWord(line, "turn_id")))
-	if t.copying, t.script = repeated && t.isAgent, nil; t.isAgent && !t.copying {
+	if t.copying = repeated && t.isAgent; t.isAgent && !t.copying {
 		t.BeginAgent(t.task, t.parent, t.timeOf(line))
 	}
 }
@@ -170,7 +173,7 @@ func (t *pastThread) readItem(kind string, line []byte) {
 	switch kind {
 	case "message":
 		if payloadWord(line, "role") == "assistant" {
-			parts, at := skim.New(line).At("payload").At("content"), t.timeOf(line)
+			parts, at := skim.New(line).Into("payload").Into("content"), t.timeOf(line)
 			for range parts.Elements {
 				t.Say(parts.At("text").Head(provider.MaxStepText), at)
 			}
@@ -201,9 +204,8 @@ func (t *pastThread) readEvent(kind string, line []byte) {
 }
 
 func (t *pastThread) readCompleted(line []byte) {
-	item := skim.New(line).At("payload").At("item").Value()
-	member := func(name string) *skim.Reader { return skim.New(item).At(name) }
-	switch kind, _ := classify(item, "", func([]byte) bool { return false }); string(kind) {
+	member := func(name string) *skim.Reader { return itemOf(line).Into(name) }
+	switch string(member("type").Word()) {
 	case "UserMessage":
 		var texts []string
 		parts := member("content")

@@ -162,11 +162,7 @@ func BenchmarkReadSession(b *testing.B) {
 				pastEvent("token_count", `"info":{`+strings.Repeat(`"cached_input_tokens":21319,`, 25)+`"total_tokens":1}`)
 			rollout := paginated + strings.Repeat(turn, 100e6/len(turn))
 			request, _ := pastHome(b, map[string]string{testThread: rollout})
-			b.SetBytes(int64(len(rollout)))
-			b.ReportAllocs()
-			for b.Loop() {
-				must(0, cli{}.ReadSession(b.Context(), request, testThread, func(provider.Step) {}))
-			}
+			providertest.BenchmarkHistory(b, cli{}, request, testThread, len(rollout))
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -21,20 +22,29 @@ type pastCall struct {
 }
 
 func (t *pastThread) readCall(line []byte) {
-	item := payload[toolItem](line)
-	if item.CallID == "" && item.Name == "" { // the line is damaged
-		return
+	switch item := payload[toolItem](line); {
+	case item.CallID == "" && item.Name == "": // the line is damaged
+	case item.Name == scriptTool:
+		t.leaveScript()
+		t.script, t.source = t.Open(item.CallID, newToolCall(scriptTool, item.Input), t.timeOf(line)), item.Input
+	default:
+		call, _ := item.describe()
+		t.Open(item.CallID, call, t.timeOf(line))
 	}
-	call, scripted := item.describe()
-	tool := t.Open(item.CallID, call, t.timeOf(line))
-	if tool.Notes.scripted = scripted; call.Name == scriptTool {
-		t.script = tool
+}
+
+// leaveScript describes the latest script by its code. That is slow, and is put off as its records mostly say it all.
+func (t *pastThread) leaveScript() {
+	if t.script != nil {
+		readable, calls := readScript(t.source)
+		t.script.Tool, t.script.Notes.scripted = newToolCall(scriptTool, readable), calls
+		t.script = nil
 	}
 }
 
 // readDeed gives the record of a command, a patch or an MCP call to the call that did it.
 func (t *pastThread) readDeed(line []byte) {
-	event := toolEventOf(line[:min(len(line), headSize)])
+	event := toolEventOf(line)
 	tool := t.Find(event.ID)
 	if tool != nil && !tool.Notes.answered {
 		tool.Notes.deeds.failed, tool.Notes.deeds.count = event.failed(), 1 // its output has the rest
@@ -59,15 +69,21 @@ func (t *pastThread) readOutput(line []byte) {
 	if tool == nil {
 		return
 	}
+	name, done := tool.Tool.Name, tool.Notes.deeds
 	if tool == t.script {
-		t.script = nil
+		recorded := done.count >= max(1, strings.Count(t.source, "tools.")) && done.text != ""
+		if recorded && hasCompleted(line) {
+			tool.Tool, tool.Failed, t.script = newToolCall(name, done.String()), done.failed, nil
+			t.Close(tool, at)
+			return
+		}
+		t.leaveScript()
 	}
 	if isAbort(line) {
 		tool.Unfinished = true
 		t.Close(tool, at)
 		return
 	}
-	name, done := tool.Tool.Name, tool.Notes.deeds
 	result := resultOf(name, line)
 	tool.Output, tool.Failed, tool.End = result.text, result.failed || done.failed, at
 	switch {
@@ -77,11 +93,16 @@ func (t *pastThread) readOutput(line []byte) {
 	case name == scriptTool && done.count < tool.Notes.scripted: // a command that was denied has no record
 		tool.Failed = tool.Failed || workspaceSandbox.denied(name, result.text, false)
 	case name == scriptTool && done.count > 0 && !result.failed:
-		tool.Tool, tool.Output = newToolCall(name, done.input), cmp.Or(done.text, result.text)
+		tool.Tool, tool.Output = newToolCall(name, done.String()), cmp.Or(done.text, result.text)
 	case name == spawnTool:
 		t.readAgent(skim.New([]byte(result.text)).At("agent_id").Text())
 	}
 	t.Close(tool, at)
+}
+
+// hasCompleted says whether a script's output begins by saying that it ran to its end.
+func hasCompleted(line []byte) bool {
+	return bytes.Contains(line[:min(len(line), maxHeader)], []byte(`:"Script completed\n`))
 }
 
 func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }

@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -118,43 +117,6 @@ func (m message) text() string {
 		text.WriteString(part.Text)
 	}
 	return text.String()
-}
-
-// toolEvent is what a tool did.
-type toolEvent struct {
-	ID      string       `json:"id"`
-	Type    string       `json:"type"`
-	Kind    string       `json:"kind"`
-	Status  string       `json:"status"`
-	Command []string     `json:"command"`
-	Agent   string       `json:"agent_thread_id"`
-	Action  searchAction `json:"action"`
-}
-
-func toolEventOf(line []byte) toolEvent {
-	return payload[struct {
-		Item toolEvent `json:"item"`
-	}](line).Item
-}
-
-func (e toolEvent) failed() bool { return e.Status == "failed" || e.Status == "declined" }
-
-// script is what follows `sh -c` in the event's command.
-func (e toolEvent) script() string {
-	if len(e.Command) == 0 {
-		return ""
-	}
-	return e.Command[len(e.Command)-1]
-}
-
-type searchAction struct {
-	Type  string `json:"type"`
-	Query string `json:"query"`
-}
-
-// hasFee leaves out what only reads a page that a search has found.
-func (a searchAction) hasFee() bool {
-	return !slices.Contains([]string{"open_page", "find_in_page", "openPage", "findInPage"}, a.Type)
 }
 
 // toolItem is a tool's call.

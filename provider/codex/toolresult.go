@@ -23,12 +23,13 @@ type toolResult struct {
 
 // resultOf reads the line of a tool's output. A rollout does not say that a call failed, but for the words that the model gets.
 func resultOf(tool string, line []byte) toolResult {
-	output := skim.New(line).At("payload").At("output").Value()
+	output := skim.New(line).Into("payload").Into("output").Value()
 	start := skim.New(output).Head(maxHeader)
-	parts := skim.New(output)
-	for range parts.Elements {
-		start = parts.At("text").Head(maxHeader)
-		break
+	if parts := skim.New(output); start == "" {
+		for range parts.Elements {
+			start = parts.At("text").Head(maxHeader)
+			break
+		}
 	}
 	text := skim.New(output).ContentTail(provider.MaxStepText)
 	header, _, ran := strings.Cut(start, "\nOutput:")
@@ -64,20 +65,21 @@ type deed struct {
 	start, end time.Time
 }
 
+// itemOf is at the item of an item_completed line.
+func itemOf(line []byte) *skim.Reader { return skim.New(line).Into("payload").Into("item") }
+
 // deedOf reads an item_completed line.
 func deedOf(event toolEvent, line []byte) (done deed, isDeed bool) {
-	payload := skim.New(line).At("payload").Value()
-	item := skim.New(payload).At("item").Value()
-	member := func(name string) *skim.Reader { return skim.New(item).At(name) }
+	member := func(name string) *skim.Reader { return itemOf(line).Into(name) }
 	done.failed, done.end = event.failed(), timeOf(line)
 	done.start = done.end
-	if started := skim.New(payload).At("started_at_ms").Count(); started > 0 {
-		done.start = time.UnixMilli(started)
+	if event.started > 0 {
+		done.start = time.UnixMilli(event.started)
 	}
 	switch event.Type {
 	case "CommandExecution":
-		done.ToolCall, done.text = newToolCall(shellTool, event.script()), member("aggregated_output").Tail(provider.MaxStepText)
-		if code := string(member("exit_code").Value()); done.failed && code != "" && code != "null" {
+		done.ToolCall, done.text = newToolCall(shellTool, event.script()), skim.New(event.output).Tail(provider.MaxStepText)
+		if code := string(event.exitCode); done.failed && code != "" && code != "null" {
 			done.text = withLine(done.text, "Process exited with code "+plaintext.Head(code, maxHeader))
 		}
 	case "FileChange":

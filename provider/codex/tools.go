@@ -115,7 +115,7 @@ func (t *tally) noteHostedSearch(th *thread, line []byte) {
 
 // readToolEvent takes the record of what a tool did, which for a script is all that shows it.
 func (t *tally) readToolEvent(th *thread, line []byte) {
-	event := toolEventOf(line[:min(len(line), headSize)])
+	event := toolEventOf(line)
 	t.noteDeed(th, event, line)
 	switch {
 	case event.Type == "UserMessage" && th != &t.main:

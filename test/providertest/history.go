@@ -6,7 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
@@ -66,4 +68,23 @@ func AssertLines(tb testing.TB, lines []string, patterns ...string) {
 	if diff := gocmp.Diff(patterns, lines); diff != "" {
 		tb.Errorf("the steps (-want +got):\n%s", diff)
 	}
+}
+
+// BenchmarkHistory reads a session of so many bytes, and also reports the CPU time, which a busy machine changes little.
+func BenchmarkHistory(b *testing.B, reader provider.SessionReader, request provider.Request, id string, size int) {
+	b.SetBytes(int64(size))
+	b.ReportAllocs()
+	before := cpuTime()
+	for b.Loop() {
+		if err := reader.ReadSession(b.Context(), request, id, func(provider.Step) {}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric((cpuTime()-before).Seconds()/float64(b.N), "cpu-s/op")
+}
+
+func cpuTime() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used)
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }

@@ -67,3 +67,14 @@ func (r *Reader) At(member string) *Reader {
 	}
 	return New(value)
 }
+
+// Into is At for one who needs nothing after that member: it reads no further than its start.
+func (r *Reader) Into(member string) *Reader {
+	for name := range r.Members {
+		if string(name) == member {
+			return r
+		}
+	}
+	r.rest = nil
+	return r
+}
