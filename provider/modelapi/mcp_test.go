@@ -2,7 +2,9 @@ package modelapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -91,6 +93,16 @@ func TestAMessageOverTheLimitEndsItsServer(t *testing.T) {
 	f.request.Agent.MCPServers = map[string]provider.MCPServer{"t": stdioServer(t)}
 	mustContain(t, fmt.Sprint(f.run("").Warnings), "over 8 MiB")
 	mustContain(t, f.toolResults()[0], `{"error":`, "over 8 MiB")
+}
+
+func TestALineWithNoEndIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	output, server := io.Pipe()
+	defer output.Close()
+	go func() { _, _ = server.Write(make([]byte, 2*maxMessageBytes)) }() // and it never closes
+	if _, err := io.ReadAll(onlyMessages(output)); !errors.Is(err, errLongMessage) {
+		t.Errorf("got %v, want %v", err, errLongMessage)
+	}
 }
 
 func TestCancelingEndsAServerAndItsChildren(t *testing.T) {
