@@ -2,6 +2,7 @@ package codex
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -40,7 +41,7 @@ func (h host) findModelProvider(options []option) modelProvider {
 	setting := func(path ...string) string {
 		return h.config.text(append([]string{"model_providers", name}, path...)...)
 	}
-	p := modelProvider{name: name, baseURL: cmp.Or(setting("base_url"), h.localAddress(name)), keyVariable: setting("env_key")}
+	p := modelProvider{name: name, baseURL: cmp.Or(setting("base_url"), h.localAddress(name), h.bedrockAddress(name)), keyVariable: setting("env_key")}
 	hasOwnKey := p.keyVariable != "" || setting("experimental_bearer_token") != ""
 	p.takesLogin = h.config.isOn("model_providers", name, "requires_openai_auth") && !hasOwnKey
 	p.headerVariables = map[string]string{}
@@ -57,6 +58,19 @@ func (h host) localAddress(name string) string {
 		return ""
 	}
 	return cmp.Or(h.env.Get("CODEX_OSS_BASE_URL"), "http://localhost:"+cmp.Or(h.env.Get("CODEX_OSS_PORT"), port))
+}
+
+// bedrockAddress is that of one of Codex's built-in Bedrock providers, unless only AWS's own files name the region.
+func (h host) bedrockAddress(name string) string {
+	address := map[string]string{
+		"amazon-bedrock":         "https://bedrock-mantle.%s.api.aws",
+		"amazon-bedrock-runtime": "https://bedrock-runtime.%s.amazonaws.com",
+	}[name]
+	region := cmp.Or(h.config.text("model_providers", name, "aws", "region"), h.env.Get("AWS_REGION"), h.env.Get("AWS_DEFAULT_REGION"))
+	if address == "" || region == "" {
+		return ""
+	}
+	return fmt.Sprintf(address, region)
 }
 
 // reads says whether Codex reads a variable for this provider.
