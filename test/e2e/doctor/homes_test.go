@@ -37,35 +37,39 @@ func TestDoctorAgreesWithTheRunAndNoLoginChanges(t *testing.T) {
 	for _, home := range homes {
 		t.Run(home.name, func(t *testing.T) {
 			t.Parallel()
-			if home.rootRuns && os.Geteuid() == 0 {
-				home.reason, home.says = "", nil
-			}
-			w := harness.New(t)
-			w.LLM(home.llm)
-			home.arrange(w)
-			logins := loginFiles(t, w)
-
-			exit := 0
-			if home.reason != "" {
-				exit = 1
-			}
-			hop := diagnose(t, w, exit).Hops[0]
-			result := w.Run("Go.").Exits(exit).Result()
-
-			if got := result.Event.Reason; hop.Reason != home.reason || home.reason != "" && got != home.reason {
-				t.Errorf("doctor's reason is %q and the run's %q, want %q", hop.Reason, got, home.reason)
-			}
-			home.assertNamed(t, append(hop.Warnings, hop.Notes...), hop.Problem, result.Error)
-			if asked := len(w.API.Requests()) > 0; asked != hop.Ready {
-				t.Errorf("doctor says ready: %t, but a model was asked: %t", hop.Ready, asked)
-			}
-			if diff := cmp.Diff(logins, loginFiles(t, w)); diff != "" {
-				t.Errorf("logins (-before +after):\n%s", diff)
-			}
-			if home.after != nil {
-				home.after(w, result)
-			}
+			home.try(t)
 		})
+	}
+}
+
+func (h home) try(t *testing.T) {
+	if h.rootRuns && os.Geteuid() == 0 {
+		h.reason, h.says = "", nil
+	}
+	w := harness.New(t)
+	w.LLM(h.llm)
+	h.arrange(w)
+	logins := loginFiles(t, w)
+
+	exit := 0
+	if h.reason != "" {
+		exit = 1
+	}
+	hop := diagnose(t, w, exit).Hops[0]
+	result := w.Run("Go.").Exits(exit).Result()
+
+	if got := result.Event.Reason; hop.Reason != h.reason || h.reason != "" && got != h.reason {
+		t.Errorf("doctor's reason is %q and the run's %q, want %q", hop.Reason, got, h.reason)
+	}
+	h.assertNamed(t, append(hop.Warnings, hop.Notes...), hop.Problem, result.Error)
+	if asked := len(w.API.Requests()) > 0; asked != hop.Ready {
+		t.Errorf("doctor says ready: %t, but a model was asked: %t", hop.Ready, asked)
+	}
+	if diff := cmp.Diff(logins, loginFiles(t, w)); diff != "" {
+		t.Errorf("logins (-before +after):\n%s", diff)
+	}
+	if h.after != nil {
+		h.after(w, result)
 	}
 }
 
