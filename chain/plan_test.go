@@ -166,6 +166,18 @@ func TestArgumentsForAHopWithNoCLIAreAWarning(t *testing.T) {
 	}
 }
 
+func TestAnAddressThatNoHopReadsIsAWarning(t *testing.T) {
+	for config, want := range map[string]bool{
+		`{"provider":"print","model":"claude-opus-5-5","baseUrl":"http://gateway.example"}`: true,
+		`{"provider":"http","model":"local","baseUrl":"http://gateway.example"}`:            false,
+	} {
+		warnings := mustPlan(config, chain.Choices{}).Warnings
+		if strings.Contains(strings.Join(warnings, " "), "ignores baseUrl") != want {
+			t.Errorf("%s: warnings are %q", config, warnings)
+		}
+	}
+}
+
 func TestHashFollowsSettingsButNotSecrets(t *testing.T) {
 	hash := func(effort, token string) string {
 		return mustPlan(`{"model":"claude-opus-5-5","effort":"`+effort+`","env":{"GH_TOKEN":"`+token+`"}}`, chain.Choices{}).Hash()

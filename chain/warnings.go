@@ -31,6 +31,18 @@ func (p *planner) warnings(hops []Hop) (warnings []string) {
 	if p.choices.Role.PermissionMode != "" && !first.traits().Reads("permissionMode") {
 		warnings = append(warnings, "--permission-mode has no effect on the first hop, "+first.Name+"; --read-only holds on every hop")
 	}
+	return append(warnings, unusedAddresses(hops)...)
+}
+
+// unusedAddresses names each baseUrl that no hop reads, as the prompt then goes elsewhere than it seems to.
+func unusedAddresses(hops []Hop) (warnings []string) {
+	for _, hop := range hops {
+		address := hop.Settings.BaseURL
+		isUsed := slices.ContainsFunc(hops, func(other Hop) bool { return other.Settings.BaseURL == address && other.traits().Reads("baseUrl") })
+		if address != "" && !isUsed && hop.Skip == nil {
+			warnings = append(warnings, hop.Name+" ignores baseUrl, so its prompt does not go there; a CLI takes its address from the hop's env or its own settings")
+		}
+	}
 	return warnings
 }
 
