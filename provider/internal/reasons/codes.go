@@ -37,8 +37,8 @@ var apiCodes = []meaning{
 		"sandbox_egress_restricted", "organization_url_fetch_disabled", "organization_media_urls_disabled", "workspace_human_review_disabled",
 		// OpenAI
 		"invalid_api_key", "account_deactivated", "data_residency_mismatch",
-		// LiteLLM
-		"expired_key", "token_not_found_in_db",
+		// LiteLLM. Without a database, the last is its answer to any key but its master key.
+		"expired_key", "token_not_found_in_db", "no_db_connection",
 	}},
 	{reason: provider.Auth, broad: true, codes: []string{"authentication_error", "permission_error"}},
 	{reason: provider.RateLimit, codes: []string{"ramp_limit_exceeded", "schema_compilation_rate_limit_exceeded"}},
@@ -48,8 +48,6 @@ var apiCodes = []meaning{
 		"overloaded_error", "cmek_context_unavailable", "cmek_key_unreachable", "storage_not_ready", "compaction_unavailable",
 		// OpenAI
 		"server_overloaded", "server_is_overloaded", "flex_unavailable", "policy_capacity_unavailable",
-		// LiteLLM, which cannot check a key without its database
-		"no_db_connection",
 	}},
 	{reason: provider.Overloaded, broad: true, codes: []string{"api_error", "timeout_error", "server_error", "internal_error", "vector_store_timeout"}},
 	{reason: provider.Network, broad: true, codes: []string{"connection_failed", "request_timeout"}},
@@ -59,7 +57,7 @@ var apiCodes = []meaning{
 		// OpenAI
 		"model_not_found", "unsupported_access_program",
 		// LiteLLM, which sends these as 401
-		"key_model_access_denied", "team_model_access_denied", "user_model_access_denied", "org_model_access_denied",
+		"key_model_access_denied", "team_model_access_denied", "user_model_access_denied", "org_model_access_denied", "project_model_access_denied",
 	}},
 	{reason: provider.ModelUnavailable, broad: true, codes: []string{"not_found_error", "resource_not_found"}},
 	{reason: provider.ContextOverflow, codes: []string{

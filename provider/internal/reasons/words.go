@@ -27,7 +27,7 @@ var plainWords = []wording{
 		"exceeded your current quota", "insufficient_quota", "quota exceeded. check your plan", "to use codex with", "out of credits",
 		"hit your spend cap", "reached its spend limit",
 		// LiteLLM
-		"budget has been exceeded", "exceededbudget",
+		"budget has been exceeded", "exceededbudget", "crossed budget",
 	}},
 	{reason: provider.Auth, phrases: []string{
 		"organization has been disabled", "disabled organization", "disabled for your org", "account has been deactivated",
@@ -72,6 +72,7 @@ var looseWords = []wording{
 	{reason: provider.Network, from: Codex, phrases: []string{
 		"stream disconnected", "waiting for network", "connection failed", "error sending request", "timed out",
 	}},
+	{reason: provider.Network, from: ClaudeCode, phrases: []string{"empty or malformed response"}},
 	// Claude Code writes valid requests, so what the API refuses in one is the history or the model.
 	{reason: provider.SessionLost, from: ClaudeCode, status: http.StatusBadRequest, phrases: []string{
 		"messages.", "signature", "tool_use", "tool use concurrency", "thinking` block",
