@@ -54,7 +54,7 @@ type payerEvidence struct {
 
 // note takes in an answer, which may be an error.
 func (e *payerEvidence) note(got exchange, answer reply, prices *pricing.Table) {
-	e.gateway = e.gateway || hasGatewayHeader(got.header) || hasGatewayField(got.body)
+	e.gateway = e.gateway || hasHeader(got.header, gatewayHeaders...) || hasGatewayField(got.body)
 	e.soldModel = e.soldModel || isSold(answer.used.Model, prices)
 	for _, call := range answer.besides {
 		e.soldModel = e.soldModel || isSold(call.used.Model, prices)
@@ -82,9 +82,10 @@ func hasGatewayField(body []byte) bool {
 	return present(added.Provider) != nil || present(added.ExtraFields) != nil || present(added.Usage.Cost) != nil
 }
 
-func hasGatewayHeader(header http.Header) bool {
+// hasHeader looks for a name that has one of the prefixes, which are in lower case.
+func hasHeader(header http.Header, prefixes ...string) bool {
 	for name := range header {
-		if hasAnyPrefix(strings.ToLower(name), gatewayHeaders) {
+		if hasAnyPrefix(strings.ToLower(name), prefixes) {
 			return true
 		}
 	}
@@ -105,6 +106,8 @@ func (t target) billing(request provider.Request, seen payerEvidence) usage.Bill
 		return usage.Metered
 	case stated != "" && stated != usage.Subscription:
 		return stated
+	case token && t.atVendor && seen.offPlan:
+		return usage.Metered // a Console login's token looks the same
 	case token && t.atVendor, (token || stated == usage.Subscription) && seen.onPlan && !seen.offPlan:
 		return usage.Subscription
 	case token:

@@ -102,6 +102,19 @@ func TestWhatAnAddressShows(t *testing.T) {
 	}
 }
 
+func TestATokenThatAnthropicServesOutsideAnyPlanIsMetered(t *testing.T) {
+	t.Parallel()
+	request := paperRequest(provider.Settings{Model: "claude-opus-5-5"}, "ANTHROPIC_AUTH_TOKEN=sk-ant-oat01-of-a-console-login")
+	to, err := messages().resolve(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []usage.Billing{to.billing(request, payerEvidence{offPlan: true}), to.billing(request, payerEvidence{onPlan: true})}
+	if diff := cmp.Diff([]usage.Billing{usage.Metered, usage.Subscription}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestOpenAIsOlderModelsArePriced(t *testing.T) {
 	t.Parallel()
 	for _, model := range []string{"gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini", "o3"} {

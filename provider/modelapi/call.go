@@ -113,6 +113,9 @@ func (a *attempt) askOnce(ctx context.Context) (reply, *apiError, *provider.Fail
 		if got.uncounted || answer.lacksOutputCount() {
 			a.log.Doubt(usage.NoUsage)
 		}
+		if got.doubtful {
+			a.warnings.Add(mayBeCutOff)
+		}
 		a.log.Close(step, time.Time{}, false)
 		return answer, nil, nil
 	}

@@ -31,6 +31,7 @@ type exchange struct {
 	// began says that a stream brought some of a model's answer, and
 	// uncounted that it did not then bring the final counts.
 	began, uncounted bool
+	doubtful         bool // a gateway may have made up the stream's end
 }
 
 // replyMember matches what only a model's reply has, on either API, also if it is cut short.
@@ -76,6 +77,9 @@ func (e *exchange) receive(live *pulse, format streamFormat, early func(exchange
 		if len(e.body) > maxReplyBytes && e.status == http.StatusOK {
 			return errLongAnswer
 		}
+		if err == nil && len(e.body) == 0 && e.status == http.StatusOK && strings.HasPrefix(e.header.Get("Content-Type"), "text/event-stream") {
+			return errUnfinished
+		}
 		return err
 	}
 	stream, told := newAssembly(), false
@@ -86,6 +90,10 @@ func (e *exchange) receive(live *pulse, format streamFormat, early func(exchange
 			early(*e)
 		}
 	})
+	if err == nil {
+		err = stream.checkRelayedEnding(e.header)
+	}
+	e.doubtful = stream.doubtful
 	e.body, e.began, e.uncounted = stream.body(), stream.began, stream.began && !stream.counted
 	return err
 }

@@ -33,6 +33,7 @@ type assembly struct {
 	finished bool // it has said why it stopped
 	counted  bool // the usage covers all that it wrote
 	closed   bool // nothing is to follow
+	doubtful bool // a gateway may have made up its end
 }
 
 func newAssembly() *assembly { return &assembly{answer: newDraft(), blocks: map[string]*draft{}} }
