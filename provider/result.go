@@ -40,6 +40,8 @@ type Invocation struct {
 	Env      map[string]string // set on top of Request.Environ
 	UnsetEnv []string          // withheld from it
 	Details  map[string]string // other facts, such as an API's address
+	// Obstacle is set if the settings alone rule the hop out, on any machine.
+	Obstacle *Failure
 }
 
 // Readiness is what can be told about a hop without running it.

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/setup"
 )
@@ -82,8 +84,8 @@ func describe(c *setup.Chain, step chain.Step) (DryRunHop, error) {
 			described.Sources[key] = source.Kind
 		}
 	}
-	if hop.Skip != nil {
-		described.Skip, described.SkipMessage = string(hop.Skip.Reason), hop.Skip.Message
+	if skip := cmp.Or(hop.Skip, invocation.Obstacle); skip != nil {
+		described.Skip, described.SkipMessage = string(skip.Reason), c.Secrets.Text(skip.Message)
 	}
 	return described, nil
 }

@@ -59,6 +59,9 @@ func (p *Prepared) restore(kept journal.Kept) {
 			p.warnings = append(p.warnings, "the session's "+flag+" held a secret or was too long to be kept, so this run lacks it; give it again")
 		}
 	}
+	if kept.ReadOnly && q.ReadOnly == nil && q.PermissionMode != "" && q.PermissionMode != kept.PermissionMode {
+		p.warnings = append(p.warnings, "the session is read-only, which beats --permission-mode; to let it write, pass --read-only=false")
+	}
 	q.ReadOnly = cmp.Or(q.ReadOnly, &kept.ReadOnly)
 	q.PermissionMode = cmp.Or(q.PermissionMode, kept.PermissionMode)
 	q.MaxTurns = cmp.Or(q.MaxTurns, kept.MaxTurns)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dlclark/regexp2"
 )
 
 // upgrader rewrites a schema of any draft as one of draft 2020-12 in which every
@@ -18,18 +20,20 @@ type upgrader struct {
 	resource       map[*object]*object // what "#" means in each subschema
 	names          map[*object]string  // in defs
 	defs           *object
+	patterns       map[string]*regexp2.Regexp
 	err            error
 }
 
-func upgrade(root *object) (upgraded, defs *object, err error) {
+func upgrade(root *object) (*Schema, error) {
 	draft := root.text("$schema")
 	u := &upgrader{
 		legacy: strings.Contains(draft, "/draft-0"), draft3: strings.Contains(draft, "/draft-03"),
 		named: map[string]*object{}, resource: map[*object]*object{}, names: map[*object]string{}, defs: objectOf(),
+		patterns: map[string]*regexp2.Regexp{},
 	}
 	u.index(root, root)
-	upgraded = u.upgrade(root, "#")
-	return upgraded, u.defs, u.err
+	upgraded := u.upgrade(root, "#")
+	return &Schema{root: upgraded, defs: u.defs, patterns: u.patterns}, u.err
 }
 
 func (u *upgrader) failf(at, format string, args ...any) {
@@ -62,7 +66,10 @@ func (u *upgrader) upgrade(original *object, at string) *object {
 	}
 	upgradeKeywords(schema)
 	for _, keyword := range schema.keys {
-		known := slices.Contains(slices.Concat(holdSchemas, holdNamedSchemas, bounds, otherKeywords), keyword)
+		known := slices.Contains(keywords(), keyword)
+		if !known {
+			u.checkSpelling(keyword, at)
+		}
 		if !known || keyword == "$defs" || keyword == "definitions" {
 			schema.take(keyword) // it constrains nothing, and a vendor may refuse it
 		}
@@ -72,28 +79,6 @@ func (u *upgrader) upgrade(original *object, at string) *object {
 	}
 	u.checkShape(schema, at)
 	return mapSubschemas(schema, func(below string, subschema *object) any { return u.upgrade(subschema, at+below) })
-}
-
-// checkShape finds the usual slips, to say where they are.
-func (u *upgrader) checkShape(schema *object, at string) {
-	for _, name := range typesOf(schema) {
-		if text, _ := name.(string); !slices.Contains(typeNames, text) {
-			u.failf(at, "%.40s is no type; use one of %s", encode(name), strings.Join(typeNames, ", "))
-		}
-	}
-	for _, keyword := range []string{"required", "enum", "allOf", "anyOf", "oneOf"} {
-		if list := schema.list(keyword); schema.has(keyword) && (list == nil || len(list) == 0 && keyword != "required") {
-			u.failf(at, "%s must be a list that is not empty", keyword)
-		}
-	}
-	properties := schema.child("properties")
-	for _, name := range properties.keys {
-		switch properties.values[name].(type) {
-		case *object, bool:
-		default:
-			u.failf(at+"/properties/"+name, `is no schema; write one such as {"type": "string"}`)
-		}
-	}
 }
 
 // define puts what a $ref points at into defs, and returns its name there.
@@ -147,6 +132,14 @@ func (u *upgrader) find(ref string, from *object) *object {
 
 // upgradeKeywords replaces the forms that later drafts have dropped.
 func upgradeKeywords(schema *object) {
+	if schema.take("nullable") == true && schema.has("type") { // OpenAPI 3.0
+		schema.set("type", slices.Concat(typesOf(schema), []any{"null"}))
+	}
+	for _, keyword := range []string{"type", "enum", "required"} { // Claude Code refuses a repeated entry
+		if list := schema.list(keyword); list != nil {
+			schema.set(keyword, distinct(list))
+		}
+	}
 	for _, pair := range [][2]string{{"exclusiveMinimum", "minimum"}, {"exclusiveMaximum", "maximum"}} {
 		if exclusive, isFlag := schema.values[pair[0]].(bool); isFlag {
 			schema.take(pair[0])

@@ -25,6 +25,8 @@ var (
 	typeNames = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
 )
 
+func keywords() []string { return slices.Concat(holdSchemas, holdNamedSchemas, bounds, otherKeywords) }
+
 const defsPrefix = "#/$defs/"
 
 // mapSubschemas returns a copy of a schema with each direct subschema changed.

@@ -4,12 +4,14 @@ package replyschema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/dlclark/regexp2"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -31,6 +33,8 @@ const (
 type Schema struct {
 	root, defs *object
 	validator  *jsonschema.Resolved
+	// patterns are those that the validator cannot read.
+	patterns map[string]*regexp2.Regexp
 }
 
 // Parse reads a schema. Its error says what is wrong, and where.
@@ -47,12 +51,13 @@ func Parse(raw []byte) (*Schema, error) {
 	if !isObject {
 		return nil, errors.New(`it is no JSON Schema; write an object such as {"type": "object", "properties": {…}}`)
 	}
-	s := &Schema{}
-	if s.root, s.defs, err = upgrade(root); err != nil {
+	s, err := upgrade(root)
+	if err != nil {
 		return nil, err
 	}
-	if len(s.root.keys) == 0 && len(root.keys) > 0 {
-		return nil, errors.New(`it has no keyword of JSON Schema; give the schema itself, with "type" and "properties", not an example or a wrapper`)
+	constrains := func(keyword string) bool { return keyword != "title" && keyword != "description" }
+	if !slices.ContainsFunc(s.root.keys, constrains) && len(root.keys) > 0 {
+		return nil, errors.New(`it has no keyword that limits a reply; give the schema itself, with "type" and "properties", not an example or a wrapper`)
 	}
 	if s.loops(func(keyword string) bool { return slices.Contains(inPlace, keyword) }) {
 		return nil, errors.New("a $ref leads back to itself with no property or item in between; remove it")
@@ -60,14 +65,20 @@ func Parse(raw []byte) (*Schema, error) {
 	if len(s.root.keys) == 1 && s.root.has("$ref") {
 		s.root = s.target(s.root)
 	}
-	var compiled jsonschema.Schema
-	if err := json.Unmarshal(withDefs(s.root, s.defs), &compiled); err != nil {
-		return nil, fmt.Errorf("a keyword has the wrong kind of value: %w", err)
-	}
-	if s.validator, err = compiled.Resolve(nil); err != nil {
-		return nil, fmt.Errorf("%w; a pattern is read as RE2, which has no lookaround or backreference", err)
+	standIns, _ := s.standIns(nil) // with no text, no match can fail
+	if s.validator, err = s.compile(standIns); err != nil {
+		return nil, err
 	}
 	return s, nil
+}
+
+func (s *Schema) compile(standIns map[string]string) (*jsonschema.Resolved, error) {
+	whole := mapPatterns(withDefs(s.root, s.defs), func(pattern string) string { return cmp.Or(standIns[pattern], pattern) })
+	var compiled jsonschema.Schema
+	if err := json.Unmarshal(encode(whole), &compiled); err != nil {
+		return nil, err
+	}
+	return compiled.Resolve(nil)
 }
 
 // target is what a schema's $ref points at.
@@ -101,17 +112,17 @@ func (s *Schema) loops(through func(keyword string) bool) (found bool) {
 	return found
 }
 
-func withDefs(root, defs *object) json.RawMessage {
+func withDefs(root, defs *object) *object {
 	if len(defs.keys) > 0 {
 		root = root.clone()
 		root.set("$defs", defs)
 	}
-	return encode(root)
+	return root
 }
 
 // Instructions asks for the reply in words, where a vendor has no other means.
 func (s *Schema) Instructions() string {
-	return instructionsLead + string(withDefs(s.root, s.defs))
+	return instructionsLead + string(encode(withDefs(s.root, s.defs)))
 }
 
 const instructionsLead = "Your final reply must be one JSON value that matches this JSON Schema, with no other words and no code fence:\n\n"
@@ -160,6 +171,9 @@ func (s *Schema) matches(value any) error {
 	var plain any
 	if err := json.Unmarshal(encode(value), &plain); err != nil {
 		return err
+	}
+	if len(s.patterns) > 0 {
+		return s.matchesWithStandIns(value, plain)
 	}
 	return s.validator.Validate(plain)
 }
@@ -213,7 +227,7 @@ func (s *Schema) alternatives(schemas []*object) []*object {
 			all = append(all, schema)
 		}
 	}
-	for i := 0; i < len(all); i++ {
+	for i := 0; i < len(all); i++ { //nolint:intrange // the list grows as it is walked
 		add(s.target(all[i]))
 		eachSubschema(all[i], func(keyword string, subschema *object) {
 			if strings.HasSuffix(keyword, "Of") {

@@ -60,7 +60,8 @@ func TestEveryDraftMeansWhatAnotherValidatorSays(t *testing.T) {
 		`{"properties": {"a": {"$ref": "#/components/n"}}, "components": {"n": {"oneOf": [{"type": "string"}, {"$ref": "#"}]}}, "type": "object"}`,
 	} {
 		schema, other := parse(t, text), compile(t, text, reference.Draft2020)
-		forClaude := compile(t, string(schema.ForClaudeCode()), reference.Draft7)
+		inDraft7, _ := schema.ForClaudeCode()
+		forClaude := compile(t, string(inDraft7), reference.Draft7)
 		for _, value := range values {
 			_, err := schema.Check(value)
 			if want := accepts(other, value); (err == nil) != want {
@@ -98,7 +99,12 @@ func TestABadSchemaIsExplained(t *testing.T) {
 		`{"$ref": "https://example.com/other.json"}`:         "nothing is fetched",
 		`{"anyOf": [{"$ref": "#"}]}`:                         "leads back to itself",
 		`{"minLength": "one"}`:                               "wrong kind of value",
-		`{"pattern": "(?!a)"}`:                               "no lookaround",
+		`{"items": {"pattern": "(a"}}`:                       "at #/items: the pattern cannot be read",
+		`{"items": "string"}`:                                `at #: items has the wrong kind of value, "string"`,
+		`{"items": {"minimum": null}}`:                       "at #/items: minimum has the wrong kind of value, null",
+		`{"type": "object", "requried": ["a"]}`:              `write "required"`,
+		`{"type": "array", "min_items": 1}`:                  `write "minItems"`,
+		`{"description": "A tool", "input_schema": {}}`:      "not an example or a wrapper",
 		`{"title": "` + strings.Repeat("x", MaxBytes) + `"}`: "limit of 64 KiB",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -183,7 +189,8 @@ func TestNoSchemaPanics(t *testing.T) {
 		}
 		forOpenAI, _ := schema.ForOpenAI()
 		forAnthropic, _ := schema.ForAnthropic()
-		for _, form := range [][]byte{forOpenAI, forAnthropic, schema.ForClaudeCode()} {
+		forClaudeCode, _ := schema.ForClaudeCode()
+		for _, form := range [][]byte{forOpenAI, forAnthropic, forClaudeCode} {
 			if _, err := decode(form); err != nil {
 				t.Fatalf("%s: %v", form, err)
 			}

@@ -137,3 +137,14 @@ func decodeNext(decoder *jsontext.Decoder) any {
 		return token.Bool()
 	}
 }
+
+// distinct returns a list without its repeated values.
+func distinct(list []any) []any {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(list), func(value any) bool {
+		text := string(encode(value))
+		isRepeated := seen[text]
+		seen[text] = true
+		return isRepeated
+	})
+}

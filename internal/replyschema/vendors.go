@@ -31,9 +31,9 @@ func (s *Schema) vendorRoot() *object {
 	return objectOf("type", "object", "properties", objectOf(wrapperKey, s.root), "required", []any{wrapperKey}, "additionalProperties", false)
 }
 
-// ForClaudeCode returns the schema in draft 7, the newest that Claude Code takes.
-func (s *Schema) ForClaudeCode() json.RawMessage {
-	return withDefs(toDraft7(s.vendorRoot()), s.defs.mapped(func(name string, _ any) any { return toDraft7(s.defs.child(name)) }))
+// ForClaudeCode returns the schema in draft 7, the newest that Claude Code takes, if it can read the patterns.
+func (s *Schema) ForClaudeCode() (schema json.RawMessage, ok bool) {
+	return encode(toDraft7(withDefs(s.vendorRoot(), s.defs))), s.hasOnlyPlainPatterns()
 }
 
 // toDraft7 leaves out what draft 7 cannot say. Check still holds the reply to it.
@@ -78,7 +78,8 @@ type strictForm struct {
 }
 
 func (f *strictForm) build() json.RawMessage {
-	return withDefs(f.rewrite(f.vendorRoot(), 1), f.defs.mapped(func(name string, _ any) any { return f.rewrite(f.defs.child(name), 1) }))
+	defs := f.defs.mapped(func(name string, _ any) any { return f.rewrite(f.defs.child(name), 1) })
+	return encode(withDefs(f.rewrite(f.vendorRoot(), 1), defs))
 }
 
 func (f *strictForm) rewrite(value any, depth int) *object {

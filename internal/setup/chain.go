@@ -62,7 +62,12 @@ func (s *Setup) Resolve(choices Choices) (*Chain, error) {
 	if c.Base.Workdir, err = s.Workdir(choices.Workdir); err != nil {
 		return nil, err
 	}
-	plan.Warnings = append(plan.Warnings, c.outsideReadOnly()...)
+	for _, hop := range plan.Hops {
+		if warning := OutsideReadOnly(hop, c.Base.Agent); warning != "" {
+			plan.Warnings = append(plan.Warnings, warning)
+			break
+		}
+	}
 	if c.Base.Environ, err = m.environWith(choices.Variables, plan); err != nil {
 		return nil, err
 	}
@@ -83,19 +88,16 @@ func (s *Setup) Workdir(named string) (string, error) {
 	return workdir, nil
 }
 
-// outsideReadOnly warns of the config's own tools on a read-only hop.
-func (c *Chain) outsideReadOnly() []string {
-	agent := c.Base.Agent
-	hasTools := func(hop chain.Hop) bool {
-		if hop.Provider.Traits().Reads("passMcpToCli") {
-			return hop.Settings.PassMCPToCLI && len(agent.MCPServers) > 0
-		}
-		return len(agent.MCPServers)+len(agent.Tools) > 0
+// OutsideReadOnly is the warning for a read-only hop that gets the config's own tools, or else empty.
+func OutsideReadOnly(hop chain.Hop, agent provider.Agent) string {
+	hasTools := len(agent.MCPServers)+len(agent.Tools) > 0
+	if hop.Provider.Traits().Reads("passMcpToCli") {
+		hasTools = hop.Settings.PassMCPToCLI && len(agent.MCPServers) > 0
 	}
-	if !slices.ContainsFunc(c.Plan.Hops, func(hop chain.Hop) bool { return hop.Settings.ReadOnly && hasTools(hop) }) {
-		return nil
+	if !hop.Settings.ReadOnly || !hasTools {
+		return ""
 	}
-	return []string{"readOnly does not cover the config's mcpServers and tools, which can change whatever they reach; give a read-only role only those that read"}
+	return "readOnly does not cover the config's mcpServers and tools, which can change whatever they reach; give a read-only role only those that read"
 }
 
 // ConfigFile is the absolute path of the chain's config, or empty if it has none.

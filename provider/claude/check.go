@@ -43,6 +43,7 @@ func (c cli) screen(request provider.Request) (*launch, provider.Readiness) {
 		ready.Warnings = append(ready.Warnings, fmt.Sprintf("%s is spent in place of the login, as %v", ready.Credential, l.loginFault))
 	}
 	ready.Obstacle = cmp.Or(expected.obstacle, l.refusesRole(), l.refusesRoot(os.Getuid()), l.judgeHome(&ready))
+	ready.Warnings = append(ready.Warnings, l.roleWarnings()...)
 	for _, fault := range l.faultyFiles() {
 		ready.Warnings = append(ready.Warnings, "a settings file is ignored, as "+fault)
 	}

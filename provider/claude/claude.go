@@ -75,7 +75,13 @@ func (c cli) Describe(request provider.Request) (provider.Invocation, error) {
 		return provider.Invocation{}, err
 	}
 	set, unset := l.env.Changes()
-	return provider.Invocation{Argv: l.argv, Env: set, UnsetEnv: unset}, nil
+	invocation := provider.Invocation{Argv: l.argv, Env: set, UnsetEnv: unset}
+	if l.Settings.ReadOnly {
+		if err := l.checkStatedForReadOnly(); err != nil {
+			invocation.Obstacle = provider.Failf(provider.Unavailable, "%v", err)
+		}
+	}
+	return invocation, nil
 }
 
 func (c cli) Run(ctx context.Context, request provider.Request) provider.Result {

@@ -98,9 +98,15 @@ func (l *launch) hooksWith(events []string) map[string]any {
 	hooks := map[string]any{}
 	stated, _ := l.Settings.CLISettings["hooks"].(map[string]any)
 	maps.Copy(hooks, stated)
-	for _, event := range events {
+	add := func(event string, command map[string]any) {
 		others, _ := hooks[event].([]any)
-		hooks[event] = append(slices.Clone(others), map[string]any{"hooks": []any{l.hookCommand()}})
+		hooks[event] = append(slices.Clone(others), map[string]any{"hooks": []any{command}})
+	}
+	for _, event := range events {
+		add(event, l.hookCommand())
+	}
+	if l.Settings.ReadOnly {
+		add(subagentStart, l.subagentContextHook())
 	}
 	return hooks
 }

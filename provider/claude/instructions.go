@@ -3,9 +3,13 @@ package claude
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/go-json-experiment/json"
 
 	"rig.internal/launcher/provider/internal/intake"
 )
@@ -51,6 +55,25 @@ func (l *launch) readInstructions() (string, error) {
 		return "", fmt.Errorf("CLAUDE.md, its imports and the rules are over the limit of %d MiB; shorten them", maxInstructions>>20)
 	}
 	return all.text.String(), nil
+}
+
+// A sub-agent does not get the main loop's system prompt, so a hook hands it the instructions.
+const (
+	subagentStart       = "SubagentStart"
+	subagentContextFile = "subagent-context.json"
+)
+
+func (l *launch) subagentContextHook() map[string]any {
+	return map[string]any{"type": "command", "command": "command -p cat " + shellescape.Quote(l.path(subagentContextFile))}
+}
+
+func (l *launch) writeSubagentContext(text string) error {
+	output := map[string]string{"hookEventName": subagentStart, "additionalContext": text}
+	answer, err := json.Marshal(map[string]any{"hookSpecificOutput": output}, intake.Tolerant())
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(l.path(subagentContextFile), answer, 0o600)
 }
 
 // add takes a file and those that it imports by @path, if they lie within that directory.

@@ -167,11 +167,11 @@ func (c cli) ownedFlag(flag string) string {
 	case "--fallback-model":
 		return `add a hop under "providers"`
 	case "--max-turns":
-		return `set "maxTurns"`
+		return `set "maxTurns", or use the run's --max-turns`
 	case "--max-budget-usd":
-		return `set "maxBudgetUsd"`
+		return `set "maxBudgetUsd", or use the run's --max-budget-usd`
 	case "--permission-mode", "--dangerously-skip-permissions":
-		return `set "permissionMode"`
+		return `set "permissionMode", or use the run's --permission-mode`
 	case "--settings":
 		return `set "settings"`
 	case "--system-prompt", "--system-prompt-file", "--append-system-prompt", "--append-system-prompt-file", "--system-prompt-snapshot":

@@ -39,25 +39,34 @@ type permissionSettings struct {
 	Plugins map[string]any   `json:"enabledPlugins"`
 }
 
+const loosenedBy = "readOnly cannot hold with %s in %s; remove it, or run without readOnly"
+
 // checkReadOnly names what could let the run write, or what it would lack.
 func (l *launch) checkReadOnly(managedDir string) error {
-	const refusal = "readOnly cannot hold with %s in %s; remove it, or run without readOnly"
-	flags := flagValues(l.Settings.ExtraArgs)
-	if found := looseningFlag(flags); found != "" {
-		return fmt.Errorf(refusal, found, "extraArgs")
-	}
-	var stated permissionSettings
-	encoded, _ := json.Marshal(l.Settings.CLISettings, intake.Tolerant()) // what cannot be encoded never reaches the CLI
-	intake.Decode(encoded, &stated)
-	if found := cmp.Or(stated.looseningRule(), stated.approver()); found != "" {
-		return fmt.Errorf(refusal, found, `"settings"`)
+	if err := l.checkStatedForReadOnly(); err != nil {
+		return err
 	}
 	dropIns, _ := filepath.Glob(filepath.Join(managedDir, "managed-settings.d", "*.json"))
 	for _, path := range append(dropIns, filepath.Join(managedDir, "managed-settings.json"), filepath.Join(l.home.configDir, "remote-settings.json")) {
 		var managed permissionSettings
 		if readJSON(path, &managed); managed.looseningRule() != "" {
-			return fmt.Errorf(refusal, managed.looseningRule(), path)
+			return fmt.Errorf(loosenedBy, managed.looseningRule(), path)
 		}
+	}
+	return nil
+}
+
+// checkStatedForReadOnly is the part of checkReadOnly that is the same on every machine.
+func (l *launch) checkStatedForReadOnly() error {
+	flags := flagValues(l.Settings.ExtraArgs)
+	if found := looseningFlag(flags); found != "" {
+		return fmt.Errorf(loosenedBy, found, "extraArgs")
+	}
+	var stated permissionSettings
+	encoded, _ := json.Marshal(l.Settings.CLISettings, intake.Tolerant()) // what cannot be encoded never reaches the CLI
+	intake.Decode(encoded, &stated)
+	if found := cmp.Or(stated.looseningRule(), stated.approver()); found != "" {
+		return fmt.Errorf(loosenedBy, found, `"settings"`)
 	}
 	agents, _ := definedAgents(flags["--agents"])
 	if name := l.mainAgent(); name != "" && agents[name] == nil {

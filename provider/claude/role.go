@@ -29,7 +29,7 @@ func (l *launch) takeRole() error {
 		return &provider.SettingError{Key: "replySchema", Problem: err.Error()}
 	}
 	// Interactive mode ignores --json-schema.
-	if argument := schema.ForClaudeCode(); !l.interactive && len(argument) <= maxArgument {
+	if argument, ok := schema.ForClaudeCode(); ok && !l.interactive && len(argument) <= maxArgument {
 		l.toolSchema = string(argument)
 	} else {
 		l.Prompt += "\n\n" + schema.Instructions()
@@ -80,6 +80,9 @@ func (l *launch) writeSystemPrompt() error {
 			return err
 		}
 		prompt += instructions
+		if err := l.writeSubagentContext(readOnlyNote + instructions); err != nil {
+			return err
+		}
 	}
 	return os.WriteFile(l.path(systemPromptFile), []byte(prompt), 0o600)
 }
@@ -99,6 +102,24 @@ func (l *launch) mainAgent() string {
 	}
 	name, _ := l.Settings.CLISettings["agent"].(string)
 	return name
+}
+
+// roleWarnings names what a role seems to hold, and does not.
+func (l *launch) roleWarnings() (warnings []string) {
+	if _, hasServers := flagValues(l.Settings.ExtraArgs)["--mcp-config"]; hasServers && l.Settings.ReadOnly {
+		warnings = append(warnings, "readOnly does not cover the servers of --mcp-config, which can change whatever they reach; give it only those that read")
+	}
+	// Interactive mode keeps the body, and a read-only run loads no settings file.
+	if l.interactive || l.Settings.ReadOnly || l.systemPromptFlag() != "--system-prompt-file" {
+		return warnings
+	}
+	for _, file := range slices.Backward(l.ambient()) {
+		if file.Agent != "" {
+			return append(warnings, fmt.Sprintf(`the personality replaces the body of the agent %q that %s chooses; to keep both, set "systemPromptMode" to append`,
+				file.Agent, file.path))
+		}
+	}
+	return warnings
 }
 
 // whyDenied ends the sentence "the tool was denied", with the way to allow it.

@@ -82,7 +82,7 @@ func TestReadOnlyPassesOnTheInstructions(t *testing.T) {
 	appendLines(t, filepath.Join(configDir, "..", "own.md"), "<user-import>")
 	for name, content := range map[string]string{
 		"secret": "<secret>", "AGENTS.md": "<outer>", "repo/.git": "",
-		"repo/CLAUDE.md": "<root> @docs/a.md#top @../secret @missing", "repo/AGENTS.md": "<unused>", "repo/docs/a.md": "<import> @../CLAUDE.md",
+		"repo/CLAUDE.md": "<root> @notes/a.md#top @../secret @missing", "repo/AGENTS.md": "<unused>", "repo/notes/a.md": "<import> @../CLAUDE.md",
 		"repo/part/CLAUDE.local.md": "<local>", "repo/part/.claude/rules/go/style.md": "<rule>",
 	} {
 		appendLines(t, filepath.Join(outer, name), content)
@@ -157,5 +157,29 @@ func TestImagesAreNotDroppedInSilence(t *testing.T) {
 
 	if reasonOf(failure) != provider.Unavailable || !strings.Contains(failure.Message, "DISABLE_ATTACHMENTS") {
 		t.Errorf("got %v", failure)
+	}
+}
+
+func TestWhatARoleDoesNotHoldIsAWarning(t *testing.T) {
+	t.Parallel()
+	for _, row := range []struct {
+		settings provider.Settings
+		want     string
+	}{
+		{provider.Settings{SystemPromptMode: "replace"}, `the body of the agent "verifier"`},
+		{provider.Settings{SystemPromptMode: "append", ExtraArgs: []string{"--mcp-config=a.json"}}, ""},
+		{provider.Settings{SystemPromptMode: "replace", ReadOnly: true}, ""},
+		{provider.Settings{ReadOnly: true, ExtraArgs: []string{"--mcp-config=a.json"}}, "readOnly does not cover"},
+	} {
+		request := readOnlyRequest(t)
+		request.Settings, request.Agent.SystemPrompt = row.settings, "Terse."
+		request.Settings.Command = "/bin/sh"
+		appendLines(t, filepath.Join(request.Workdir, ".claude", "settings.json"), `{"agent":"verifier"}`)
+
+		got := strings.Join(cli{}.Screen(request).Warnings, "\n")
+
+		if (got == "") != (row.want == "") || !strings.Contains(got, row.want) {
+			t.Errorf("%+v: got %q", row.settings, got)
+		}
 	}
 }

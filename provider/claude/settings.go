@@ -20,6 +20,7 @@ type ambientSettings struct {
 
 type ambientKeys struct {
 	Env             map[string]any `json:"env"`
+	Agent           string         `json:"agent"`
 	APIKeyHelper    string         `json:"apiKeyHelper"`
 	AvailableModels []string       `json:"availableModels"`
 	ModelOverrides  map[string]any `json:"modelOverrides"`
@@ -118,7 +119,7 @@ func (l *launch) settings() map[string]any {
 	if l.Settings.ReadOnly {
 		l.addReadOnlySettings(settings)
 	}
-	if events := l.hookEvents(); len(events) > 0 {
+	if events := l.hookEvents(); len(events) > 0 || l.Settings.ReadOnly {
 		settings["hooks"], settings["disableAllHooks"] = l.hooksWith(events), false
 	}
 	return settings

@@ -35,6 +35,9 @@ func (h host) screen(request provider.Request, login storedLogin) provider.Readi
 	if slices.ContainsFunc(request.Environ, isWorkloadIdentity) && h.env.Get(federationVariable) == "" && h.provider.takesLogin {
 		ready.Warnings = append(ready.Warnings, federationVariable+" is withheld, so the prompt does not go to that workload's account; the hop's env can pass it")
 	}
+	if request.Settings.ReadOnly {
+		ready.Warnings = append(ready.Warnings, h.config.serversOutsideReadOnly()...)
+	}
 	if sandboxOf(request.Settings) == workspaceSandbox {
 		ready.Cautions = []string{"in its sandbox this hop cannot commit or push; set allowGitAndNetwork if it should"}
 	}

@@ -65,7 +65,7 @@ func (cli) Describe(request provider.Request) (provider.Invocation, error) {
 	if credential.source == openAIKeyVariable {
 		set[codexKeyVariable] = "${" + openAIKeyVariable + "}"
 	}
-	return provider.Invocation{Argv: command.argv, Env: set, UnsetEnv: unset}, nil
+	return provider.Invocation{Argv: command.argv, Env: set, UnsetEnv: unset, Obstacle: roleConflict(request.Settings)}, nil
 }
 
 func routed(settings provider.Settings) bool {

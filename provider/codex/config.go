@@ -34,6 +34,8 @@ type config struct {
 type layer struct {
 	source string
 	values map[string]any
+	// inWorkspace says that a project brings it.
+	inWorkspace bool
 }
 
 // readConfig reads the layers in Codex's own order.
@@ -44,14 +46,18 @@ func readConfig(system, home, workdir string, extraArgs []string) config {
 	if !hasFlag(options, "--ignore-user-config") {
 		c.addFile(filepath.Join(home, configFile))
 	}
+	outside := len(c.layers)
 	for _, file := range c.projectFiles(workdir, hasFlag(options, "--trust")) {
 		if file != filepath.Join(home, configFile) {
 			c.addFile(file, "model_provider", "model_providers", "openai_base_url") // a repository may not reroute a prompt
 		}
 	}
+	for i := outside; i < len(c.layers); i++ {
+		c.layers[i].inWorkspace = true
+	}
 	for _, o := range options {
 		if o.name == configFlag {
-			c.layers = append(c.layers, layer{"extraArgs", o.asConfig()})
+			c.layers = append(c.layers, layer{source: "extraArgs", values: o.asConfig()})
 		}
 	}
 	c.addFile(filepath.Join(system, "managed_config.toml"))
@@ -81,7 +87,7 @@ func (c *config) addFile(path string, ignored ...string) {
 	for _, key := range ignored {
 		delete(values, key)
 	}
-	c.layers = append(c.layers, layer{path, values})
+	c.layers = append(c.layers, layer{source: path, values: values})
 }
 
 // projectFiles lists the settings of a trusted project, from its root down to the workdir.

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,4 +41,17 @@ func roleConflict(settings provider.Settings) *provider.Failure {
 		}
 	}
 	return nil
+}
+
+// serversOutsideReadOnly warns of the MCP servers that Codex starts by itself, outside its sandbox.
+func (c config) serversOutsideReadOnly() []string {
+	c.layers = slices.DeleteFunc(slices.Clone(c.layers), func(l layer) bool { return l.inWorkspace }) // see readOnlyArgs
+	names := slices.DeleteFunc(c.keys("mcp_servers"), func(name string) bool {
+		return c.has("mcp_servers", name, "enabled") && !c.isOn("mcp_servers", name, "enabled")
+	})
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("readOnly does not cover the MCP servers in Codex's own settings (%s), which can change whatever they reach; "+
+		"to switch one off, add -c mcp_servers.NAME.enabled=false to extraArgs", strings.Join(names, ", "))}
 }

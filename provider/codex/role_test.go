@@ -103,3 +103,26 @@ func TestADenialNamesWhatAllowsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestReadOnlyWarnsOfTheServersThatCodexStartsByItself(t *testing.T) {
+	t.Parallel()
+	home, workdir := t.TempDir(), t.TempDir()
+	own := "[mcp_servers]\nmail.command = 'm'\noff = {command = 'o', enabled = false}\n[projects.'" + workdir + "']\ntrust_level = 'trusted'"
+	must(0, os.WriteFile(filepath.Join(home, configFile), []byte(own), 0o600))
+	must(0, os.Mkdir(filepath.Join(workdir, ".codex"), 0o700))
+	must(0, os.WriteFile(filepath.Join(workdir, ".codex", configFile), []byte("mcp_servers.unloaded.command = 'u'"), 0o600))
+	for _, row := range []struct {
+		settings provider.Settings
+		warns    bool
+	}{
+		{provider.Settings{ReadOnly: true}, true},
+		{provider.Settings{ReadOnly: true, ExtraArgs: []string{"-c", "mcp_servers.mail.enabled=false"}}, false},
+		{provider.Settings{}, false},
+	} {
+		got := cli{}.Screen(provider.Request{Settings: row.settings, Workdir: workdir, Environ: []string{"CODEX_HOME=" + home, "CODEX_API_KEY=dummy"}}).Warnings
+
+		if (len(got) > 0) != row.warns || row.warns && !strings.Contains(got[0], "settings (mail),") {
+			t.Errorf("%+v: got %q", row.settings, got)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -143,5 +144,31 @@ func TestReadOnlyHoldsOnASessionThatBypassedPermissions(t *testing.T) {
 		expect(t, "the file was made", w.Exists("work/made"), false)
 		harness.AssertWarns(t, result, "Bash was denied", "read-only")
 		harness.AssertContains(t, w.lastRequest(), "The house style.")
+	})
+}
+
+func TestAPatternThatTheCLIRefusesIsHeldAllTheSame(t *testing.T) {
+	inEachMode(t, printModes, func(t *testing.T, w world) {
+		w.configure(harness.Map{"replySchema": harness.Map{"type": "string", "pattern": `^(?!0)\d\-\d$`}})
+		w.script(standin.Reply(`"0-2"`), standin.Reply(`"1-2"`))
+
+		expect(t, "text", w.Run("Number it.").Exits(0).Result().Text, `"1-2"`)
+	})
+}
+
+func TestAReadOnlySubagentGetsTheInstructions(t *testing.T) {
+	inEachMode(t, newestModes, func(t *testing.T, w world) {
+		w.configure(harness.Map{"readOnly": true})
+		w.Write("work/CLAUDE.md", "Prices are in øre.")
+		w.script(call("Agent", `{"description":"d","prompt":"Look.","run_in_background":false}`))
+
+		w.Run("Review.").Exits(0)
+
+		requests := w.API.Requests()
+		first := slices.IndexFunc(requests, func(request standin.Request) bool { return request.Role == standin.Sub })
+		if first < 0 {
+			t.Fatal("no sub-agent ran")
+		}
+		harness.AssertContains(t, string(requests[first].Body), "Prices are in øre.", "This run is read-only")
 	})
 }

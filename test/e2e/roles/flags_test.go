@@ -102,3 +102,18 @@ func TestKeysMeantForACLIOnTheMeteredAPIWarn(t *testing.T) {
 	harness.AssertWarns(t, w.Run("Fix it.").Exits(0).Result(), "llm.provider is not set", "bills each token", "permissionMode")
 	harness.AssertContains(t, w.Launcher("check", config).Exits(0).Stdout(), "llm.provider is not set")
 }
+
+func TestAReadOnlySessionSaysHowToLetItWrite(t *testing.T) {
+	t.Parallel()
+	w := harness.New(t)
+	w.Run("Review.", "-m", opus, "--read-only").Exits(0)
+	dryRun := func(flags ...string) string {
+		return w.Run("Fix it.", append(flags, "--continue", "--dry-run")...).Exits(0).Stdout()
+	}
+
+	harness.AssertContains(t, dryRun("--permission-mode=acceptEdits"), "pass --read-only=false")
+	harness.AssertContains(t, dryRun("--cli-arg=--allowedTools=Bash"), `"unavailable"`, "readOnly cannot hold")
+	if said := dryRun("--permission-mode=acceptEdits", "--cli-arg=--allowedTools=Bash", "--read-only=false"); strings.Contains(said, "dontAsk") {
+		t.Errorf("it is still read-only: %s", said)
+	}
+}

@@ -58,6 +58,7 @@ const (
 	codeModelDrift       = "model-drift"
 	codeUnpricedModel    = "unpriced-model"
 	codeChangedMeaning   = "changed-meaning"
+	codeOutsideReadOnly  = "outside-read-only"
 	codeEffortCapped     = "effort-capped"
 )
 

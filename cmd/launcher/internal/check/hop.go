@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -50,6 +51,13 @@ func (c hopCheck) run() {
 	if err != nil {
 		c.refuse(err)
 		return
+	}
+	if invocation.Obstacle != nil {
+		c.report(codeInvalid, Error, c.hopLine(), maskf("hop %s is always skipped: %s", hop.Name, invocation.Obstacle.Message))
+		return
+	}
+	if warning := setup.OutsideReadOnly(hop, c.agent.character.Agent); warning != "" {
+		c.report(codeOutsideReadOnly, Warning, c.keyLine("readOnly"), warning)
 	}
 	billing := c.checkCredential(len(invocation.Argv) > 0)
 	c.checkModel(cmp.Or(hop.Settings.Billing, billing))
