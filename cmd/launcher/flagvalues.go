@@ -32,7 +32,27 @@ func parseDecimal(text string) (int, error) {
 }
 
 func parseDollars(text string) (pricing.USD, error) {
-	return pricing.ParseUSD(strings.TrimPrefix(text, "$"))
+	dollars, err := pricing.ParseUSD(strings.TrimPrefix(text, "$"))
+	if err == nil && dollars == 0 && strings.ContainsAny(text, "123456789") {
+		return 0, errors.New("it rounds to 0, which is no limit; use more")
+	}
+	return dollars, err
+}
+
+func parseSwitch(text string) (bool, error) {
+	isOn, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, errors.New("use true or false")
+	}
+	return isOn, nil
+}
+
+// parseSchemaPath refuses what an unset shell variable leaves, as the reply would then go unchecked.
+func parseSchemaPath(text string) (string, error) {
+	if text == "" || text == "-" || strings.HasPrefix(text, "{") {
+		return "", errors.New("give the path of a file that holds the schema")
+	}
+	return text, nil
 }
 
 func parseMilliseconds(text string) (int64, error) {

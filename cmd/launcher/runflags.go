@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -25,8 +24,9 @@ type runFlags struct {
 	output  *outputFlag
 	labels  []string
 
-	promptFiles, appendPromptFiles                []string
-	freshPromptFile, systemPromptFile, schemaFile string
+	promptFiles, appendPromptFiles    []string
+	freshPromptFile, systemPromptFile string
+	schemaFile                        *string
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -39,8 +39,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.appendPromptFiles, "append-system-prompt-file", nil, "add `FILE` to whatever system prompt a hop has")
 	flags.StringVar(&q.Workdir, "workdir", "", "work in `DIR` (default the character's workDir, else the present one)")
 
-	flags.VarPF(optionalFlag(&q.ReadOnly, strconv.ParseBool), "read-only", "", "let the agent read, and change no file, on every hop").NoOptDefVal = "true"
-	flags.StringVar(&f.schemaFile, "schema", "", "hold the reply to the JSON Schema in `FILE`")
+	flags.VarPF(optionalFlag(&q.ReadOnly, parseSwitch), "read-only", "", "let the agent read, and change no file, on every hop").NoOptDefVal = "true"
+	flags.Var(optionalFlag(&f.schemaFile, parseSchemaPath), "schema", "hold the reply to the JSON Schema in `FILE`")
 	flags.StringVar(&q.PermissionMode, "permission-mode", "", "Claude's permission `MODE`, such as acceptEdits, auto or bypassPermissions")
 	flags.Var(optionalFlag(&q.MaxTurns, parseDecimal), "max-turns", "stop a hop after `N` model calls (0 is no limit)")
 	flags.Var(optionalFlag(&q.MaxBudgetUSD, parseDollars), "max-budget-usd", "stop once the run has cost this many `DOLLARS` (0 is no limit)")
@@ -84,8 +84,8 @@ func (f *runFlags) read(args []string, prompts *promptReader) (q run.Request, er
 		}
 		q.RunLabels[key] = value
 	}
-	if f.schemaFile != "" {
-		if q.ReplySchema, err = config.ReadSchema(config.ExpandHome(f.schemaFile, os.Getenv("HOME"))); err != nil {
+	if f.schemaFile != nil {
+		if q.ReplySchema, err = config.ReadSchema(config.ExpandHome(*f.schemaFile, os.Getenv("HOME"))); err != nil {
 			return q, fmt.Errorf("--schema: %w", err)
 		}
 	}

@@ -3,9 +3,11 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
 )
 
 func TestPromptFilesAsPeopleSaveThem(t *testing.T) {
@@ -53,5 +55,19 @@ func TestPromptArgumentThatIsNotUTF8Warns(t *testing.T) {
 	want := []string{"på caf\ufffd", "the prompt argument has bytes that are not UTF-8, which were replaced; give it in UTF-8"}
 	if diff := cmp.Diff(want, append([]string{request.Prompt}, prompts.warnings...)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFlagThatWouldHoldNothingIsRefused(t *testing.T) {
+	for arg, want := range map[string]string{
+		"--schema=": "give the path", `--schema={"type":"object"}`: "give the path",
+		"--max-budget-usd=0.00000000001": "rounds to 0", "--read-only=no": "use true or false",
+	} {
+		var flags runFlags
+		cmd := &cobra.Command{}
+		flags.register(cmd)
+		if err := cmd.ParseFlags([]string{arg}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", arg, err, want)
+		}
 	}
 }
