@@ -44,7 +44,7 @@ Keys of --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		if err != nil {
 			return err
 		}
-		entries, more, err := runs.List(history.Query{Where: &where, Since: start, Limit: int(limit)})
+		entries, more, err := runs.List(history.Query{Where: where, Since: start, Limit: int(limit)})
 		if err != nil {
 			return failed(err)
 		}

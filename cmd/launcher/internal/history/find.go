@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"rig.internal/launcher/cmd/launcher/internal/report"
 	"rig.internal/launcher/internal/record"
 )
 
@@ -25,10 +26,13 @@ func (h History) Find(name string) (Entry, error) {
 		return h.find(name, true)
 	}
 	entries, _, err := h.List(Query{Limit: 1})
-	if len(entries) > 0 || err != nil {
-		return append(entries, Entry{})[0], err
+	if err != nil {
+		return Entry{}, err
 	}
-	return Entry{}, fmt.Errorf("%w: %s has none yet", ErrNotFound, h.Machine.State.Path)
+	if len(entries) == 0 {
+		return Entry{}, fmt.Errorf("%w: %s has none yet", ErrNotFound, h.Machine.State.Path)
+	}
+	return entries[0], nil
 }
 
 // ByID returns the run with that event id, or else the latest with that run id.
@@ -45,7 +49,7 @@ type search struct {
 
 func (h History) find(name string, byStart bool) (Entry, error) {
 	s := &search{name: name, byStart: byStart && name != ""}
-	if !strings.ContainsFunc(name, mayBeEscaped) {
+	if !report.MayDifferInJSON(name) {
 		s.needle = []byte(name)
 	}
 	err := h.walk(func(line []byte) bool { return s.needle == nil || hasString(line, s.needle) }, s.take)
@@ -68,8 +72,6 @@ func (h History) find(name string, byStart bool) (Entry, error) {
 	}
 	return Entry{}, fmt.Errorf("%w: %.200q is not in %s; `launcher runs` lists the latest", ErrNotFound, name, h.Machine.State.Path)
 }
-
-func mayBeEscaped(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }
 
 // hasString says whether a JSON string in line may begin with start. To search
 // with the quote would be slow, as a line has hundreds of them.

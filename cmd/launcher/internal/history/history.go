@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"rig.internal/launcher/cmd/launcher/internal/report"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/setup"
@@ -50,31 +51,23 @@ func unclosedEntry(run journal.Unclosed) Entry {
 	return entry
 }
 
-// Filter picks runs.
-type Filter interface {
-	Holds(*usage.Event) bool
-	// MayHold is false if a ledger's line is not worth decoding.
-	MayHold(line []byte) bool
-}
-
 // Query says which runs to list.
 type Query struct {
-	Where Filter    // nil picks all
+	Where report.Filter
 	Since time.Time // by a run's end
 	Limit int
 }
 
 // List returns the latest runs, those in flight first, and whether there are more.
 func (h History) List(query Query) (entries []Entry, more bool, err error) {
-	mayHold := func(line []byte) bool { return query.Where == nil || query.Where.MayHold(line) }
 	ended, older := 0, 0
-	err = h.walk(mayHold, func(entry Entry) bool {
+	err = h.walk(query.Where.MayHold, func(entry Entry) bool {
 		if entry.State != record.Running && entry.Event.Timestamp.Before(query.Since) {
 			older++
 			return older < maxOlder
 		}
 		older = 0
-		if query.Where == nil || query.Where.Holds(&entry.Event) {
+		if query.Where.Holds(&entry.Event) {
 			entries = append(entries, entry)
 			if entry.State == record.Ended {
 				ended++

@@ -54,7 +54,7 @@ func (f *Filter) Set(text string) error {
 	}
 	c := &f.conditions[i]
 	c.values, c.needles = append(c.values, value), nil
-	if !negated && !k.literal && !k.period && !slices.ContainsFunc(c.values, mayDifferInJSON) {
+	if !negated && !k.literal && !k.period && !slices.ContainsFunc(c.values, MayDifferInJSON) {
 		for _, value := range c.values {
 			c.needles = append(c.needles, []byte(value+`"`))
 		}
@@ -62,7 +62,8 @@ func (f *Filter) Set(text string) error {
 	return nil
 }
 
-func mayDifferInJSON(value string) bool {
+// MayDifferInJSON is false for a value that is found in a line of JSON by its own bytes.
+func MayDifferInJSON(value string) bool {
 	return value == "" || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) })
 }
 

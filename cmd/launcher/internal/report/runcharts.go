@@ -13,7 +13,7 @@ import (
 
 const (
 	// mostLanes is how many of a hop's sub-agents have a lane of their own. The others share one.
-	mostLanes = 24
+	mostLanes = 12
 	mostTicks = 6
 )
 
@@ -62,7 +62,7 @@ func (d *digest) lanes() (lanes []*lane) {
 			main.detail, main.start = d.hopOutcome(attempt), time.Time{}
 		}
 		lanes = append(lanes, main)
-		shared, of := &lane{name: "more sub-agents", isAgent: true}, map[*step]*lane{nil: main}
+		shared, of := &lane{isAgent: true}, map[*step]*lane{nil: main}
 		for _, agent := range d.agents {
 			switch {
 			case agent.attempt != i:
@@ -70,10 +70,11 @@ func (d *digest) lanes() (lanes []*lane) {
 				of[agent] = &lane{name: agent.title(), detail: modelAt(agent.Model, agent.Effort), start: agent.Start, end: d.endOf(agent), isAgent: true}
 				lanes = append(lanes, of[agent])
 			default:
-				of[agent], shared.detail = shared, plural(int64(len(of)-mostLanes), "sub-agent")
+				shared.name = plural(int64(len(of)-mostLanes), "more sub-agent")
+				of[agent] = shared
 			}
 		}
-		if shared.detail != "" {
+		if shared.name != "" {
 			lanes = append(lanes, shared)
 		}
 		for _, s := range d.steps {
@@ -172,7 +173,7 @@ func (p page) plot(id, name, detail string, up axis, label func(float64) string,
 	p.tag(`<div class="lane plot" id="%s"><p><b>%s</b><small>%s</small></p><div>`, id, name, detail)
 	for i, tick := range up.ticks {
 		if i > 0 && (len(up.ticks) <= 5 || i%2 == 0) {
-			p.tag(`<span style="top:%.2f%%">%s</span>`, 100-100*up.at(tick), label(tick))
+			p.tag(`<hr style="top:%.2f%%"><span style="top:%.2[1]f%%">%s</span>`, 100-100*up.at(tick), label(tick))
 		}
 	}
 	p.tag(`<svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="%s over time: %s">`, name, detail)

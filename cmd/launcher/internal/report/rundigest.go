@@ -109,9 +109,12 @@ func (d *digest) addAttempt(attempt int, recorded []record.Step) {
 		case s.Kind != provider.CallStep:
 			lastTool[s.agent] = s
 		case s.Spend != nil:
-			s.after = lastTool[s.agent]
+			// A tool may seem to start before the call that asked for it, as a CLI tells of each at its own pace.
+			if tool := lastTool[s.agent]; tool != nil && tool.OK != nil && !tool.End.After(s.End) {
+				s.after, lastTool[s.agent] = tool, nil
+			}
 			s.noteMiss(lastCall[s.agent])
-			lastCall[s.agent], lastTool[s.agent] = s, nil
+			lastCall[s.agent] = s
 		}
 	}
 	d.steps = append(d.steps, steps...)

@@ -78,7 +78,8 @@ func (d *digest) pageTiles(p page) {
 	all, context := d.tallyOf(func(*step) bool { return true }), d.total.InputTokens+d.total.CacheReadTokens+d.total.CacheCreationTokens
 	p.raw(`<dl class="tiles">`)
 	p.tile("Cost", d.cost(), d.billing())
-	p.tile("Time", elapsed(d.span()), plural(int64(len(d.Attempts)), "hop"))
+	tried := slices.DeleteFunc(slices.Clone(d.Attempts), func(a record.Attempt) bool { return a.Outcome == usage.Skipped })
+	p.tile("Time", elapsed(d.span()), plural(int64(len(tried)), "attempt"))
 	p.tile("Tokens read", compact(context), percent(float64(d.total.CacheReadTokens)/float64(max(context, 1)))+" from the cache")
 	p.tile("Tokens written", compact(d.total.OutputTokens), "")
 	if all.calls+all.tools > 0 {

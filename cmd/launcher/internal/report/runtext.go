@@ -18,6 +18,8 @@ const (
 	mostAgents  = 8
 	mostHops    = 12
 	mostLines   = 5 // of one text
+	// mostTitleBytes is as much of a command as surely fits on its line.
+	mostTitleBytes = 85
 )
 
 // screen writes lines for a terminal, in which nothing acts as anything but text.
@@ -134,7 +136,12 @@ func (d *digest) writeHops(s *screen) {
 
 func (d *digest) writeSteps(s *screen) {
 	timed := func(step *step) []string { return []string{step.ID, d.at(step), d.tookWords(step), step.title()} }
-	output := func(step *step) { s.quote("    │ ", step.Output, true) }
+	output := func(step *step) {
+		if len(step.title()) > mostTitleBytes {
+			s.quote("    > ", step.Input, false)
+		}
+		s.quote("    │ ", step.Output, true)
+	}
 	s.list("Dearest calls", firstOf(d.dearest, mostListed), len(d.dearest), func(step *step) []string {
 		return []string{step.ID, d.at(step), d.costOf(step.Spent()), step.name(), tokenWords(step.Spent())}
 	}, func(step *step) {

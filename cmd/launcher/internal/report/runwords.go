@@ -216,7 +216,9 @@ func (d *digest) money() string {
 	})
 	part("sub-agents", func(s *step) bool { return s.agent != nil })
 	part("compaction", func(s *step) bool { return s.Kind == provider.CompactionStep })
-	part("unattributed", func(s *step) bool { return s.Kind == provider.UnattributedStep })
+	if len(d.dearest) > 0 { // with no record, all of it is
+		part("unattributed", func(s *step) bool { return s.Kind == provider.UnattributedStep })
+	}
 	return someOf(models) + prefixed("; of that, ", strings.Join(parts, ", "))
 }
 

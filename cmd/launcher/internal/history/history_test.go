@@ -1,0 +1,147 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/zap"
+
+	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/record"
+	"rig.internal/launcher/internal/setup"
+	"rig.internal/launcher/usage"
+)
+
+func must[V any](value V, err error) V {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func expect[V any](t *testing.T, what string, got, want V) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func minute(n int) time.Time { return time.Date(2001, 1, 1, 0, n, 0, 0, time.UTC) }
+
+func line(eventID, runID string, endedAt int) string {
+	event := usage.Event{Type: usage.EventType, SchemaVersion: 1, EventID: eventID, RunID: runID, Timestamp: minute(endedAt), Outcome: usage.Completed}
+	return string(must(json.Marshal(event))) + "\n"
+}
+
+// newHistory has records off, and a ledger of these lines.
+func newHistory(t *testing.T, lines ...string) (History, *[]string) {
+	machine := must(setup.NewMachine([]string{"LAUNCHER_STATE_DIR=" + t.TempDir(), record.DaysVariable + "=0"}, zap.NewNop()))
+	if err := os.WriteFile(machine.State.Ledger().Path, []byte(strings.Join(lines, "")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var warnings []string
+	return History{Machine: machine, Warn: func(warning string) { warnings = append(warnings, warning) }}, &warnings
+}
+
+func begin(t *testing.T, h History, id string) *journal.Run {
+	run := must(h.Machine.Journal.Begin(journal.Begun{Identity: journal.Identity{EventID: id, RunID: id}, Started: time.Now()}))
+	t.Cleanup(run.Close)
+	if err := run.Add(journal.Entry{Launched: &journal.Launched{Record: usage.Attempt{Name: "main", Model: "m"}}}); err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func list(t *testing.T, h History, query Query) (listed []string) {
+	entries, more, err := h.List(query)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		listed = append(listed, entry.Event.EventID+" "+string(entry.State))
+	}
+	return append(listed, fmt.Sprint("more ", more))
+}
+
+func TestBackwardReadsEachWholeLineOnce(t *testing.T) {
+	for _, sizes := range [][]int{{}, {1}, {chunkBytes - 1, chunkBytes - 1}, {5, chunkBytes, 5}, {3 * chunkBytes, 7, chunkBytes - 2}, slices.Repeat([]int{999}, 900)} {
+		for _, torn := range []string{"", "half a line", strings.Repeat("t", chunkBytes+1)} {
+			var want, got []string
+			var text strings.Builder
+			for i, size := range sizes {
+				want = append(want, strings.Repeat(string(rune('a'+i%19)), size))
+				text.WriteString(want[i] + "\n")
+			}
+			path := filepath.Join(t.TempDir(), "ledger")
+			err := errors.Join(os.WriteFile(path, []byte(text.String()+torn), 0o600), readBackward(path, func(line []byte) bool {
+				got = append(got, string(line))
+				return true
+			}))
+			slices.Reverse(got)
+			if err != nil || !slices.Equal(got, want) {
+				t.Errorf("%d lines and %d torn bytes: read %d lines, error %v", len(sizes), len(torn), len(got), err)
+			}
+		}
+	}
+}
+
+func TestListPutsRunsInFlightFirstWithRecordsOff(t *testing.T) {
+	h, warnings := newHistory(t, line("old", "old", 1), "{damaged\n", line("new", "new", 3), line("closed-late", "x", 2))
+	begin(t, h, "alive")
+	begin(t, h, "dead").Close()
+
+	expect(t, "all", list(t, h, Query{Limit: 9}), []string{"alive running", "dead orphaned", "new ended", "closed-late ended", "old ended", "more false"})
+	expect(t, "warnings", *warnings, []string{h.Machine.State.Ledger().Path + ": damaged lines left out: 1"})
+	expect(t, "since", list(t, h, Query{Limit: 9, Since: minute(3)}), []string{"alive running", "dead orphaned", "new ended", "more false"})
+	query := Query{Limit: 1}
+	expect(t, "error", query.Where.Set("model=m"), nil)
+	expect(t, "where", list(t, h, query), []string{"alive running", "more true"})
+
+	run := must(h.Read(must(h.Find("dead"))))
+	expect(t, "the orphan", []any{run.RunID, run.State, run.Attempts[0].Hop}, []any{"dead", record.Orphaned, "main"})
+}
+
+func TestListReadsOnlyTheEndOfALongLedger(t *testing.T) {
+	lines := []string{"{a damaged line, of which a reader would warn\n"}
+	for n := range 2 * maxOlder {
+		lines = append(lines, line(fmt.Sprint("e", n), "r", n))
+	}
+	h, warnings := newHistory(t, lines...)
+	expect(t, "latest", list(t, h, Query{Limit: 1}), []string{"e1999 ended", "more true"})
+	expect(t, "since", list(t, h, Query{Limit: 9, Since: minute(1999)}), []string{"e1999 ended", "more false"})
+	expect(t, "last", must(h.Find("last")).Event.EventID, "e1999")
+	expect(t, "warnings", *warnings, nil)
+}
+
+func TestFind(t *testing.T) {
+	lines := []string{line("e-short", "job", 0), line("019a-1", "nightly", 1), line("019a-2", "nightly", 2), line("019b-1", `say "é"`, 3)}
+	for n := range 2 * maxCandidates {
+		lines = append(lines, line(fmt.Sprint("f", n), fmt.Sprint("job-", n), 4+n))
+	}
+	h, warnings := newHistory(t, lines...)
+	for name, want := range map[string]string{"019a-1": "019a-1", "019b": "019b-1", "night": "019a-2", `say "é`: "019b-1", "job": "e-short", "last": "f9"} {
+		entry, err := h.Find(name)
+		expect(t, name, fmt.Sprint(entry.Event.EventID, err), want+"<nil>")
+	}
+	for name, want := range map[string]error{"019a": ErrAmbiguous, "job-": ErrAmbiguous, "ightly": ErrNotFound, "": ErrNotFound, "../ledger": ErrNotFound} {
+		if _, err := h.Find(name); !errors.Is(err, want) {
+			t.Errorf("%q: %v, want %v", name, err, want)
+		}
+	}
+	if _, err := h.ByID("night"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("the start of an id is taken for one: %v", err)
+	}
+	expect(t, "warnings", *warnings, nil)
+	expect(t, "a repeated id", must(h.Find("nightly")).Event.EventID, "019a-2")
+	if len(*warnings) != 1 || !strings.Contains((*warnings)[0], "019a-1") {
+		t.Errorf("the earlier run of that id is not named: %q", *warnings)
+	}
+}
