@@ -42,6 +42,7 @@ func TestTheSynopsisHasEachCommandWithItsOwnFlags(t *testing.T) {
 		switch {
 		case flag < 0:
 			want = append(want, strings.Join(words, " "))
+		case flag > 1 && words[flag] == "--log-format": // every command has it, so it is listed once, on the launcher's own line
 		case strings.HasPrefix(words[flag], "--") && words[flag] != "--help":
 			want = append(want, strings.Join(words[:flag+1], " "))
 		}
