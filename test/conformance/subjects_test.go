@@ -86,14 +86,17 @@ type trial struct {
 	model string
 	// tool is a step that has the agent do some work, which toolRuns counts.
 	tool standin.Step
+	// killed says that the test kills a launcher, whose record may then lack steps.
+	killed bool
 }
 
 // newTrial configures the subject, with settings on top. At the end of the
-// test, nothing of its runs may be left.
+// test, nothing of its runs may be left, and their steps must add up.
 func newTrial(t *testing.T, s subject, settings harness.Map) *trial {
 	t.Helper()
 	tr := &trial{World: harness.New(t), subject: s, model: models[s.vendor]}
 	t.Cleanup(tr.AssertNothingLeft)
+	t.Cleanup(tr.assertStepsAddUp)
 
 	llm := harness.Map{"provider": s.provider, "model": tr.model, "effort": effort}
 	character := harness.Map{"personality": personality, "llm": llm}

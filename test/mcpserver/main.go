@@ -38,7 +38,10 @@ func main() {
 	})
 	offer(server, "shell", "Runs a command with sh.", func(ctx context.Context, in command) (string, error) {
 		output, err := exec.CommandContext(ctx, "sh", "-c", in.Command).CombinedOutput()
-		return string(output), err
+		if err != nil {
+			return "", fmt.Errorf("%s%w", output, err)
+		}
+		return string(output), nil
 	})
 	offer(server, "fail", "Fails with the text.", func(_ context.Context, in text) (string, error) {
 		return "", errors.New(in.Text)

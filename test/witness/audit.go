@@ -24,10 +24,11 @@ const (
 	notCompleted      defect = "undisturbed, but not completed"
 	notOneEvent       defect = "not one event"
 	runaway           defect = "hung, or made requests without end"
+	wrongSteps        defect = "steps that differ from the event or the requests"
 	unfinished        defect = "could not be played"
 )
 
-var allDefects = []defect{falselyExact, exceeding, causeless, falseReply, needlesslyInexact, notCompleted, notOneEvent, runaway, unfinished}
+var allDefects = []defect{falselyExact, exceeding, causeless, falseReply, needlesslyInexact, notCompleted, notOneEvent, runaway, wrongSteps, unfinished}
 
 // audit returns the run's defects, each with its evidence.
 func (r *run) audit() map[defect]string {
@@ -48,6 +49,9 @@ func (r *run) audit() map[defect]string {
 	}
 	if slices.ContainsFunc(event.Hops, func(hop usage.Attempt) bool { return hop.Inexact && len(hop.InexactCauses) == 0 }) {
 		found[causeless] = "an attempt has no inexactCauses"
+	}
+	if len(r.stepFaults) > 0 {
+		found[wrongSteps] = strings.Join(r.stepFaults, "; ")
 	}
 	// The reply may come twice, when the first one broke off or a sub-agent woke the main loop.
 	if strings.TrimSpace(strings.ReplaceAll(r.result.Text, replyOf(r.number), "")) != "" {

@@ -2,7 +2,9 @@ package main
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -47,5 +49,30 @@ func TestTheAuditFindsEachFalseClaim(t *testing.T) {
 		if diff := cmp.Diff(test.want, slices.Sorted(maps.Keys(r.audit()))); diff != "" {
 			t.Errorf("%s: defects (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+// `show` makes any record add up, so each case spoils one where only the audit can see it.
+func TestTheAuditFindsEachFalseStep(t *testing.T) {
+	t.Parallel()
+	r := &run{
+		plan:    plan{number: 1, scripts: scripts{standin.Main: {standin.Reply(replyOf(1))}}},
+		session: session{subject: subjects["codex-cli"][0]}, world: harness.New(t),
+	}
+	r.play()
+	path := filepath.Join(r.world.State, "records", r.events[0].EventID+".jsonl")
+	sound := r.world.Read(path)
+	for _, test := range []struct{ was, now, want string }{
+		{`"inputTokens":100`, `"inputTokens":99`, "as no other request has"},
+		{`"outputTokens":20`, `"outputTokens":19`, "but was served 20"},
+		{`"step":`, `"lost":`, "the written steps add up to"},
+		{`"costUsd":0.`, `"costUsd":1.`, "the written steps add up to"},
+	} {
+		steps, ending, _ := strings.Cut(sound, `{"ended"`)
+		r.world.Write(path, strings.ReplaceAll(steps, test.was, test.now)+`{"ended"`+ending)
+
+		r.stepFaults = r.world.StepFaults(r.events[0], r.requests, false)
+
+		harness.AssertContains(t, r.audit()[wrongSteps], test.want)
 	}
 }

@@ -41,6 +41,8 @@ type run struct {
 	requests  []standin.Request
 	events    []usage.Event  // its own in the ledger, of which there should be one
 	result    harness.Result // empty if the launcher printed none
+	// stepFaults says how its record differs from its event and its requests.
+	stepFaults []string
 }
 
 func (r *run) id() string { return fmt.Sprintf("run-%d", r.number) }
@@ -80,6 +82,9 @@ func (r *run) play() {
 	r.requests = w.API.Requests()[r.earlier:]
 	r.events = slices.DeleteFunc(w.Ledger(), func(event usage.Event) bool { return event.RunID != r.id() })
 	_ = json.Unmarshal([]byte(r.process.Stdout()), &r.result) // a killed launcher prints none
+	if len(r.events) == 1 {
+		r.stepFaults = w.StepFaults(r.events[0], r.requests, r.process.Code() < 0)
+	}
 }
 
 func (r *run) answer(request standin.Request) (standin.Step, bool) {
