@@ -51,8 +51,8 @@ type observer struct {
 	synced   bool
 	session  string
 	turns    int
-	cost     runningCost // of the run
-	tool     runningTool
+	cost     runningCost                        // of the run
+	running  []runningTool                      // in the order in which they began
 	calls    int                                // of tools
 	latest   [rememberedCalls]provider.ToolCall // a ring, not yet masked
 	readings []provider.QuotaWindow
@@ -119,11 +119,13 @@ func (o *observer) Step(step provider.Step) {
 	switch {
 	case step.Kind == provider.ToolStep && step.End.IsZero():
 		o.noteTool(step.ID, step.Tool)
-	case step.Kind == provider.ToolStep && step.ID == o.tool.step:
-		o.tool = runningTool{}
+	case step.Kind == provider.ToolStep:
+		o.running = slices.DeleteFunc(o.running, func(tool runningTool) bool { return tool.step == step.ID })
 		if o.mayReport() { // or the tool would seem to run for all of the next call
 			o.report("")
 		}
+	case spend != record.Spend{} && len(o.running) > 0 && o.mayReport(): // a call's cost can come after its tool has begun
+		o.report("")
 	}
 }
 
@@ -135,10 +137,10 @@ func (o *observer) ToolCalled(call provider.ToolCall) {
 	step.End = step.Start
 	o.record.Step(step, record.Spend{})
 	o.noteTool(step.ID, call)
-	o.tool = runningTool{}
+	o.running = nil
 }
 
-// runningTool is the latest tool call, while it is open.
+// runningTool is a tool call that is open.
 type runningTool struct {
 	step string
 	call provider.ToolCall
@@ -158,7 +160,10 @@ func (c *runningCost) add(rows []usage.ModelUsage) {
 }
 
 func (o *observer) noteTool(step string, call provider.ToolCall) {
-	o.tool = runningTool{step, call}
+	if len(o.running) == rememberedCalls {
+		o.running = slices.Delete(o.running, 0, 1)
+	}
+	o.running = append(o.running, runningTool{step, call})
 	o.onTool()
 	o.latest[o.calls%rememberedCalls] = call
 	o.calls++
@@ -218,7 +223,8 @@ func (o *observer) mayReport() bool {
 func (o *observer) report(text string) {
 	event := liveEvent(CLIProgress, o.launch.Record)
 	event.SessionID, event.Turns, event.Text = o.session, o.turns, text
-	if call := o.tool.call; o.tool.step != "" {
+	if len(o.running) > 0 {
+		call := o.running[len(o.running)-1].call
 		event.Tool = plaintext.OneLine(o.secrets.Excerpt(call.Name, maxExcerpt))
 		event.ToolInput = plaintext.OneLine(o.secrets.Excerpt(call.Input, maxExcerpt))
 	}

@@ -129,55 +129,14 @@ func (r *Run) endWith(event *usage.Event) {
 		if attempt.End.IsZero() {
 			attempt.End = attempt.Start.Add(time.Duration(hop.DurationMs) * time.Millisecond)
 		}
-		attempt.addUpTo(hop.Usage, i)
+		if uncounted := attempt.addUpTo(hop.Usage, i); uncounted != (Spend{}) {
+			r.Notes = append(r.Notes, fmt.Sprintf("attempt %d: steps worth $%s show no spend, as the event was made from files that lack some of it",
+				i+1, uncounted.CostUSD.Decimal()))
+		}
 		clock = attempt.End
 	}
 }
 
 func (a *Attempt) describe(hop usage.Attempt) {
 	a.Hop, a.Provider, a.Model, a.Effort, a.Outcome, a.Reason = hop.Name, hop.Provider, hop.Model, hop.Effort, hop.Outcome, hop.Reason
-}
-
-// RestID is the ID of the step that holds what an attempt's event has of a model, and its other steps lack.
-func RestID(attempt int, model string) string { return fmt.Sprintf("%d.rest.%s", attempt+1, model) }
-
-// addUpTo makes the steps add up to the attempt's usage. Tokens that no step
-// has, such as those that a recovery found in the CLI's files, become one more.
-func (a *Attempt) addUpTo(rows []usage.ModelUsage, attempt int) {
-	var models []string
-	rest, isFree := map[string]Spend{}, map[string]bool{}
-	book := func(model string, spend Spend, sign int64) {
-		if _, known := rest[model]; !known {
-			models = append(models, model)
-		}
-		rest[model] = rest[model].add(spend, sign)
-	}
-	for _, row := range rows {
-		book(row.Model, SpendOf(row), 1)
-		isFree[row.Model] = row.CostUSD == 0
-	}
-	dearest := map[string]*Spend{}
-	for i := range a.Steps {
-		step := &a.Steps[i]
-		if step.Spend == nil {
-			continue
-		}
-		step.Spend = new(*step.Spend)
-		if isFree[step.Model] { // only its end showed that the server is the operator's own
-			step.CostUSD = 0
-		}
-		book(step.Model, *step.Spend, -1)
-		if dearest[step.Model] == nil || step.CostUSD > dearest[step.Model].CostUSD {
-			dearest[step.Model] = step.Spend
-		}
-	}
-	for _, model := range models {
-		switch spend := rest[model]; {
-		case spend == Spend{}:
-		case spend == Spend{CostUSD: spend.CostUSD} && dearest[model] != nil: // the event rounds once, and the steps each
-			dearest[model].CostUSD += spend.CostUSD
-		default:
-			a.Steps = append(a.Steps, Step{ID: RestID(attempt, model), Kind: provider.UnattributedStep, Start: a.End, End: a.End, Model: model, Spend: &spend})
-		}
-	}
 }

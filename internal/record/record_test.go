@@ -157,8 +157,9 @@ func TestARunWithNoRecordShowsItsEvent(t *testing.T) {
 
 func TestADamagedLineCostsOnlyItself(t *testing.T) {
 	s := newScene(t, "")
-	s.tool("one", "", false)
-	s.tool("two", "", false)
+	for i, words := range []string{"one", "two", "one"} {
+		s.Step(provider.Step{ID: strconv.Itoa(i), Kind: provider.CallStep, Start: time.Now(), End: time.Now(), Words: words}, Spend{})
+	}
 	s.end(t)
 	path := s.store.path("e", suffix)
 	damaged := strings.ReplaceAll(string(must(os.ReadFile(path))), `"one"`, `"one`)

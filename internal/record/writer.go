@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"os"
 	"strconv"
 	"time"
@@ -26,6 +27,8 @@ const (
 	MaxReplyBytes = 64 << 10
 
 	queueLength = 64
+	// gatherTime is the pause after a write. Steps that come in a flood then share one wake-up and one write.
+	gatherTime = 10 * time.Millisecond
 	// tailInterval is how often the latest steps are saved once detail is thinned.
 	tailInterval = time.Second
 )
@@ -37,13 +40,14 @@ type Writer struct {
 	eventID string
 	mask    plaintext.Masker
 	queue   chan news
+	hurry   chan struct{} // ends the pause
 	done    chan struct{}
 
 	// The goroutine's own, until done.
 	file    *os.File // nil if records are off, or the disk has failed
 	err     error
 	memory  *fold // nil unless asked for
-	unsaved []byte
+	unsaved bytes.Buffer
 	size    int
 	steps   int
 	attempt int
@@ -74,7 +78,8 @@ func (s *Store) Begin(options Options) *Writer {
 	if s.days == 0 && !options.InMemory {
 		return nil
 	}
-	w := &Writer{store: s, eventID: options.EventID, mask: options.Mask, queue: make(chan news, queueLength), done: make(chan struct{})}
+	w := &Writer{store: s, eventID: options.EventID, mask: options.Mask}
+	w.queue, w.hurry, w.done = make(chan news, queueLength), make(chan struct{}, 1), make(chan struct{})
 	if options.InMemory {
 		w.memory = &fold{}
 	}
@@ -93,6 +98,12 @@ func (w *Writer) enqueue(next news) {
 	select {
 	case w.queue <- next:
 	case <-w.done:
+	}
+	if next.isLast || len(w.queue) >= queueLength/2 {
+		select {
+		case w.hurry <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -144,18 +155,43 @@ func (w *Writer) work() {
 			tailDue = nil
 			w.saveTail()
 		case next := <-w.queue:
-			if next.isLast {
+			if isLast := w.takeQueue(next); isLast {
 				w.finish()
 				return
 			}
-			w.take(next)
-			if len(w.queue) == 0 || len(w.unsaved) > 32<<10 {
-				w.save()
-			}
+			w.save()
 			if tailDue == nil && w.thinner != nil {
 				tailDue = time.After(tailInterval)
 			}
+			w.gather()
 		}
+	}
+}
+
+// takeQueue takes next and what waits behind it. A step that closes as soon as it has opened needs only one line.
+func (w *Writer) takeQueue(next news) (isLast bool) {
+	for range len(w.queue) {
+		after := <-w.queue
+		if next.isLast {
+			return true
+		}
+		if closesAtOnce := next.entry == nil && next.step.End.IsZero() && next.step.ID == after.step.ID; !closesAtOnce {
+			w.take(next)
+		}
+		if next = after; w.unsaved.Len() > 32<<10 {
+			w.save()
+		}
+	}
+	if !next.isLast {
+		w.take(next)
+	}
+	return next.isLast
+}
+
+func (w *Writer) gather() {
+	select {
+	case <-w.hurry:
+	case <-time.After(gatherTime):
 	}
 }
 
@@ -241,21 +277,21 @@ func (w *Writer) add(e entry) {
 	if w.memory != nil {
 		w.memory.apply(e)
 	}
-	line, _ := state.EncodeLine(e) // only a time beyond the year 9999 fails, and costs its step
-	w.size += len(line)
-	w.unsaved = append(w.unsaved, line...)
+	before := w.unsaved.Len()
+	_ = state.AppendLine(&w.unsaved, &e) // only a time beyond the year 9999 fails, and costs its step
+	w.size += w.unsaved.Len() - before
 }
 
 // save gives up the whole record if the disk fails, as the event may need its room.
 func (w *Writer) save() {
-	if w.file != nil && len(w.unsaved) > 0 {
-		if _, w.err = w.file.Write(w.unsaved); w.err != nil {
+	if w.file != nil && w.unsaved.Len() > 0 {
+		if _, w.err = w.file.Write(w.unsaved.Bytes()); w.err != nil {
 			_ = w.file.Close()
 			w.file = nil
 			w.store.Drop(w.eventID)
 		}
 	}
-	w.unsaved = w.unsaved[:0]
+	w.unsaved.Reset()
 }
 
 // saveTail lets a follower, or a reader after a kill, see the steps that are not yet in the record.
@@ -263,12 +299,11 @@ func (w *Writer) saveTail() {
 	if w.file == nil || w.thinner == nil || !w.thinner.changed {
 		return
 	}
-	var text []byte
+	var text bytes.Buffer
 	for _, e := range w.thinner.steps(w.masked) {
-		line, _ := state.EncodeLine(e)
-		text = append(text, line...)
+		_ = state.AppendLine(&text, &e)
 	}
-	_ = disk.Replace(w.store.path(w.eventID, tailSuffix), text, false) // the attempt's end writes them again
+	_ = disk.Replace(w.store.path(w.eventID, tailSuffix), text.Bytes(), false) // the attempt's end writes them again
 }
 
 func (w *Writer) endThinning() {

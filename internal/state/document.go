@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -152,6 +153,17 @@ func fileName(key string) string {
 
 // EncodeLine returns a value as one line of JSON, as the directory's files hold it.
 func EncodeLine(value any) ([]byte, error) {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	return append(text, '\n'), err
+	var line bytes.Buffer
+	err := AppendLine(&line, value)
+	return line.Bytes(), err
+}
+
+// AppendLine is EncodeLine into a buffer, which an error leaves as it was.
+func AppendLine(lines *bytes.Buffer, value any) error {
+	size := lines.Len()
+	if err := json.MarshalWrite(lines, value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		lines.Truncate(size)
+		return err
+	}
+	return lines.WriteByte('\n')
 }

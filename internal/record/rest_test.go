@@ -1,0 +1,29 @@
+package record
+
+import (
+	"testing"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+func TestSpendThatARecoveredEventLacksLeavesNoNegativeRest(t *testing.T) {
+	s := newScene(t, "")
+	s.call(100)
+	s.play(provider.Step{Kind: provider.CallStep, Failed: true, Usage: usage.Call{Model: "m"}}, Spend{InputTokens: 7, CostUSD: 50})
+	s.call(200)
+	s.call(300)
+	expect(t, "closing", s.Close(), nil)
+
+	// The CLI's files have neither the response that broke off nor the last one.
+	run := must(s.store.Read("e", eventOf(Spend{InputTokens: 20, OutputTokens: 5, CostUSD: 330})))
+
+	var spends []Spend
+	for _, step := range run.Attempts[0].Steps {
+		spends = append(spends, step.Spent())
+	}
+	expect(t, "spends", spends, []Spend{
+		{InputTokens: 10, OutputTokens: 1, CostUSD: 100}, {}, {InputTokens: 10, OutputTokens: 1, CostUSD: 200}, {}, {OutputTokens: 3, CostUSD: 30},
+	})
+	expect(t, "notes", run.Notes, []string{"attempt 1: steps worth $0.00000035 show no spend, as the event was made from files that lack some of it"})
+}
