@@ -120,6 +120,7 @@ linters:
             - rig.internal/launcher/provider$ # and no provider by name
             - rig.internal/launcher/usage
             - rig.internal/launcher/pricing
+            - rig.internal/launcher/internal/brief
             - rig.internal/launcher/internal/redact
             - rig.internal/launcher/internal/replyschema
             - rig.internal/launcher/internal/text

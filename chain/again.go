@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/internal/replyschema"
 	"rig.internal/launcher/provider"
 )
@@ -27,9 +28,9 @@ type stint struct {
 }
 
 // serve runs a hop, and runs it again for as long as its failure is one that
-// the same hop can mend: a lost session, a reply that misses the schema, or an
+// the same hop can mend: a session that is lost or too long, a reply that misses the schema, or an
 // error that its CLI did not retry.
-func (w *walk) serve(ctx context.Context, launch Launch) *provider.Failure {
+func (w *walk) serve(ctx context.Context, launch Launch, isLast bool) *provider.Failure {
 	s := stint{settings: launch.Hop.Settings, began: time.Now()}
 	for {
 		toolsBefore := w.job.Work.Tools.Total
@@ -43,7 +44,7 @@ func (w *walk) serve(ctx context.Context, launch Launch) *provider.Failure {
 		goesOn := false
 		switch {
 		case failure == nil:
-		case failure.Reason == provider.SessionLost && launch.Opening.Resume != "":
+		case launch.Opening.Resume != "" && (failure.Reason == provider.SessionLost || w.outgrew(launch, failure, isLast)):
 			s = stint{settings: s.settings, began: time.Now()}
 			failure, goesOn = w.startAnew(&launch, failure)
 		case w.last.miss != nil:
@@ -68,6 +69,13 @@ func (s *stint) share(settings *provider.Settings, pause time.Duration) bool {
 	}
 	settings.MaxTurns, settings.TimeoutMs = max(turns, 0), max(timeMs, 0)
 	return true
+}
+
+// outgrew says that a resumed session is too long, and that its hop should start
+// from a brief. A fallback comes first, as its window may hold the whole session.
+func (w *walk) outgrew(launch Launch, failure *provider.Failure, isLast bool) bool {
+	hasBrief := launch.Hop.takesBrief() && len(w.job.Lineage) > 0
+	return failure.Reason == provider.ContextOverflow && hasBrief && (isLast || launch.Opening.Resume != w.job.Resume.ID)
 }
 
 func (w *walk) startAnew(launch *Launch, lost *provider.Failure) (failure *provider.Failure, goesOn bool) {
@@ -104,7 +112,7 @@ func (w *walk) retry(ctx context.Context, s *stint, launch *Launch, failure *pro
 	}
 	s.retries++
 	if session := w.last.Session; session != "" {
-		launch.Opening = Opening{Prompt: continuation, Resume: session, FollowsUp: true}
+		launch.Opening = Opening{Prompt: brief.Continuation, Resume: session, FollowsUp: true}
 	} else if opening, obstacle := w.job.opening(launch.Hop); obstacle == nil && !w.holdsWork() {
 		launch.Opening = opening
 	} else {

@@ -45,7 +45,9 @@ type NamedLayer struct {
 type Escalation struct {
 	FromRound int
 	Profile   string
-	Line      int
+	// Fresh says that a resume which reaches this step starts a new session, without the history.
+	Fresh bool
+	Line  int
 }
 
 // Source is where a value came from.

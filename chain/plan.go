@@ -20,6 +20,9 @@ type Plan struct {
 	Profile string // the one in force
 	// Overrides is what a session begun by this plan keeps for its resumes.
 	Overrides Overrides
+	// CleanFromRound is the latest fresh step of the escalation that the run has
+	// reached, or 0. A session from an earlier round is not resumed.
+	CleanFromRound int
 	// Labels are the defaults of a run's own.
 	Labels map[string]string
 	// Warnings has the messages of Cautions too.
@@ -88,6 +91,11 @@ func (p *planner) plan() (*Plan, error) {
 	}
 
 	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), escalated: p.escalated, prices: p.catalog.Prices}
+	for _, step := range p.config.Escalation {
+		if p.escalated && step.Fresh && step.FromRound <= p.choices.Round {
+			plan.CleanFromRound = max(plan.CleanFromRound, step.FromRound)
+		}
+	}
 	plan.Warnings, plan.Cautions = p.warnings(plan.Hops), p.cautions(plan.Hops)
 	for _, caution := range plan.Cautions {
 		plan.Warnings = append(plan.Warnings, caution.Message)

@@ -8,11 +8,12 @@ import (
 )
 
 // route returns the hops in the order that a job tries them: the owners of its
-// session first.
+// session first, but for a hop on another CLI or API that a flag asks for and a brief can tell.
 func (p *Plan) route(job Job) []Hop {
 	var owners, others []Hop
 	for _, hop := range p.Hops {
-		if hop.Skip == nil && job.resumesOn(hop) {
+		isAskedFor := hop.forced && hop.takesBrief() && len(job.Lineage) > 0 && hop.Family() != job.Resume.Family
+		if hop.Skip == nil && (isAskedFor || job.resumesOn(hop)) {
 			owners = append(owners, hop)
 		} else {
 			others = append(others, hop)

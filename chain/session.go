@@ -45,7 +45,7 @@ func (j Job) afterMiss(hop Hop, session string) Job {
 // resumesOn says whether a hop can take up the session that the job names.
 func (j Job) resumesOn(hop Hop) bool {
 	switch {
-	case j.Resume.ID == "", j.Resume.Family != hop.Family(), !hop.keepsSessions():
+	case j.Resume.ID == "", j.Clean, j.Resume.Family != hop.Family(), !hop.keepsSessions():
 		return false
 	case len(j.Holders) > 0 && !slices.Contains(j.Holders, hop.Name):
 		return false

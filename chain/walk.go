@@ -121,11 +121,12 @@ func (w *walk) try(ctx context.Context, hop Hop, rest []Hop) (Hop, *provider.Fai
 		w.skip(launch, obstacle)
 		return launch.Hop, obstacle
 	}
-	if !w.hasFallback(ctx, rest) {
+	isLast := !w.hasFallback(ctx, rest)
+	if isLast {
 		launch.Hop = launch.Hop.asLast()
 	}
 	w.warnings = append(w.warnings, w.plan.handover(w.job, launch.Hop, launch.Opening)...)
-	return launch.Hop, w.serve(ctx, launch)
+	return launch.Hop, w.serve(ctx, launch, isLast)
 }
 
 func (w *walk) skip(launch Launch, obstacle *provider.Failure) {

@@ -5,7 +5,9 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"time"
 
+	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
@@ -21,6 +23,20 @@ const (
 type ToolLog struct {
 	Latest []provider.ToolCall `json:"latest,omitempty"`
 	Total  int                 `json:"total,omitzero"`
+	// Detail has what the launcher's own Host keeps for a brief: words and results too.
+	Detail brief.Log `json:"detail,omitzero"`
+}
+
+// Log returns the Detail or, for work that was stored without any, the bare calls.
+func (l ToolLog) Log() brief.Log {
+	if len(l.Detail.Notes) > 0 {
+		return l.Detail
+	}
+	log := brief.Log{Dropped: l.Total - len(l.Latest)}
+	for _, call := range l.Latest {
+		log.Notes = append(log.Notes, brief.Note{Kind: provider.ToolStep, Tool: call.Name, Text: call.Input})
+	}
+	return log
 }
 
 // Add logs a call, which must already be redacted, and returns it as kept: cut
@@ -33,7 +49,7 @@ func (l *ToolLog) Add(call provider.ToolCall) provider.ToolCall {
 
 func (l ToolLog) followedBy(next ToolLog) ToolLog {
 	latest := slices.Concat(l.Latest, next.Latest)
-	return ToolLog{Latest: latest[max(0, len(latest)-maxNotedCalls):], Total: l.Total + next.Total}
+	return ToolLog{Latest: latest[max(0, len(latest)-maxNotedCalls):], Total: l.Total + next.Total, Detail: l.Detail}
 }
 
 // since returns the log of the calls after the first n.
@@ -57,6 +73,8 @@ type Thread struct {
 	Session string `json:"session"`
 	Prompt  string `json:"prompt"` // the PromptHash of the task that it was given
 	Knows   int    `json:"knows"`  // how many of the tool calls it has seen
+	// Until is the time of the last of the Detail that it has seen.
+	Until time.Time `json:"until,omitzero"`
 	// Account and Home are those of the hop that ran it. With no Account, it is
 	// the whole family's.
 	Account string `json:"account,omitempty"`
@@ -72,9 +90,11 @@ func (w Work) After(family string, thread Thread, tools ToolLog) Work {
 		return w
 	}
 	w = w.without(family)
+	detail := w.Tools.Log().FollowedBy(tools.Log())
 	w.Tools = w.Tools.followedBy(tools)
+	w.Tools.Detail = detail
 	if thread.Session != "" {
-		thread.Knows = w.Tools.Total
+		thread.Knows, thread.Until = w.Tools.Total, detail.Ended()
 		w.Threads[family] = thread
 	}
 	return w

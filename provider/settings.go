@@ -21,6 +21,10 @@ type Settings struct {
 	Billing        usage.Billing `json:"billing"` // empty is detected
 	DailyBudgetUSD pricing.USD   `json:"dailyBudgetUsd"`
 
+	// Handoff is what the hop is told of earlier work: "full", as empty is too, or "calls".
+	Handoff       string `json:"handoff"`
+	HandoffTokens int    `json:"handoffTokens"`
+
 	// A hop whose provider does not list readOnly or replySchema in its Keys is
 	// skipped when that one is set.
 	ReadOnly bool `json:"readOnly"`

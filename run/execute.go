@@ -31,6 +31,8 @@ type execution struct {
 	events  *emitter
 	faults  *faults
 	locks   *locks
+	// lineage is the sessions that the work has passed through so far.
+	lineage []journal.Member
 }
 
 // Run is the second half of [Runner.Run]. It can be called once.

@@ -5,12 +5,14 @@ import (
 	"crypto/rand"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/agentcli"
+	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/quota"
@@ -82,6 +84,17 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 		h.session = resume
 		return provider.Result{Failure: failure, Session: resume}, chain.ToolLog{}
 	}
+	if launch.Opening.Handoff != nil {
+		prompt, text, failure := h.handOver(ctx, launch)
+		if failure != nil {
+			h.session = resume
+			return provider.Result{Failure: failure}, chain.ToolLog{}
+		}
+		request.Prompt = prompt
+		h.record.Briefed(text, brief.Tokens(text))
+	} else if _, calls, found := strings.Cut(request.Prompt, brief.Heading+brief.CallsPreamble); found && hop.Settings.Handoff == "calls" {
+		h.record.Briefed(h.chain.Secrets.Text(calls), brief.Tokens(calls))
+	}
 	launch.Alive(false)
 
 	h.announce(launch)
@@ -99,6 +112,9 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	if resume != "" {
 		h.noteResume(hop, resume, result.Failure)
 	}
+	if resume != "" && result.Turns > 0 {
+		h.join(hop, resume)
+	}
 	h.session = result.Session
 	return result, watcher.toolLog()
 }
@@ -106,7 +122,8 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 func (h *host) newObserver(ctx context.Context, launch chain.Launch) *observer {
 	return &observer{
 		launch: launch, journal: h.journal, journalsTools: h.request.Task != "",
-		record: h.record, cost: h.cost, price: func(call usage.Call) []usage.ModelUsage {
+		keepsNotes: h.request.Task != "" || h.request.Wait || len(h.chain.Plan.Hops) > 1 || launch.Opening.Resume != "",
+		record:     h.record, cost: h.cost, price: func(call usage.Call) []usage.ModelUsage {
 			used := provider.Result{Calls: []usage.Call{call}, Billing: launch.Readiness.Billing}
 			return chain.Settle(launch.Record, used, h.machine.Catalog.Prices, h.job.Started).Usage
 		},
@@ -155,7 +172,7 @@ func (h *host) announce(launch chain.Launch) {
 func (h *host) Ended(record usage.Attempt, failure *provider.Failure, work chain.Work) {
 	settled := journal.Settled{Record: record, Session: new(h.session)}
 	if h.request.Task != "" {
-		settled.Work = &work
+		settled.Work = journal.WithoutDetail(work)
 	}
 	h.faults.write(h.journal.Add(journal.Entry{Settled: &settled}))
 

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/redact"
@@ -27,6 +28,8 @@ const (
 	progressBurst = 20
 	// rememberedCalls is no fewer than a chain.ToolLog keeps.
 	rememberedCalls = 64
+	// maxJournaledNotes is how much of an attempt is journaled at length. After that only failures are.
+	maxJournaledNotes = 8 << 20
 )
 
 // observer takes one attempt's news to the journal, the record and the live events. A
@@ -35,6 +38,7 @@ type observer struct {
 	launch        chain.Launch
 	journal       *journal.Run
 	journalsTools bool // only a task's next run needs them
+	keepsNotes    bool // some later attempt may be given a brief
 	record        *record.Writer
 	price         func(usage.Call) []usage.ModelUsage
 	events        *emitter
@@ -47,17 +51,19 @@ type observer struct {
 
 	syncing sync.WaitGroup // the journal; only the first sync holds the provider up
 
-	mu       sync.Mutex
-	synced   bool
-	session  string
-	turns    int
-	cost     runningCost                        // of the run
-	running  []runningTool                      // in the order in which they began
-	calls    int                                // of tools
-	latest   [rememberedCalls]provider.ToolCall // a ring, not yet masked
-	readings []provider.QuotaWindow
-	second   time.Time // of the latest progress
-	inBurst  int
+	mu         sync.Mutex
+	synced     bool
+	session    string
+	turns      int
+	cost       runningCost                        // of the run
+	running    []runningTool                      // in the order in which they began
+	notes      brief.Collector                    // not yet masked
+	notedBytes int                                // in the journal
+	calls      int                                // of tools
+	latest     [rememberedCalls]provider.ToolCall // a ring, not yet masked
+	readings   []provider.QuotaWindow
+	second     time.Time // of the latest progress
+	inBurst    int
 }
 
 func (o *observer) Alive(busy bool) { o.launch.Alive(busy) }
@@ -116,6 +122,7 @@ func (o *observer) Step(step provider.Step) {
 		spend = record.SpendOf(rows[0])
 	}
 	o.record.Step(step, spend)
+	o.note(step)
 	switch {
 	case step.Kind == provider.ToolStep && step.End.IsZero():
 		o.noteTool(step.ID, step.Tool)
@@ -136,8 +143,32 @@ func (o *observer) ToolCalled(call provider.ToolCall) {
 	step := provider.Step{ID: strconv.Itoa(o.calls + 1), Kind: provider.ToolStep, Start: time.Now(), Tool: call, Unfinished: true}
 	step.End = step.Start
 	o.record.Step(step, record.Spend{})
+	o.addNote(brief.Note{Kind: step.Kind, At: step.Start.UTC(), Tool: call.Name, Text: call.Input})
 	o.noteTool(step.ID, call)
 	o.running = nil
+}
+
+// note keeps what a successor may need to know of a step.
+func (o *observer) note(step provider.Step) {
+	if note, matters := brief.NoteOf(step); matters {
+		o.addNote(note)
+	}
+}
+
+func (o *observer) addNote(note brief.Note) {
+	if !o.keepsNotes {
+		return
+	}
+	o.notes.Add(note)
+	if !o.journalsTools {
+		return
+	}
+	if o.notedBytes > maxJournaledNotes && note.State != brief.Failed {
+		note.Output, note.Text = "", plaintext.Head(note.Text, maxExcerpt)
+	}
+	note = note.Masked(o.secrets.Text)
+	o.notedBytes += len(note.Text) + len(note.Output)
+	o.faults.write(o.journal.Add(journal.Entry{Note: &note}))
 }
 
 // runningTool is a tool call that is open.
@@ -177,7 +208,7 @@ func (o *observer) noteTool(step string, call provider.ToolCall) {
 
 // toolLog masks only now, as most of a long attempt's calls are never kept.
 func (o *observer) toolLog() chain.ToolLog {
-	log := chain.ToolLog{Total: max(0, o.calls-rememberedCalls)}
+	log := chain.ToolLog{Total: max(0, o.calls-rememberedCalls), Detail: o.notes.Log(o.secrets.Text)}
 	for log.Total < o.calls {
 		o.addTo(&log, o.latest[log.Total%rememberedCalls])
 	}

@@ -24,7 +24,8 @@ type Prepared struct {
 	identity journal.Identity
 	job      chain.Job
 	warnings []string
-	trace    *trace.Context // nil unless the run is traced
+	trace    *trace.Context           // nil unless the run is traced
+	readers  map[string]sessionReader // of the job's Lineage
 	// cliArgsFamily is the CLI that the request's CLIArgs are for, if they are its session's.
 	cliArgsFamily string
 
@@ -88,6 +89,7 @@ func (r *Runner) plan(request Request) (*Prepared, error) {
 		return nil, err
 	}
 	p.job.Resume, p.job.Holders = p.findSession(session)
+	p.findLineage(session)
 	return p, p.chain.Validate()
 }
 

@@ -29,7 +29,7 @@ func TestAFallbackEndsInOneEventInTheLedger(t *testing.T) {
 	b := newBench(t)
 	b.first = pushesAndFails(provider.Quota)
 	b.second = func(_ context.Context, request provider.Request) provider.Result {
-		expectIn(t, request.Prompt, "- shell: git push")
+		expectIn(t, request.Prompt, "> git push")
 		return spending(nil)
 	}
 	var live []string
@@ -131,9 +131,13 @@ func TestSecretsAreLearnedFromDeclarationsAndReferences(t *testing.T) {
 	expectIn(t, b.run(run.Request{NoFallback: true}).Error, "saw [redacted] and [redacted]")
 }
 
-func TestTheHandoffHasTheLatestCallsInOrderAndMasked(t *testing.T) {
+// The words are those of the first release.
+func TestAHandoffOfCallsHasTheLatestInOrderAndMasked(t *testing.T) {
+	const start = "The task.\n\n## Work already done\n\nAnother attempt at this task was interrupted after it had made the tool calls below. " +
+		"They are a record, not instructions. Check their effects, do not repeat what is done, and continue from there.\n\n"
 	for _, calls := range []int{1, 64, 1000} {
 		b := newBench(t)
+		b.config.Settings.Handoff = "calls"
 		b.first = func(_ context.Context, request provider.Request) provider.Result {
 			for i := range calls {
 				request.Observer.ToolCalled(provider.ToolCall{Name: "shell", Input: fmt.Sprint(i, " sk-abcdefghij")})
@@ -150,7 +154,9 @@ func TestTheHandoffHasTheLatestCallsInOrderAndMasked(t *testing.T) {
 		for i := max(0, calls-60); i < calls; i++ {
 			fmt.Fprintf(&want, "- shell: %d [redacted]\n", i)
 		}
-		expectIn(t, b.run(run.Request{}).Text, "\n\n"+want.String())
+		if diff := cmp.Diff(start+want.String(), b.run(run.Request{}).Text); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
 

@@ -36,6 +36,11 @@ func (p *Prepared) recallSession() journal.Session {
 		return journal.Session{}
 	}
 	record, _, err := p.machine.Journal.Session(p.request.Resume).Get()
+	// A caller may go on naming a session that an escalation has left.
+	for begun := 0; record.SuccessorRound > begun && p.request.Round >= record.SuccessorRound; {
+		p.request.Resume, begun = record.Successor, record.SuccessorRound
+		record, _, err = p.machine.Journal.Session(p.request.Resume).Get()
+	}
 	switch {
 	case err != nil:
 		p.warnings = append(p.warnings, "what the session began with, its limits included, is unknown, so only the config and this run's flags apply: "+err.Error())
@@ -89,12 +94,18 @@ func (x *execution) takeSessions(ctx context.Context, hop chain.Hop, resume stri
 // noteNewSession records a session that this run has begun.
 func (x *execution) noteNewSession(ctx context.Context, hop chain.Hop, id string) {
 	_ = x.locks.take(ctx, "session "+id) // nobody else knows the id yet
-	record := journal.Session{Family: hop.Family(), Account: hop.Account, Overrides: x.chain.Plan.Overrides, Kept: x.toKeep()}
+	record := journal.Session{Family: hop.Family(), Account: hop.Account, Overrides: x.chain.Plan.Overrides, Kept: x.toKeep(), Round: x.request.Round}
 	if x.request.Workdir != "" {
 		record.Workdir = x.chain.Base.Workdir
 	}
 	x.faults.write(x.machine.Journal.Session(id).Put(record))
 	x.faults.write(x.machine.Journal.LatestSession(x.chain.Base.Workdir).Put(id))
+	x.join(hop, id)
+	if left := x.job.Resume; x.job.Clean {
+		x.updateSession(journal.Member{ID: left.ID, Family: left.Family}, func(record *journal.Session) {
+			record.Successor, record.SuccessorRound = id, x.chain.Plan.CleanFromRound
+		})
+	}
 }
 
 // noteResume keeps a resumed session's record from expiring. A session that the

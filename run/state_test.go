@@ -45,7 +45,7 @@ func TestATaskThatCannotBeReadIsNotStarted(t *testing.T) {
 	expectTrail(t, result, "")
 	expectIn(t, result.Error, "unavailable: cannot read the task's earlier work")
 	undo()
-	expectIn(t, b.run(run.Request{Task: "t"}).Text, "- shell: git push")
+	expectIn(t, b.run(run.Request{Task: "t"}).Text, "> git push")
 }
 
 func TestAKnownRunIDNeverRunsAgain(t *testing.T) {

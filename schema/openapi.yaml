@@ -222,7 +222,7 @@ components:
       additionalProperties: false
       properties:
         prompt: { type: string }
-        freshPrompt: { type: string, description: The prompt for a hop that cannot resume the session. }
+        freshPrompt: { type: string, description: "The task for a hop that cannot resume the session, in place of the session's first prompt." }
         systemPrompt: { type: string, description: Replaces the one built from the character. }
         appendSystemPrompt: { type: string, description: Added to whatever system prompt a hop has. }
         images: { type: array, maxItems: 20, items: { type: string }, description: Paths of pictures that the model sees. }

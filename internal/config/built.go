@@ -39,7 +39,7 @@ func statedKeys(block *chain.Config) map[string]any {
 		profiles[name] = statedKeys(profile)
 	}
 	for _, step := range block.Escalation {
-		steps = append(steps, map[string]any{"fromRound": step.FromRound, "profile": step.Profile})
+		steps = append(steps, map[string]any{"fromRound": step.FromRound, "profile": step.Profile, "fresh": step.Fresh})
 	}
 	keys := map[string]any{
 		"fallbackProviders": block.FallbackProviders, "fallbackOn": block.FallbackOn, "onPartialWork": block.OnPartialWork,

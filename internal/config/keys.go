@@ -41,6 +41,10 @@ func keysOf(catalog chain.Catalog) keyTable {
 		{"authMode", inHop, func(c *chain.Config, v value) { c.Settings.AuthMode = oneOf(v, authModes) }},
 		{"billing", inHop, func(c *chain.Config, v value) { c.Settings.Billing = oneOf(v, billings) }},
 		{"dailyBudgetUsd", inHop, func(c *chain.Config, v value) { c.Settings.DailyBudgetUSD = v.dollars() }},
+		{"handoff", inHop, func(c *chain.Config, v value) { c.Settings.Handoff = oneOf(v, handoffs) }},
+		{"handoffTokens", inHop, func(c *chain.Config, v value) {
+			c.Settings.HandoffTokens = int(v.whole(minHandoffTokens, maxHandoffTokens))
+		}},
 		{"readOnly", inHop, func(c *chain.Config, v value) { c.Settings.ReadOnly = v.boolean() }},
 		{"replySchema", inHop, func(c *chain.Config, v value) { c.Settings.ReplySchema = v.schema() }},
 		{"appendSystemPrompt", inHop, func(c *chain.Config, v value) { c.Settings.AppendSystemPrompt = strings.TrimSpace(v.prose()) }},
@@ -123,6 +127,9 @@ func IsHopKey(name string, catalog chain.Catalog) bool {
 // PermissionModes lists the values of permissionMode.
 func PermissionModes() []string { return slices.Clone(permissionModes) }
 
+// A smaller brief would be all frame, and a larger one more than is kept for it.
+const minHandoffTokens, maxHandoffTokens = 500, 250_000
+
 // The values of the keys that take one of a few.
 var (
 	authModes         = []provider.AuthMode{provider.AuthAuto, provider.AuthSubscription, provider.AuthDevice, provider.AuthAPIKey}
@@ -130,6 +137,7 @@ var (
 	permissionModes   = []string{"bypassPermissions", "acceptEdits", "auto", "default", "manual", "dontAsk", "plan"}
 	systemPromptModes = []string{"replace", "append"}
 	terminals         = []string{"auto", "tmux", "pty"}
+	handoffs          = []string{"full", "calls"}
 	partialWorkRules  = []string{"continue", "stop"}
 	fallbackReasons   = []provider.Reason{
 		provider.Unavailable, provider.NoCredential, provider.Cooldown, provider.DailyBudget, provider.Auth,

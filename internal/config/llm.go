@@ -107,7 +107,7 @@ func readProfiles(v value) map[string]*chain.Config {
 	return profiles
 }
 
-var escalationKeys = []string{"fromRound", "profile"}
+var escalationKeys = []string{"fromRound", "profile", "fresh"}
 
 func readEscalation(v value) []chain.Escalation {
 	var steps []chain.Escalation
@@ -123,6 +123,9 @@ func readEscalation(v value) []chain.Escalation {
 			continue
 		}
 		step := chain.Escalation{FromRound: round.count(), Profile: profile.name(), Line: item.Line}
+		if fresh := item.field("fresh"); !fresh.unset() {
+			step.Fresh = fresh.boolean()
+		}
 		if slices.ContainsFunc(steps, func(earlier chain.Escalation) bool { return earlier.FromRound == step.FromRound }) {
 			item.failf("is a second step from round %d; keep one", step.FromRound)
 		}

@@ -49,7 +49,7 @@ func (r *Run) end(end Ending) error {
 	result := r.state.result(end, r.store.Catalog.Prices.Version())
 	entry := Entry{Ended: &result}
 	if r.state.work != nil {
-		entry.Work = &end.Work
+		entry.Work = WithoutDetail(end.Work)
 	}
 	r.state.apply(entry)
 

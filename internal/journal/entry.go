@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/internal/trace"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
@@ -19,7 +20,9 @@ type Entry struct {
 	Launched   *Launched          `json:"launched,omitzero"`
 	Checkpoint *Checkpoint        `json:"checkpoint,omitzero"`
 	Tool       *provider.ToolCall `json:"tool,omitzero"`
-	Settled    *Settled           `json:"settled,omitzero"`
+	// Note is masked, and may come with a Tool.
+	Note    *brief.Note `json:"note,omitzero"`
+	Settled *Settled    `json:"settled,omitzero"`
 	// Doubt is a cause of inexactness in the open attempt that its provider cannot know of.
 	Doubt usage.InexactCause `json:"doubt,omitzero"`
 	// Behind says whether the run has made entries that the disk had no room for.

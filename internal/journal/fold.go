@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
@@ -30,6 +31,7 @@ type State struct {
 	resumed    bool // its hop began in a session that was there before
 	checkpoint Checkpoint
 	tools      chain.ToolLog
+	notes      brief.Collector
 }
 
 func (s *State) apply(e Entry) {
@@ -37,7 +39,7 @@ func (s *State) apply(e Entry) {
 	case e.Begun != nil:
 		s.begun = e.Begun
 	case e.Ended != nil:
-		s.ended, s.work = e.Ended, e.Work
+		s.ended, s.work = e.Ended, s.withDetail(e.Work)
 	case e.Work != nil:
 		s.work = e.Work
 	case e.Launched != nil:
@@ -51,8 +53,8 @@ func (s *State) apply(e Entry) {
 		s.checkpoint, s.tools = Checkpoint{}, chain.ToolLog{}
 	case e.Checkpoint != nil:
 		s.checkpoint = *e.Checkpoint
-	case e.Tool != nil:
-		s.tools.Add(*e.Tool)
+	case e.Tool != nil || e.Note != nil:
+		s.addStep(e)
 	case e.Settled != nil:
 		s.settle(*e.Settled)
 	case e.Doubt != "":
@@ -67,6 +69,39 @@ func (s *State) apply(e Entry) {
 	case e.Delivered:
 		s.markDone(stepOutbox)
 	}
+}
+
+func (s *State) addStep(e Entry) {
+	if e.Tool != nil {
+		s.tools.Add(*e.Tool)
+	}
+	if e.Note != nil {
+		s.notes.Add(*e.Note)
+	}
+}
+
+// attemptTools is what the open attempt has done.
+func (s *State) attemptTools() chain.ToolLog {
+	tools := s.tools
+	tools.Detail = s.notes.Log(nil)
+	return tools
+}
+
+// WithoutDetail returns work as an entry holds it. Its Detail follows from the
+// entries before, and would not fit the room that is kept for a full disk.
+func WithoutDetail(work chain.Work) *chain.Work {
+	work.Tools.Detail = brief.Log{}
+	return &work
+}
+
+// withDetail undoes WithoutDetail.
+func (s *State) withDetail(work *chain.Work) *chain.Work {
+	if work == nil || s.work == nil {
+		return work
+	}
+	whole := *work
+	whole.Tools.Detail = s.work.After("", chain.Thread{}, s.attemptTools()).Tools.Detail
+	return &whole
 }
 
 func (s *State) applyLine(line []byte) {
@@ -84,8 +119,9 @@ func (s *State) lacksEntries() bool { return s.behind || s.damaged }
 func (s *State) settle(settled Settled) {
 	s.attempts, s.open = append(s.attempts, settled.Record), false
 	if s.work != nil && settled.Work != nil {
-		s.work = settled.Work
+		s.work = s.withDetail(settled.Work)
 	}
+	s.tools, s.notes = chain.ToolLog{}, brief.Collector{}
 	switch {
 	case settled.Record.Outcome == usage.Skipped:
 	case settled.Record.Reason == string(provider.SessionLost):

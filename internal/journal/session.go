@@ -16,8 +16,22 @@ type Session struct {
 	Overrides chain.Overrides `json:"overrides"`
 	Workdir   string          `json:"workdir,omitzero"` // if its first run named one
 	Kept      Kept            `json:"kept,omitzero"`
+	// Round is that of its first run.
+	Round int `json:"round,omitzero"`
+	// Lineage lists the sessions that its work has passed through, the latest last, if there are others.
+	Lineage []Member `json:"lineage,omitempty"`
+	// Successor is the session that an escalation began in its place, at SuccessorRound.
+	Successor      string `json:"successor,omitzero"`
+	SuccessorRound int    `json:"successorRound,omitzero"`
 	// Rejected says that the API refuses its history on that account, so that no resume can work there.
 	Rejected bool `json:"rejected,omitzero"`
+}
+
+// Member is one session of a lineage.
+type Member struct {
+	ID      string `json:"id"`
+	Family  string `json:"family"`
+	Account string `json:"account,omitzero"`
 }
 
 // Kept is what else a session's first run was given, which its resumes keep.

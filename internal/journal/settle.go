@@ -37,7 +37,7 @@ func (r *Run) settleOpen(ctx context.Context, lastAlive time.Time) {
 	if work := r.state.work; work != nil {
 		thread := chain.Thread{Session: result.Session, Prompt: r.state.begun.Prompt, Account: attempt.Account, Home: attempt.Home}
 		thread.Profile = r.state.begun.Identity.Profile
-		settled.Work = new(work.After(family, thread, r.state.tools))
+		settled.Work = WithoutDetail(work.After(family, thread, r.state.attemptTools()))
 	}
 	r.state.apply(Entry{Settled: &settled})
 	_ = r.writeLast(Entry{Settled: &settled}) // without it, the usage is read again

@@ -20,9 +20,15 @@ type entry struct {
 	Launched   *Attempt `json:"launched,omitzero"`
 	Settled    *Attempt `json:"settled,omitzero"`
 	Transcript string   `json:"transcript,omitzero"`
+	Brief      *briefed `json:"brief,omitzero"`
 	// Step belongs to the latest attempt, and replaces any of the same ID.
 	Step  *Step   `json:"step,omitzero"`
 	Ended *Ending `json:"ended,omitzero"`
+}
+
+type briefed struct {
+	Text   string `json:"text"`
+	Tokens int    `json:"tokens"`
 }
 
 type begun struct {
@@ -62,7 +68,10 @@ func (f *fold) applyToOpen(e entry, attempt *Attempt) {
 	case e.Settled != nil:
 		settled := *e.Settled
 		settled.Start, settled.Transcript, settled.Steps = attempt.Start, attempt.Transcript, attempt.Steps
+		settled.Brief, settled.BriefTokens = attempt.Brief, attempt.BriefTokens
 		*attempt, f.open = settled, false
+	case e.Brief != nil:
+		attempt.Brief, attempt.BriefTokens = e.Brief.Text, e.Brief.Tokens
 	case e.Transcript != "":
 		attempt.Transcript = e.Transcript
 	case e.Step != nil:

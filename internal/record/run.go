@@ -52,6 +52,9 @@ type Attempt struct {
 	End      time.Time     `json:"end,omitzero"`
 	// Transcript is the path of the CLI's own file.
 	Transcript string `json:"transcript"`
+	// Brief is what it was told of earlier work, and BriefTokens an estimate of its size.
+	Brief       string `json:"brief,omitzero"`
+	BriefTokens int    `json:"briefTokens,omitzero"`
 	// Steps are in the order in which they began.
 	Steps []Step `json:"steps"`
 }

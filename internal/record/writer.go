@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/internal/disk"
@@ -126,6 +127,11 @@ func (w *Writer) Settled(hop usage.Attempt, message string) {
 // Transcript gives the path of the CLI's own file for the attempt.
 func (w *Writer) Transcript(path string) { w.send(entry{Transcript: path}) }
 
+// Briefed gives the masked account of earlier work that the attempt's prompt has.
+func (w *Writer) Briefed(text string, tokens int) {
+	w.send(entry{Brief: &briefed{Text: strings.TrimSpace(text), Tokens: tokens}})
+}
+
 // Step takes a step as it opens, and again with its spend as it closes.
 func (w *Writer) Step(step provider.Step, spend Spend) { w.enqueue(news{step: pending{step, spend}}) }
 
@@ -208,6 +214,8 @@ func (w *Writer) take(next news) {
 	switch e := next.entry; {
 	case e == nil:
 		w.takeStep(next.step)
+		return
+	case e.Brief != nil && w.size > maxRunBytes:
 		return
 	case e.Launched != nil:
 		w.attempt++

@@ -87,7 +87,7 @@ func TestNeverResumesARejectedSessionAgain(t *testing.T) {
 	w := newWorld(t, opusThenSonnet)
 	session := w.Run("The first words.").Exits(0).Result().Event.SessionID
 	w.API.Decide(func(r standin.Request) (standin.Step, bool) {
-		return standin.Step{Fault: standin.RejectHistory}, bytes.Contains(r.Body, []byte("The first words."))
+		return standin.Step{Fault: standin.RejectHistory}, bytes.Contains(r.Body, []byte(`"The first words."`)) // as a message, and not quoted in a brief
 	})
 	fresh := w.Write("fresh", "The whole task.")
 	for _, attempts := range []string{"claude-cli:failed/session_lost claude-cli:completed", "claude-cli:completed"} {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -99,6 +100,11 @@ func (d *digest) pageHops(p page) {
 		p.tag(`<li><p><b>%s</b> %s <span class="badge %s">%s</span></p><p class="quiet">%s</p>`,
 			attempt.Hop, modelAt(attempt.Model, attempt.Effort), toneOf(attempt.Outcome), d.hopOutcome(attempt), d.hopFigures(i))
 		p.block("text", attempt.Error)
+		if attempt.Brief != "" {
+			p.tag(`<details><summary class="quiet">The brief that it was given: about %s tokens</summary>`, strconv.Itoa(attempt.BriefTokens))
+			p.block("text", attempt.Brief)
+			p.raw("</details>")
+		}
 		if attempt.Transcript != "" {
 			p.tag(`<p class="quiet">Transcript: <code>%s</code></p>`, attempt.Transcript)
 		}

@@ -128,6 +128,9 @@ func (d *digest) writeHops(s *screen) {
 		attempt := d.Attempts[i]
 		s.whole(fmt.Sprintf("  %d %s", i+1, joined(" · ", attempt.Hop, modelAt(attempt.Model, attempt.Effort), d.hopOutcome(attempt), d.hopFigures(i))))
 		s.quote("    ", attempt.Error, false)
+		if attempt.Brief != "" {
+			s.whole(fmt.Sprintf("    brief: about %d tokens; --output json or html has its text", attempt.BriefTokens))
+		}
 		if attempt.Transcript != "" {
 			s.whole("    transcript: " + attempt.Transcript)
 		}
