@@ -21,14 +21,14 @@ func pastUser(content string, marks ...string) string {
 	return `{"type":"user",` + strings.Join(append(marks, `"message":{"role":"user","content":`+content+`}}`), ",")
 }
 
-func pastResponse(id, block string) string {
+func storedResponse(id, block string) string {
 	return `{"type":"assistant","message":{"id":"` + id + `","model":"` + opus + `","content":[` + block + `]}}`
 }
 
 func pastText(text string) string { return `{"type":"text","text":` + strconv.Quote(text) + `}` }
 
 func pastCall(id, name, input string) string {
-	return pastResponse("m"+id, `{"type":"tool_use","id":"`+id+`","name":"`+name+`","input":`+input+`}`)
+	return storedResponse("m"+id, `{"type":"tool_use","id":"`+id+`","name":"`+name+`","input":`+input+`}`)
 }
 
 func pastResult(id, output string, failed bool, marks ...string) string {
@@ -73,7 +73,7 @@ func TestReadSessionOnOddLines(t *testing.T) {
 			queued(`"prompt":"And the docs.","commandMode":"prompt"`), pastUser(strconv.Quote(long)),
 		}, []string{"prompt: Judge.", "prompt: exit", "prompt: Look.", "prompt: /See.", "prompt: And the docs.", "prompt: " + long}},
 		"a response in parts": {
-			[]string{pastResponse("1", pastText("One.")), pastResponse("1", pastText("Two.")), pastResponse("2", pastText("Three.")), pastCall("r", replyTool, `{"ok":1}`)},
+			[]string{storedResponse("1", pastText("One.")), storedResponse("1", pastText("Two.")), storedResponse("2", pastText("Three.")), pastCall("r", replyTool, `{"ok":1}`)},
 			[]string{"call: One.\n\nTwo.", "call: Three.", `call: {"ok":1}`},
 		},
 		"copies and damage": {
@@ -85,7 +85,7 @@ func TestReadSessionOnOddLines(t *testing.T) {
 			[]string{push, pastResult("a", "Exit code 137", true), apiError}, []string{"tool Bash(git push) failed: Exit code 137"},
 		},
 		"a kill by the CLI's exit": {
-			[]string{push, pastResult("a", "Exit code 137", true), pastUser(`"Next."`), pastResponse("2", pastText("Yes."))},
+			[]string{push, pastResult("a", "Exit code 137", true), pastUser(`"Next."`), storedResponse("2", pastText("Yes."))},
 			[]string{"tool Bash(git push) unfinished: Exit code 137", "prompt: Next.", "call: Yes."},
 		},
 	} {
@@ -102,11 +102,11 @@ func TestReadSessionNestsSubagentsWhereTheyBegan(t *testing.T) {
 	request := newRequest(t)
 	writePast(t, transcriptPath(request), 0, pastUser(`"Go."`))
 	writePast(t, agentPath(request, "z"), 10, `{"type":"fork-context-ref"}`, pastCall("copy", "Bash", `{"command":"copied"}`),
-		pastUser(`"Outer."`), pastCall("a", "Agent", `{}`), pastResult("a", "Started.", false), pastResponse("2", pastText("First.")),
-		pastUser(`"More."`), pastResponse("3", pastText("Second.")))
+		pastUser(`"Outer."`), pastCall("a", "Agent", `{}`), pastResult("a", "Started.", false), storedResponse("2", pastText("First.")),
+		pastUser(`"More."`), storedResponse("3", pastText("Second.")))
 	writePast(t, agentPath(request, "b"), 14, pastUser(`"Inner."`), pastCall("b", "Write", `{"file_path":"/a.txt"}`))
 	appendLines(t, strings.TrimSuffix(agentPath(request, "b"), "jsonl")+"meta.json", `{"toolUseId":"a","agentType":"writer"}`)
-	writePast(t, transcriptPath(request), 20, pastResponse("9", pastText("Done.")))
+	writePast(t, transcriptPath(request), 20, storedResponse("9", pastText("Done.")))
 
 	assertPast(t, request, "prompt: Go.", "  tool Agent({}): Started.", "  call: First.", "agent (Outer.): First.", "  call: Second.", "agent (More.): Second.",
 		"  agent writer(Inner.) unfinished", "call: Done.", "    tool Write(/a.txt) unfinished")
@@ -132,7 +132,7 @@ func TestReadSessionIsBoundedAndStopsWhenCancelled(t *testing.T) {
 	if err := (cli{}).ReadSession(t.Context(), request, session, nil); err == nil || !strings.Contains(err.Error(), session) {
 		t.Errorf("a session that is not there gave %v", err)
 	}
-	lines := []string{pastResponse("1", pastText(long)), pastCall("a", "Bash", `{"command":"`+long+`"}`), pastResult("a", long, false)}
+	lines := []string{storedResponse("1", pastText(long)), pastCall("a", "Bash", `{"command":"`+long+`"}`), pastResult("a", long, false)}
 	for i := range history.MaxOpen + 1 {
 		lines = append(lines, pastCall(strconv.Itoa(i), "Read", `{}`))
 	}
@@ -168,7 +168,7 @@ func BenchmarkReadSession(b *testing.B) {
 			for size < 100e6 {
 				id := strconv.Itoa(size)
 				for i, line := range []string{
-					pastResponse("m"+id, pastText("Next I run the tests.")), pastCall(id, "Bash", `{"command":"go test ./...","description":"Run the tests"}`),
+					storedResponse("m"+id, pastText("Next I run the tests.")), pastCall(id, "Bash", `{"command":"go test ./...","description":"Run the tests"}`),
 					pastResult(id, output, false, fmt.Sprintf(`"toolUseResult":{"stdout":%q,"stderr":""}`, output)),
 				} {
 					line = fmt.Sprintf(`{%s"uuid":"%036d",%s`, marks, size+i, strings.Replace(line[1:], `"model"`, used+`"model"`, 1))

@@ -28,13 +28,14 @@ func History(tb testing.TB, reader provider.Provider, request provider.Request, 
 		steps, byID[step.ID] = append(steps, step), step
 	})
 	for _, step := range steps {
-		indent := ""
+		depth := 0
 		for parent := step.Parent; parent != ""; parent = byID[parent].Parent {
-			if indent += "  "; byID[parent].Kind != provider.AgentStep {
+			depth++
+			if byID[parent].Kind != provider.AgentStep {
 				tb.Errorf("a step's parent is no sub-agent: %+v", step)
 			}
 		}
-		lines = append(lines, indent+describe(step))
+		lines = append(lines, strings.Repeat("  ", depth)+describe(step))
 	}
 	return lines, err
 }

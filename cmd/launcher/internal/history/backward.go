@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 )
 
 const (
@@ -44,8 +45,8 @@ func readBackward(path string, visit func(line []byte) bool) error {
 		case start > 0 && len(lines) > 1: // the first began before this chunk, so the next one ends with it
 			start, lines = start+int64(len(lines[0])), lines[1:]
 		}
-		for i := len(lines) - 1; i >= 0; i-- {
-			if !isLast && len(lines[i]) > 0 && !visit(lines[i]) {
+		for _, line := range slices.Backward(lines) {
+			if !isLast && len(line) > 0 && !visit(line) {
 				return nil
 			}
 			isLast = false

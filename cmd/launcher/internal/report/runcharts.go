@@ -117,13 +117,13 @@ func (d *digest) pageTimeline(p page) {
 // tickOf is the shortest round time that gives no more than mostTicks.
 func tickOf(span time.Duration) time.Duration {
 	for _, unit := range []time.Duration{10 * time.Millisecond, time.Second, time.Minute} {
-		factors := []time.Duration{1, 2, 5, 10, 15, 30}
+		factors := []int{1, 2, 5, 10, 15, 30}
 		if unit < time.Second {
-			factors = []time.Duration{1, 2, 5, 10, 20, 50}
+			factors = []int{1, 2, 5, 10, 20, 50}
 		}
 		for _, factor := range factors {
-			if span <= mostTicks*factor*unit {
-				return factor * unit
+			if tick := time.Duration(factor) * unit; span <= mostTicks*tick {
+				return tick
 			}
 		}
 	}

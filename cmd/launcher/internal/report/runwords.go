@@ -48,15 +48,16 @@ func (t tally) counts() string { return plural(t.calls, "call") + ", " + plural(
 
 // name and about say in a line what a step is.
 func (s *step) name() string {
-	switch {
-	case s.Kind == provider.ToolStep:
+	switch s.Kind {
+	case provider.ToolStep:
 		return cmp.Or(s.Tool, "tool")
-	case s.Kind == provider.AgentStep:
+	case provider.AgentStep:
 		return cmp.Or(s.Tool, "sub-agent")
-	case s.Kind == provider.CallStep:
+	case provider.CallStep:
 		return cmp.Or(s.Model, "model call")
+	default:
+		return string(s.Kind)
 	}
-	return string(s.Kind)
 }
 
 func (s *step) about() string {

@@ -71,7 +71,8 @@ func (all claims) mark(s *session, owned map[uint64]bool) (presumed bool) {
 			continue
 		}
 		matches, fits := c.compare(calls)
-		if !matches && !(c.inexact && fits && calls[0] == s.calls[0] && calls[0].atMs <= c.toMs) {
+		mayHaveBegunIt := c.inexact && fits && calls[0] == s.calls[0] && calls[0].atMs <= c.toMs
+		if !matches && !mayHaveBegunIt {
 			continue
 		}
 		take(calls)
