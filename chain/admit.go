@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -27,9 +26,11 @@ func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, H
 		return launch, obstacle
 	}
 
-	launch.Readiness = check(ctx, hop)
-	launch.Readiness.Account = cmp.Or(launch.Readiness.Account, hop.Family())
+	launch.Readiness = hop.WithAccount(check(ctx, hop))
 	launch.Hop.Account = launch.Readiness.Account
+	if !launch.Readiness.AccountIsLocal {
+		launch.Record.Account = launch.Hop.Account
+	}
 	if launch.Opening, obstacle = w.job.opening(launch.Hop); obstacle != nil {
 		return launch, obstacle
 	}
@@ -42,6 +43,9 @@ func (w *walk) admit(ctx context.Context, hop Hop, check func(context.Context, H
 	account, model, now := launch.Hop.Account, hop.Settings.Model, time.Now()
 	if cooldowns := w.host.Cooldowns(); !hop.forced && cooldowns.blocks(account, model, now) {
 		return launch, CoolingDown(cooldowns.Until(account, model, now))
+	}
+	if obstacle = w.overReserve(launch.Hop, now); obstacle != nil {
+		return launch, obstacle
 	}
 	if hop.Settings.DailyBudgetUSD > 0 {
 		return launch, hop.OverDailyBudget(w.host.SpentToday(hop.Name)+w.spentOn[dayOf(hop, now)], now)

@@ -101,14 +101,28 @@ func (h *Hop) apply(layer Layer, kind, path string, except ...string) {
 	}
 }
 
+// applyEntry lays a hop's own entry over it. One that chooses its own
+// credential is not on the account of the block's own hop.
+func (h *Hop) applyEntry(entry Layer, kind, path string, owner Hop) {
+	if h.Name != owner.Name && choosesCredential(entry) {
+		h.Settings.Account = ""
+		delete(h.Sources, "account")
+	}
+	h.apply(entry, kind, path)
+}
+
+func choosesCredential(layer Layer) bool {
+	return slices.ContainsFunc([]string{"env", "authMode", "apiKeyEnv", "baseUrl", "command"}, layer.States)
+}
+
 // privateKeys returns the keys that a hop does not inherit from a block whose
 // own hop is on another CLI or API: a binary, its flags, an address with its
-// key, and how that address bills.
+// key, how that address bills, and the account.
 func privateKeys(owner, heir Hop) []string {
 	if owner.Family() == heir.Family() {
 		return nil
 	}
-	keys := []string{"command", "extraArgs", "env", "settings", "billing"}
+	keys := []string{"command", "extraArgs", "env", "settings", "billing", "account"}
 	if owner.traits().Reads("baseUrl") {
 		keys = append(keys, "baseUrl", "apiKeyEnv")
 	}

@@ -106,7 +106,7 @@ func (p *planner) resolve(named mention) (Hop, error) {
 		hop.apply(Layer{Settings: defaults}, "default", "")
 	}
 	hop.apply(p.config.Layer, "llm", "llm", privateKeys(owner, hop)...)
-	hop.apply(entryOf(p.config, hop.Name).Layer, "hop", "llm.providers."+hop.Name)
+	hop.applyEntry(entryOf(p.config, hop.Name).Layer, "hop", "llm.providers."+hop.Name, owner)
 
 	if p.profile.States("provider") {
 		if owner, err = p.identify(p.profilePrimary()); err != nil {
@@ -114,8 +114,12 @@ func (p *planner) resolve(named mention) (Hop, error) {
 		}
 	}
 	// A profile's model and effort are overrides, and are applied with the others.
-	hop.apply(p.profile.Layer, "profile", p.profilePath(), append(privateKeys(owner, hop), "model", "effort")...)
-	hop.apply(entryOf(p.profile, hop.Name).Layer, "profile", p.profilePath()+".providers."+hop.Name)
+	except := append(privateKeys(owner, hop), "model", "effort")
+	if entry := entryOf(p.config, hop.Name); hop.Name != owner.Name && choosesCredential(entry.Layer) {
+		except = append(except, "account")
+	}
+	hop.apply(p.profile.Layer, "profile", p.profilePath(), except...)
+	hop.applyEntry(entryOf(p.profile, hop.Name).Layer, "profile", p.profilePath()+".providers."+hop.Name, owner)
 	hop.Settings.Provider = hop.traits().Name
 	return hop, nil
 }

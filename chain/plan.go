@@ -90,6 +90,10 @@ func (p *planner) plan() (*Plan, error) {
 		}
 	}
 
+	if err := p.checkAccounts(hops); err != nil {
+		return nil, err
+	}
+
 	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), escalated: p.escalated, prices: p.catalog.Prices}
 	for _, step := range p.config.Escalation {
 		if p.escalated && step.Fresh && step.FromRound <= p.choices.Round {

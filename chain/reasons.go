@@ -27,7 +27,7 @@ func endsRun(reason provider.Reason) bool {
 
 // outOfQuota says whether the hop waits for a subscription's limit to lift.
 func (s setback) outOfQuota() bool {
-	return s.Reason == provider.Quota || s.Reason == provider.Cooldown
+	return s.Reason == provider.Quota || s.Reason == provider.Cooldown || s.Reason == provider.Reserved
 }
 
 // isTransient says whether the hop is only out for now.

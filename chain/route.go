@@ -61,4 +61,6 @@ func (p *Plan) fallsBackOn(reason provider.Reason) bool {
 }
 
 // coveredBy maps a reason to the wider one that stands for it in fallbackOn.
-var coveredBy = map[provider.Reason]provider.Reason{provider.Cooldown: provider.Quota, provider.BadReply: provider.Crashed}
+var coveredBy = map[provider.Reason]provider.Reason{
+	provider.Cooldown: provider.Quota, provider.Reserved: provider.Quota, provider.BadReply: provider.Crashed,
+}

@@ -33,9 +33,13 @@ func (w *walk) sleep(ctx context.Context, pass int) bool {
 }
 
 // isLifted says whether a hop's cooldown has gone before its time: someone has
-// cleared it, or another run's probe was served.
+// cleared it, or another run's probe was served. A newer reading may lift a reserve.
 func (w *walk) isLifted(s setback) bool {
 	now := time.Now()
+	if s.Reason == provider.Reserved {
+		still := w.overReserve(s.hop, now)
+		return still == nil || still.ResetAt.Before(s.ResetAt)
+	}
 	return now.Before(s.ResetAt) && w.host.Cooldowns().Until(s.hop.Account, s.hop.Settings.Model, now).IsZero()
 }
 

@@ -16,6 +16,7 @@ const (
 	NoCredential     Reason = "no_credential"
 	Cooldown         Reason = "cooldown"
 	DailyBudget      Reason = "daily_budget"
+	Reserved         Reason = "reserved"
 	Auth             Reason = "auth"
 	Quota            Reason = "quota"
 	RateLimit        Reason = "rate_limit"

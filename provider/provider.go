@@ -147,7 +147,7 @@ type ToolEnvironment struct {
 // commonKeys are the config keys that apply on every provider.
 var commonKeys = []string{
 	"provider", "model", "effort", "maxTurns", "timeoutMs", "idleStallMs",
-	"maxRetries", "billing", "dailyBudgetUsd", "appendSystemPrompt", "handoff", "handoffTokens",
+	"maxRetries", "billing", "dailyBudgetUsd", "account", "quotaReserve", "appendSystemPrompt", "handoff", "handoffTokens",
 }
 
 // Reads says whether a config key has any effect on the provider.

@@ -126,10 +126,3 @@ type ToolCall struct {
 	Name  string `json:"name"`
 	Input string `json:"input"`
 }
-
-// QuotaWindow is how much of one subscription window is used.
-type QuotaWindow struct {
-	Name      string    `json:"window"` // such as "five_hour" or "seven_day"
-	UsedRatio float64   `json:"usedRatio"`
-	ResetsAt  time.Time `json:"resetsAt,omitzero"`
-}

@@ -60,6 +60,9 @@ type Readiness struct {
 	// Account is the same for hops that share a quota, and survives a token
 	// refresh; see AccountID.
 	Account string
+	// AccountIsLocal says that Account stands for a place, such as a file or a
+	// keyring, where another machine may have another login.
+	AccountIsLocal bool
 	// Route is the host and port that requests go to, unless that is the vendor's own.
 	Route string
 

@@ -21,6 +21,10 @@ type Settings struct {
 	Billing        usage.Billing `json:"billing"` // empty is detected
 	DailyBudgetUSD pricing.USD   `json:"dailyBudgetUsd"`
 
+	// Account names the hop's account, in place of what its credential shows.
+	Account string `json:"account"`
+	// QuotaReserve is the share of each window, 0 to 1, that the hop leaves to others.
+	QuotaReserve float64 `json:"quotaReserve"`
 	// Handoff is what the hop is told of earlier work: "full", as empty is too, or "calls".
 	Handoff       string `json:"handoff"`
 	HandoffTokens int    `json:"handoffTokens"`

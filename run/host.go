@@ -38,7 +38,10 @@ type host struct {
 	cooldownsInMemory bool
 }
 
-var _ chain.Screener = (*host)(nil)
+var (
+	_ chain.Screener    = (*host)(nil)
+	_ chain.QuotaReader = (*host)(nil)
+)
 
 func (h *host) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
 	readiness := h.chain.Check(ctx, hop)
@@ -106,6 +109,9 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	defer watcher.syncing.Wait()
 	request.Observer = watcher
 	result := h.runProvider(ctx, hop, request)
+	if failure := result.Failure; failure != nil && failure.Reason == provider.Quota && !failure.ModelOnly {
+		watcher.Quota(quota.FilledBy(failure.ResetAt, h.Readings(hop.Account)))
+	}
 	if name := nested.end(); name != "" {
 		result.InexactCauses, result.Warnings = append(result.InexactCauses, usage.NestedCLI), append(result.Warnings, agentcli.Warning(name))
 	}

@@ -12,6 +12,7 @@ import (
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/brief"
 	"rig.internal/launcher/internal/journal"
+	"rig.internal/launcher/internal/quota"
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/internal/redact"
 	"rig.internal/launcher/internal/text/plaintext"
@@ -232,13 +233,17 @@ func (o *observer) ToolEnded(name string, failed bool, took time.Duration) {
 func (o *observer) Quota(readings []provider.QuotaWindow) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(readings) == 0 || slices.Equal(readings, o.readings) {
+	if slices.Equal(readings, o.readings) {
 		return
 	}
 	o.readings = slices.Clone(readings)
-	o.onReadings(o.readings)
+	if readings = quota.Sound(readings, time.Now()); len(readings) == 0 {
+		return
+	}
+	o.faults.write(o.journal.Add(journal.Entry{Readings: readings}))
+	o.onReadings(readings)
 	event := liveEvent(AgentQuotaReported, o.launch.Record)
-	event.Windows = o.readings
+	event.Windows = readings
 	o.events.emit(event)
 }
 

@@ -40,6 +40,14 @@ func (h *host) UpdateCooldowns(change func(chain.Cooldowns) chain.Cooldowns) {
 	}
 }
 
+func (h *host) Readings(account string) []provider.QuotaWindow {
+	readings, err := h.machine.Quota.Readings(h.ctx, account)
+	if err != nil {
+		h.faults.warn("readings", "cannot read how much quota is used, so no quotaReserve holds: "+err.Error())
+	}
+	return readings
+}
+
 // SpentToday gives what the hop's check has just counted.
 func (h *host) SpentToday(hop string) pricing.USD { return h.spend.ByHop[hop] }
 

@@ -398,6 +398,7 @@ components:
               window: { type: string, examples: [five_hour, seven_day] }
               usedRatio: { type: number }
               resetsAt: { type: string, format: date-time }
+              readAt: { type: string, format: date-time }
 
     Login:
       type: object

@@ -101,6 +101,10 @@ type Attempt struct {
 	LongContext bool   `json:"longContext,omitzero"`
 	// Route is the host and port that its requests went to, unless that is the vendor's own.
 	Route string `json:"route,omitempty"`
+	// Account is whose quota it spent, by a name that is the same on every
+	// machine. It is empty if the credential does not tell.
+	Account string      `json:"account,omitempty"`
+	Quota   []WindowUse `json:"quota,omitempty"`
 	// SessionID is the session that it ran in, if it has one.
 	SessionID string `json:"sessionId,omitempty"`
 	// RequestedEffort is set when the applied effort differs from it.

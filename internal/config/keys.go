@@ -41,6 +41,8 @@ func keysOf(catalog chain.Catalog) keyTable {
 		{"authMode", inHop, func(c *chain.Config, v value) { c.Settings.AuthMode = oneOf(v, authModes) }},
 		{"billing", inHop, func(c *chain.Config, v value) { c.Settings.Billing = oneOf(v, billings) }},
 		{"dailyBudgetUsd", inHop, func(c *chain.Config, v value) { c.Settings.DailyBudgetUSD = v.dollars() }},
+		{"account", inHop, func(c *chain.Config, v value) { c.Settings.Account = v.name() }},
+		{"quotaReserve", inHop, func(c *chain.Config, v value) { c.Settings.QuotaReserve = v.decimal("", 1) }},
 		{"handoff", inHop, func(c *chain.Config, v value) { c.Settings.Handoff = oneOf(v, handoffs) }},
 		{"handoffTokens", inHop, func(c *chain.Config, v value) {
 			c.Settings.HandoffTokens = int(v.whole(minHandoffTokens, maxHandoffTokens))
@@ -140,7 +142,7 @@ var (
 	handoffs          = []string{"full", "calls"}
 	partialWorkRules  = []string{"continue", "stop"}
 	fallbackReasons   = []provider.Reason{
-		provider.Unavailable, provider.NoCredential, provider.Cooldown, provider.DailyBudget, provider.Auth,
+		provider.Unavailable, provider.NoCredential, provider.Cooldown, provider.DailyBudget, provider.Reserved, provider.Auth,
 		provider.Quota, provider.RateLimit, provider.Overloaded, provider.Network, provider.ModelUnavailable,
 		provider.ContextOverflow, provider.SessionLost, provider.Timeout, provider.Stalled, provider.Crashed, provider.BadReply,
 	}

@@ -23,6 +23,8 @@ type Entry struct {
 	// Note is masked, and may come with a Tool.
 	Note    *brief.Note `json:"note,omitzero"`
 	Settled *Settled    `json:"settled,omitzero"`
+	// Readings are what the open attempt has heard of its account's quota.
+	Readings []provider.QuotaWindow `json:"readings,omitzero"`
 	// Doubt is a cause of inexactness in the open attempt that its provider cannot know of.
 	Doubt usage.InexactCause `json:"doubt,omitzero"`
 	// Behind says whether the run has made entries that the disk had no room for.

@@ -57,6 +57,10 @@ func (s *State) apply(e Entry) {
 		s.addStep(e)
 	case e.Settled != nil:
 		s.settle(*e.Settled)
+	case e.Readings != nil:
+		for _, reading := range e.Readings {
+			s.launched.Record.AddReading(usage.Window(reading.Name), reading.UsedRatio, reading.ResetsAt, reading.ReadAt)
+		}
 	case e.Doubt != "":
 		s.launched.Record.MarkInexact(e.Doubt)
 	case e.Behind != nil:
@@ -117,6 +121,9 @@ func (s *State) applyLine(line []byte) {
 func (s *State) lacksEntries() bool { return s.behind || s.damaged }
 
 func (s *State) settle(settled Settled) {
+	if s.open {
+		settled.Record.Quota = s.launched.Record.Quota
+	}
 	s.attempts, s.open = append(s.attempts, settled.Record), false
 	if s.work != nil && settled.Work != nil {
 		s.work = s.withDetail(settled.Work)

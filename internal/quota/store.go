@@ -2,7 +2,7 @@ package quota
 
 import (
 	"context"
-	"slices"
+	"time"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/state"
@@ -17,7 +17,7 @@ type Store interface {
 	UpdateCooldowns(context.Context, func(chain.Cooldowns) chain.Cooldowns) error
 	// Readings returns the latest reading of each of an account's windows.
 	Readings(ctx context.Context, account string) ([]provider.QuotaWindow, error)
-	// AddReadings keeps the readings of the windows that it leaves out.
+	// AddReadings keeps the newer reading of each window.
 	AddReadings(ctx context.Context, account string, readings []provider.QuotaWindow) error
 }
 
@@ -47,17 +47,5 @@ func (s localStore) Readings(_ context.Context, account string) ([]provider.Quot
 }
 
 func (s localStore) AddReadings(ctx context.Context, account string, readings []provider.QuotaWindow) error {
-	if known, err := s.Readings(ctx, account); err == nil && slices.EqualFunc(known, readings, sameReading) {
-		return nil
-	}
-	isReplaced := func(old provider.QuotaWindow) bool {
-		return slices.ContainsFunc(readings, func(reading provider.QuotaWindow) bool { return reading.Name == old.Name })
-	}
-	return s.readings(account).Update(ctx, func(known []provider.QuotaWindow) []provider.QuotaWindow {
-		return append(slices.DeleteFunc(known, isReplaced), readings...)
-	})
-}
-
-func sameReading(a, b provider.QuotaWindow) bool {
-	return a.Name == b.Name && a.UsedRatio == b.UsedRatio && a.ResetsAt.Equal(b.ResetsAt)
+	return s.readings(account).Update(ctx, func(known []provider.QuotaWindow) []provider.QuotaWindow { return Newest(known, readings, time.Now()) })
 }

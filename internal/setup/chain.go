@@ -201,7 +201,5 @@ func (c *Chain) ask(ctx context.Context, hop chain.Hop, check func(context.Conte
 	if state := c.machine.State; IsDir(state.Path) { // a mere check creates no state directory
 		request.Cache = state.Cache()
 	}
-	readiness := check(ctx, request)
-	readiness.Account = cmp.Or(readiness.Account, hop.Family())
-	return readiness
+	return hop.WithAccount(check(ctx, request))
 }

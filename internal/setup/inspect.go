@@ -19,7 +19,7 @@ const examineLimit = time.Minute
 type HopStatus struct {
 	Hop chain.Hop
 	// Readiness has any obstacle that a run would meet: the plan's, the
-	// provider's or its doubt, a cooldown or a daily budget.
+	// provider's or its doubt, a cooldown, a reserve or a daily budget.
 	Readiness provider.Readiness
 	Quota     quota.Status
 }
@@ -80,6 +80,7 @@ func (c *Chain) Route(hop chain.Hop) string {
 }
 
 func (c *Chain) obstacleOf(ctx context.Context, status HopStatus) *provider.Failure {
+	reserved := status.Hop.OverReserve(status.Quota.Readings, time.Now())
 	switch hop := status.Hop; {
 	case hop.Skip != nil:
 		return hop.Skip
@@ -89,6 +90,8 @@ func (c *Chain) obstacleOf(ctx context.Context, status HopStatus) *provider.Fail
 		return status.Readiness.Doubt
 	case !status.Quota.CooldownUntil.IsZero():
 		return chain.CoolingDown(status.Quota.CooldownUntil)
+	case reserved != nil:
+		return reserved
 	case hop.Settings.DailyBudgetUSD > 0:
 		spend, unknown := c.machine.SpendToday(ctx)
 		return cmp.Or(unknown, hop.OverDailyBudget(spend.ByHop[hop.Name], time.Now()))

@@ -107,6 +107,7 @@ func (c cli) check(ctx context.Context, request provider.Request) (*launch, prov
 
 func (o *outlook) describe(ready *provider.Readiness) {
 	ready.Credential, ready.Billing, ready.Account, ready.Route = o.Credential, o.Billing, o.Account, o.Route
+	ready.AccountIsLocal = o.AccountIsLocal
 }
 
 func (o *outlook) conclude(ready *provider.Readiness) {

@@ -93,6 +93,7 @@ func (l *launch) outlookFrom(r *report) outlook {
 	switch spent := r.credential(); {
 	case spent.source != "" && spent.billing != o.Billing:
 		spent.identity = cmp.Or(l.credential.identity, l.home.configDir) + spent.source
+		spent.isLocal = true
 		l.impose(&o, spent)
 	case spent.source == "" && r.Account.TokenSource == "none" && (o.Credential == "" || o.Credential == keychain) && l.env.Get(envHeaders) == "":
 		o.obstacle = cmp.Or(o.obstacle, noCredential())

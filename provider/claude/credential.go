@@ -16,7 +16,9 @@ type credential struct {
 	source   string // a variable, a setting or a file
 	billing  usage.Billing
 	identity string // the same for one account; may be a secret
-	helper   string // the apiKeyHelper command, if that is the source
+	// isLocal says that the identity is only a place or a setting, which means another account on another machine.
+	isLocal bool
+	helper  string // the apiKeyHelper command, if that is the source
 	// renewable says that the CLI may get a new token after one is refused.
 	renewable bool
 	renewsAt  time.Time // of a login in a file
@@ -166,7 +168,7 @@ func keyFrom(helper string) credential {
 	if helper == "" {
 		return credential{}
 	}
-	return credential{source: "apiKeyHelper", billing: usage.Metered, identity: helper, helper: helper, renewable: true}
+	return credential{source: "apiKeyHelper", billing: usage.Metered, identity: helper, isLocal: true, helper: helper, renewable: true}
 }
 
 // spendConsoleKey hands over the key that a login to the Anthropic Console leaves,
@@ -200,7 +202,7 @@ func (l *launch) findLogin() credential {
 	l.loginFault = readOptional(l.loginFile(), &file)
 	// Both of a login's tokens change at a refresh, so neither can name the account.
 	identity := cmp.Or(state.Account.ID+state.Account.Organization, l.loginFile())
-	login := credential{billing: usage.Subscription, identity: identity, renewable: true}
+	login := credential{billing: usage.Subscription, identity: identity, isLocal: identity == l.loginFile(), renewable: true}
 	switch {
 	case file.Login.AccessToken != "":
 		login.source = l.loginFile()

@@ -77,12 +77,13 @@ func (p policy) hookBan() string {
 
 // outlook is what a hop will really spend, and where. It holds no secret, so it can be cached.
 type outlook struct {
-	Credential string
-	Billing    usage.Billing
-	Account    string
-	Route      string
-	HookBan    string
-	Warnings   []string
+	Credential     string
+	Billing        usage.Billing
+	Account        string
+	AccountIsLocal bool
+	Route          string
+	HookBan        string
+	Warnings       []string
 
 	obstacle *provider.Failure
 }
@@ -90,7 +91,7 @@ type outlook struct {
 func (o *outlook) spend(c credential) {
 	o.Credential, o.Billing, o.Account = c.source, cmp.Or(c.billing, usage.UnknownBilling), ""
 	if c.source != "" {
-		o.Account = provider.AccountID(vendor, c.identity)
+		o.Account, o.AccountIsLocal = provider.AccountID(vendor, c.identity), c.isLocal
 	}
 }
 

@@ -62,7 +62,8 @@ func (l *launch) findProfile() credential {
 	if kind := found.Authentication.Type; kind != federatedProfile && (kind != userProfile || noToken != nil) {
 		return credential{}
 	}
-	return credential{source: path, billing: usage.Metered, identity: cmp.Or(found.Organization, path), address: found.Address, renewable: true}
+	return credential{source: path, billing: usage.Metered, identity: cmp.Or(found.Organization, path), isLocal: found.Organization == "",
+		address: found.Address, renewable: true}
 }
 
 // hideProfiles hides those that the CLI would prefer to its own login.

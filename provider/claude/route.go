@@ -47,7 +47,7 @@ func isOn(value string) bool {
 }
 
 func (c cloud) credential() credential {
-	return credential{source: c.use, billing: usage.Metered, identity: c.use, renewable: true}
+	return credential{source: c.use, billing: usage.Metered, identity: c.use, isLocal: true, renewable: true}
 }
 
 // cloud is the one that the hop's environment switches on, if any.

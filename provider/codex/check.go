@@ -26,7 +26,7 @@ func (cli) Screen(request provider.Request) provider.Readiness {
 // screen judges a hop by its login, its settings and the PATH.
 func (h host) screen(request provider.Request, login storedLogin) provider.Readiness {
 	credential := h.chooseCredential(login)
-	ready := provider.Readiness{Credential: credential.source, Billing: credential.billing, Account: credential.account()}
+	ready := provider.Readiness{Credential: credential.source, Billing: credential.billing, Account: credential.account(), AccountIsLocal: credential.isLocal}
 	ready.Obstacle = cmp.Or(roleConflict(request.Settings), credential.obstacle, h.checkHome())
 	ready.Route, ready.Notes = h.route(), h.overridden(request)
 	if credential.warning != "" {

@@ -37,6 +37,7 @@ type storedLogin struct {
 	identity string // the same after a token refresh
 	// refreshToken tells one login of an account from the next.
 	refreshToken string
+	isLocal      bool      // the identity is only where it is kept
 	workspace    *string   // of a ChatGPT login in a file
 	expires      time.Time // its access token's, if known
 	// fault is why this user cannot get at it.
@@ -53,6 +54,7 @@ func readLogin(home string) storedLogin {
 	if errors.Is(err, fs.ErrPermission) {
 		login = storedLogin{kind: unknownLogin, fault: provider.Failf(provider.NoCredential, "Codex's login cannot be read (%v); give this user access to it", err)}
 	}
+	login.isLocal = login.identity == ""
 	login.where, login.identity = path, cmp.Or(login.identity, path)
 	return login
 }
@@ -79,8 +81,9 @@ func parseLogin(data []byte) storedLogin {
 	case file.Key != "" && (file.Mode == "" || file.Mode == "apikey"):
 		return storedLogin{kind: keyLogin, identity: file.Key}
 	case file.Tokens != nil && file.Mode != "apikey":
-		login := storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, refreshToken: file.Tokens.Refresh}
-		login.workspace = new(claimsOf(file.Tokens.ID).Auth.Workspace)
+		holder := claimsOf(file.Tokens.ID).Auth
+		// Each seat of a workspace has a quota of its own.
+		login := storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account + holder.User, refreshToken: file.Tokens.Refresh, workspace: &holder.Workspace}
 		if expiry := claimsOf(file.Tokens.Access).Expiry; expiry > 0 {
 			login.expires = time.Unix(expiry, 0)
 		}
@@ -96,6 +99,7 @@ type claims struct {
 	Expiry int64 `json:"exp"`
 	Auth   struct {
 		Workspace string `json:"chatgpt_account_id"`
+		User      string `json:"chatgpt_user_id"`
 	} `json:"https://api.openai.com/auth"`
 }
 
@@ -116,7 +120,7 @@ func (h host) assumeLogin() storedLogin {
 	case !h.keyring:
 		return readLogin(h.home)
 	}
-	login := storedLogin{kind: unknownLogin, where: "the keyring", identity: h.home}
+	login := storedLogin{kind: unknownLogin, where: "the keyring", identity: h.home, isLocal: true}
 	if h.authMode == provider.AuthAPIKey {
 		login.kind = keyLogin
 	}
@@ -155,6 +159,7 @@ type credential struct {
 	source   string // a variable's name, or where the login is
 	billing  usage.Billing
 	identity string
+	isLocal  bool // as provider.Readiness.AccountIsLocal
 	// obstacle is why Codex must not start.
 	obstacle *provider.Failure
 	// hidesLogin says that Codex is kept from its stored login, which it does not need.
@@ -175,7 +180,8 @@ func (h host) chooseCredential(login storedLogin) credential {
 	chosen := h.firstCredential(login)
 	if !h.provider.takesLogin {
 		name := h.provider.name
-		chosen = credential{source: "model provider " + name, billing: usage.UnknownBilling, identity: "provider " + name, obstacle: h.missingProviderKey()}
+		chosen = credential{source: "model provider " + name, billing: usage.UnknownBilling, identity: "provider " + name, isLocal: true}
+		chosen.obstacle = h.missingProviderKey()
 	}
 	for _, name := range credentialVariables {
 		if name != chosen.source && !h.provider.reads(name) {
@@ -197,7 +203,7 @@ func (h host) firstCredential(login storedLogin) credential {
 		if login.kind != kind {
 			return credential{}
 		}
-		return credential{source: login.where, billing: billing, identity: login.identity}
+		return credential{source: login.where, billing: billing, identity: login.identity, isLocal: login.isLocal}
 	}
 	subscriptions := []credential{stored(chatGPTLogin, usage.Subscription), variable(accessTokenVariable, usage.Subscription)}
 	codexKey, storedKey := variable(codexKeyVariable, usage.Metered), stored(keyLogin, usage.Metered)

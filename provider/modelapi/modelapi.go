@@ -139,6 +139,7 @@ func (a *api) Screen(request provider.Request) provider.Readiness {
 		Account:  provider.AccountID(a.vendor, to.account(request)),
 		Notes:    leftOut,
 	}
+	readiness.AccountIsLocal = to.credential.secret == ""
 	if to.credential.isSubscription() && to.atVendor {
 		readiness.Cautions = append(readiness.Cautions, to.subscriptionAdvice())
 	}

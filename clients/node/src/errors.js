@@ -13,6 +13,7 @@ const USER_MESSAGES = new Map([
   ['quota', OUT_OF_QUOTA],
   ['cooldown', OUT_OF_QUOTA],
   ['daily_budget', OUT_OF_QUOTA],
+  ['reserved', OUT_OF_QUOTA],
   ['rate_limit', BUSY],
   ['overloaded', BUSY],
   ['network', BUSY],

@@ -59,6 +59,7 @@ const (
 	codeUnpricedModel    = "unpriced-model"
 	codeChangedMeaning   = "changed-meaning"
 	codeOutsideReadOnly  = "outside-read-only"
+	codeIdleReserve      = "idle-reserve"
 	codeEffortCapped     = "effort-capped"
 )
 

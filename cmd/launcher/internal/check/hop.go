@@ -60,7 +60,12 @@ func (c hopCheck) run() {
 		c.report(codeOutsideReadOnly, Warning, c.keyLine("readOnly"), warning)
 	}
 	billing := c.checkCredential(len(invocation.Argv) > 0)
-	c.checkModel(cmp.Or(hop.Settings.Billing, billing))
+	billing = cmp.Or(hop.Settings.Billing, billing)
+	c.checkModel(billing)
+	if hop.Settings.QuotaReserve > 0 && hop.Sources["quotaReserve"].Kind == "hop" && (billing == usage.Metered || billing == usage.SelfHosted) {
+		c.report(codeIdleReserve, Warning, c.keyLine("quotaReserve"),
+			maskf("hop %s is %s, so it has no quota window to reserve; remove its quotaReserve, or use dailyBudgetUsd", hop.Name, string(billing)))
+	}
 }
 
 func (c hopCheck) refuse(err error) {

@@ -21,11 +21,12 @@ type Hop struct {
 	Ready   bool            `json:"ready"`
 	Reason  provider.Reason `json:"reason"`  // why a run would skip it
 	Problem string          `json:"problem"` // the cause, and the fix
-	RetryAt *time.Time      `json:"retryAt"` // when a cooldown or a daily budget ends
+	RetryAt *time.Time      `json:"retryAt"` // when a cooldown, a reserve or a daily budget ends
 
 	Binary     string                 `json:"binary"`
 	CLIVersion string                 `json:"cliVersion"`
 	Credential string                 `json:"credential"` // its name or place, never its value
+	Account    string                 `json:"account"`    // empty if the credential does not tell
 	Billing    usage.Billing          `json:"billing"`
 	Quota      []provider.QuotaWindow `json:"quota"`
 	Route      string                 `json:"route"` // host and port, unless the vendor's own
@@ -52,6 +53,9 @@ func describeHop(resolved *setup.Chain, status setup.HopStatus) Hop {
 			hop.RetryAt = &obstacle.ResetAt
 		}
 	}
+	if !found.AccountIsLocal {
+		hop.Account = found.Account
+	}
 	hop.Warnings = append(surprises(status), found.Warnings...)
 	for _, warning := range resolved.Plan.HopWarnings(status.Hop, hop.Billing, time.Now()) {
 		hop.Warnings = append(hop.Warnings, strings.TrimPrefix(warning, hop.Name+": "))
@@ -68,6 +72,9 @@ func surprises(status setup.HopStatus) []string {
 		warnings = append(warnings, fmt.Sprintf(
 			"no subscription is used, so every token is billed to %s; set authMode to api-key if that is meant, or to subscription to rule it out",
 			found.Credential))
+	}
+	if found.AccountIsLocal && found.Billing == usage.Subscription {
+		warnings = append(warnings, "its login does not say whose it is, so its runs name no account and share no quota with other machines; set the hop's account")
 	}
 	return append(warnings, found.Cautions...)
 }

@@ -81,8 +81,9 @@ func (p *page) hop(hop Hop) {
 		p.facts("route", cmp.Or(hop.Route, "the vendor's own"))
 	}
 	p.facts("not given", strings.Join(hop.UnsetEnv, ", "))
+	p.facts("account", hop.Account)
 	for _, window := range hop.Quota {
-		text := fmt.Sprintf("%s is %.0f%% used", window.Name, 100*window.UsedRatio)
+		text := window.Describe(time.Now())
 		if !window.ResetsAt.IsZero() {
 			text += ", and resets at " + window.ResetsAt.UTC().Format(time.RFC3339)
 		}

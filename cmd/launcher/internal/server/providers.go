@@ -63,7 +63,7 @@ func statusOf(hop setup.HopStatus, login loginState) providerStatus {
 		if hop.Readiness.Billing == usage.Subscription {
 			status.Status = statusAuthenticated
 		}
-	case obstacle.Reason == provider.Cooldown, obstacle.Reason == provider.DailyBudget:
+	case obstacle.Reason == provider.Cooldown, obstacle.Reason == provider.Reserved, obstacle.Reason == provider.DailyBudget:
 		status.Status, status.CooldownUntil = statusCooldown, new(obstacle.ResetAt.UTC())
 	case obstacle.Reason == provider.NoCredential, obstacle.Reason == provider.Auth:
 		status.Status = statusMissingAuth

@@ -1,0 +1,60 @@
+package quota
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
+)
+
+// Limits on what a CLI, a gateway or another pod reports.
+const (
+	maxWindows   = 32
+	maxNameBytes = 100
+	maxRatio     = 100 // paid overage goes past 1
+)
+
+// Sound returns the readings that can be true, each with its time.
+func Sound(readings []provider.QuotaWindow, now time.Time) (sound []provider.QuotaWindow) {
+	for _, reading := range readings {
+		isShare := reading.UsedRatio >= 0 && reading.UsedRatio <= maxRatio
+		if isShare && reading.Name != "" && len(reading.Name) <= maxNameBytes && reading.ResetsAt.Before(now.AddDate(1, 0, 0)) && len(sound) < maxWindows {
+			reading.ReadAt = cmp.Or(reading.ReadAt, now).UTC().Truncate(time.Millisecond)
+			sound = append(sound, reading)
+		}
+	}
+	return sound
+}
+
+// Newest returns the later reading of each window, by name. One from a clock
+// that ran ahead gives way to any other.
+func Newest(known, added []provider.QuotaWindow, now time.Time) []provider.QuotaWindow {
+	newest := slices.Clone(known)
+	for _, reading := range added {
+		i := slices.IndexFunc(newest, func(old provider.QuotaWindow) bool { return old.Name == reading.Name })
+		switch {
+		case i < 0:
+			newest = append(newest, reading)
+		case !newest[i].ReadAt.After(reading.ReadAt) || newest[i].ReadAt.After(now):
+			newest[i] = reading
+		}
+	}
+	if len(newest) > maxWindows {
+		slices.SortStableFunc(newest, func(a, b provider.QuotaWindow) int { return b.ReadAt.Compare(a.ReadAt) })
+		newest = newest[:maxWindows]
+	}
+	slices.SortFunc(newest, func(a, b provider.QuotaWindow) int { return cmp.Compare(a.Name, b.Name) })
+	return newest
+}
+
+// FilledBy returns the reading that a refusal implies when it comes without one:
+// if just one window resets when the limit lifts, that one is full.
+func FilledBy(lifts time.Time, known []provider.QuotaWindow) []provider.QuotaWindow {
+	ending := slices.DeleteFunc(slices.Clone(known), func(old provider.QuotaWindow) bool { return !usage.SameReset(old.ResetsAt, lifts) })
+	if lifts.IsZero() || len(ending) != 1 || ending[0].UsedRatio >= 1 {
+		return nil
+	}
+	return []provider.QuotaWindow{{Name: ending[0].Name, UsedRatio: 1, ResetsAt: ending[0].ResetsAt}}
+}
