@@ -33,12 +33,12 @@ func (h Hop) OverReserve(readings []provider.QuotaWindow, now time.Time) (failur
 		}
 		length := float64(window.Length())
 		limit := 1 - reserve*min(float64(reading.ResetsAt.Sub(now))/length, 1)
-		if !now.Before(reading.ResetsAt) || reading.UsedRatio <= limit {
+		if reading.UsedRatio <= limit {
 			continue
 		}
-		// Rounded up, as a run that wakes a moment early would be held back again.
+		// The line passes the reading this long before the reset.
 		lead := time.Duration(max(1-reading.UsedRatio, 0) * length / reserve).Truncate(time.Second)
-		if until := reading.ResetsAt.Add(-lead).UTC(); failure == nil || until.After(failure.ResetAt) {
+		if until := reading.ResetsAt.Add(-lead).UTC(); until.After(now) && (failure == nil || until.After(failure.ResetAt)) {
 			failure = provider.Failf(provider.Reserved, "%s, and quotaReserve %g leaves all above %.0f%% to others; the hop may run from %s, or now with --provider %s",
 				reading.Describe(now), reserve, 100*limit, until.Format(time.RFC3339), h.Name)
 			failure.ResetAt = until
