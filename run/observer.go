@@ -233,13 +233,11 @@ func (o *observer) ToolEnded(name string, failed bool, took time.Duration) {
 func (o *observer) Quota(readings []provider.QuotaWindow) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if slices.Equal(readings, o.readings) {
+	now := time.Now()
+	if readings = quota.Sound(readings, now); !quota.AreNews(readings, o.readings) {
 		return
 	}
-	o.readings = slices.Clone(readings)
-	if readings = quota.Sound(readings, time.Now()); len(readings) == 0 {
-		return
-	}
+	o.readings = quota.Newest(o.readings, readings, now)
 	o.faults.write(o.journal.Add(journal.Entry{Readings: readings}))
 	o.onReadings(readings)
 	event := liveEvent(AgentQuotaReported, o.launch.Record)

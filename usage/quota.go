@@ -32,6 +32,9 @@ type WindowUse struct {
 func (a *Attempt) AddReading(window Window, ratio float64, resetsAt, at time.Time) {
 	i := slices.IndexFunc(a.Quota, func(use WindowUse) bool { return use.Window == window && SameReset(use.ResetsAt, resetsAt) })
 	switch {
+	case i >= 0 && at.Before(a.Quota[i].FirstAt): // a sub-agent's may be found late
+		a.Quota[i].FirstRatio, a.Quota[i].FirstAt = ratio, at
+	case i >= 0 && at.Before(a.Quota[i].LastAt):
 	case i >= 0:
 		a.Quota[i].LastRatio, a.Quota[i].LastAt = ratio, at
 	case len(a.Quota) < maxWindowUses:

@@ -44,3 +44,14 @@ func TestWhichModelsDrawOnAWindow(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingsAreFirstAndLastByTheirTimes(t *testing.T) {
+	var attempt usage.Attempt
+	for _, second := range []int64{2, 4, 1, 3} {
+		attempt.AddReading("five_hour", float64(second), time.Time{}, time.Unix(second, 0))
+	}
+	want := []usage.WindowUse{{Window: "five_hour", FirstRatio: 1, LastRatio: 4, FirstAt: time.Unix(1, 0), LastAt: time.Unix(4, 0)}}
+	if diff := cmp.Diff(want, attempt.Quota); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -49,6 +49,17 @@ func Newest(known, added []provider.QuotaWindow, now time.Time) []provider.Quota
 	return newest
 }
 
+// AreNews says whether readings are worth a write. An API sends some with every
+// answer, so one that has not moved counts only once a minute.
+func AreNews(readings, known []provider.QuotaWindow) bool {
+	return slices.ContainsFunc(readings, func(reading provider.QuotaWindow) bool {
+		return !slices.ContainsFunc(known, func(old provider.QuotaWindow) bool {
+			unmoved := old.Name == reading.Name && old.UsedRatio == reading.UsedRatio && usage.SameReset(old.ResetsAt, reading.ResetsAt)
+			return unmoved && reading.ReadAt.Sub(old.ReadAt) < time.Minute
+		})
+	})
+}
+
 // FilledBy returns the reading that a refusal implies when it comes without one:
 // if just one window resets when the limit lifts, that one is full.
 func FilledBy(lifts time.Time, known []provider.QuotaWindow) []provider.QuotaWindow {

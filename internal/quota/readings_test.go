@@ -46,3 +46,14 @@ func TestARefusalFillsOnlyTheOneWindowThatEndsWithIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAReadingThatHasNotMovedIsNewsOnceAMinute(t *testing.T) {
+	after := func(wait time.Duration, used float64) readings {
+		return readings{{Name: "five_hour", UsedRatio: used, ReadAt: noon.Add(wait)}}
+	}
+	known := after(0, 0.1)
+	soon, late, moved := AreNews(after(time.Second, 0.1), known), AreNews(after(time.Minute, 0.1), known), AreNews(after(0, 0.2), known)
+	if soon || !late || !moved {
+		t.Errorf("news after a second: %t, after a minute: %t, after a move: %t", soon, late, moved)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/match"
 	"rig.internal/launcher/provider/internal/reasons"
+	"rig.internal/launcher/provider/internal/windows"
 )
 
 const maxMessage = 1000
@@ -55,19 +56,19 @@ func (l limitInfo) exhausted() bool {
 }
 
 func (l limitInfo) windows() []provider.QuotaWindow {
-	var windows []provider.QuotaWindow
+	var readings []provider.QuotaWindow
 	for _, name := range slices.Sorted(maps.Keys(l.Windows)) {
 		window := l.Windows[name]
-		windows = append(windows, provider.QuotaWindow{Name: name, UsedRatio: window.Used, ResetsAt: epoch(window.ResetsAt)})
+		readings = append(readings, provider.QuotaWindow{Name: name, UsedRatio: window.Used, ResetsAt: epoch(window.ResetsAt)})
 	}
 	switch _, listed := l.Windows[l.Window]; {
-	case listed, l.Window == "":
+	case l.Window == "":
 	case l.exhausted():
-		windows = append(windows, provider.QuotaWindow{Name: l.Window, UsedRatio: 1, ResetsAt: epoch(l.ResetsAt)})
-	case l.Used != nil:
-		windows = append(windows, provider.QuotaWindow{Name: l.Window, UsedRatio: *l.Used, ResetsAt: epoch(l.ResetsAt)})
+		return windows.WithFull(readings, l.Window, epoch(l.ResetsAt))
+	case !listed && l.Used != nil:
+		return append(readings, provider.QuotaWindow{Name: l.Window, UsedRatio: *l.Used, ResetsAt: epoch(l.ResetsAt)})
 	}
-	return windows
+	return readings
 }
 
 // epoch is zero for a time that is absent or too far off to be written down.

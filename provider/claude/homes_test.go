@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/usage"
 )
 
@@ -193,4 +194,10 @@ func TestReadsTheStreamAsTheSDKDeclaresIt(t *testing.T) {
 	same(t, "warned", slices.ContainsFunc(s.end().Lines, func(line string) bool { return strings.Contains(line, "ENOSPC") }), true)
 	same(t, "windows", s.limit.windows(), []provider.QuotaWindow{{Name: "seven_day", UsedRatio: 0.8}})
 	same(t, "reason", reasonOf(s.failure(true)), provider.Unavailable)
+}
+
+func TestTheWindowThatRefusedIsFullWhateverItsLastReading(t *testing.T) {
+	var limit limitInfo
+	intake.Decode([]byte(`{"status":"rejected","rateLimitType":"five_hour","unifiedWindows":{"five_hour":{"utilization":0.32}}}`), &limit)
+	same(t, "windows", limit.windows(), []provider.QuotaWindow{{Name: "five_hour", UsedRatio: 1}})
 }

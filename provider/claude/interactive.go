@@ -321,7 +321,7 @@ func (r *interactiveRun) finish(ctx context.Context, exit proc.Exit) provider.Re
 
 // reportQuota reports a limit that struck before the status line could show it.
 func (r *interactiveRun) reportQuota() {
-	if r.account.files.failure == nil || r.talk.quotaUsedUp() {
+	if r.account.files.failure == nil {
 		return
 	}
 	if windows := r.account.files.failure.limit.windows(); len(windows) > 0 {

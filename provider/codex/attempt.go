@@ -41,7 +41,6 @@ type attempt struct {
 type reported struct {
 	responses, turns, replies int
 	waiting                   bool
-	limits                    rateLimits
 }
 
 func newAttempt(request provider.Request, host host, credential credential) *attempt {
@@ -212,8 +211,5 @@ func (a *attempt) reportRollouts() {
 		a.reported.responses = r.responses
 		a.retries.reset()
 	}
-	if r.quota.limits != a.reported.limits {
-		a.reported.limits = r.quota.limits
-		a.request.Observer.Quota(r.quota.limits.windows())
-	}
+	r.quota.report(a.request.Observer)
 }

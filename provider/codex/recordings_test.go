@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/test/providertest"
@@ -82,7 +83,7 @@ func TestRecordedQuotas(t *testing.T) {
 		{Name: "five_hour", UsedRatio: 0.12, ResetsAt: time.Unix(1798181750, 0)},
 		{Name: "seven_day", UsedRatio: 0.34, ResetsAt: time.Unix(1798440950, 0)},
 	}
-	if diff := cmp.Diff(want, r.heard.Windows); diff != "" {
+	if diff := cmp.Diff(want, r.heard.Windows, cmpopts.IgnoreFields(provider.QuotaWindow{}, "ReadAt")); diff != "" {
 		t.Errorf("windows (-want +got):\n%s", diff)
 	}
 }

@@ -206,8 +206,8 @@ func (r rateLimits) windows() []provider.QuotaWindow {
 			continue
 		}
 		window := provider.QuotaWindow{Name: windowName(w.Minutes), UsedRatio: w.UsedPercent / 100}
-		if r.modelOnly() {
-			window.Name += "_" + r.Name
+		if r.modelOnly() || cmp.Or(r.ID, "codex") != "codex" {
+			window.Name += "_" + cmp.Or(r.Name, r.ID)
 		}
 		if w.ResetsAt > 0 {
 			window.ResetsAt = time.Unix(w.ResetsAt, 0).UTC()

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -68,6 +69,10 @@ type thread struct {
 	served      bool     // a response has ended since the last token_count
 	compaction  steps.ID // open from when the context is known to be full
 
+	limits rateLimits // of the last token_count
+	// answeredAt dates the next token_count's limit, which is written only after the response's tools.
+	answeredAt time.Time
+
 	tools      []openTool
 	commandRan bool // since the last tool call
 }
@@ -128,7 +133,7 @@ func (t *tally) startTurn(th *thread, line []byte) {
 	t.closeTools(th, at)
 	*th = thread{
 		id: th.id, parent: th.parent, task: th.task, model: th.model, tier: th.tier, effort: th.effort,
-		turn: started.Turn, inRun: true, running: true,
+		turn: started.Turn, inRun: true, running: true, limits: th.limits,
 	}
 	th.response.start, t.turns[started.Turn] = at, true
 	if th == &t.main {
@@ -153,7 +158,8 @@ func (t *tally) readRecord(th *thread, line []byte) {
 	if !intake.DecodeAll(line, &parsed) {
 		t.log.Doubt(usage.RecordsMissing)
 	} else if slices.Contains(t.roots, parsed.Payload.RootTurn) {
-		t.count(th, parsed.Payload, timeOf(line))
+		th.answeredAt = timeOf(line)
+		t.count(th, parsed.Payload, th.answeredAt)
 	}
 }
 
@@ -221,7 +227,11 @@ func (t *tally) readTokenCount(th *thread, count tokenCount, at time.Time) {
 	if th.served {
 		t.quota.noteServed(count.Limits)
 	}
-	th.awaitsCount, th.served = false, false
+	// Codex repeats its last limit in a count that follows no answer.
+	if !th.answeredAt.IsZero() || count.Limits != th.limits {
+		t.quota.noteReading(count.Limits, cmp.Or(th.answeredAt, at))
+	}
+	th.awaitsCount, th.served, th.answeredAt, th.limits = false, false, time.Time{}, count.Limits
 	if len(count.Limits.windows()) > 0 && (th == &t.main || t.main.running) {
 		t.quota.limits = count.Limits
 	}
@@ -261,34 +271,4 @@ func (t *tally) abortTurn(th *thread, at time.Time) {
 		t.log.Close(th.loop, at, false)
 	}
 	th.running, th.aborted = false, true
-}
-
-// quota is what the rollouts show of the plan's limits, and of who paid.
-type quota struct {
-	limits rateLimits // the latest that had a window
-
-	// Of the limits that came with a served response:
-	sawPlan, sawOther, overage bool
-}
-
-func (q *quota) noteServed(limits rateLimits) {
-	full, _ := limits.exhausted()
-	q.overage = q.overage || full && (limits.Credits.Available || limits.Credits.Unlimited)
-	if limits.isPlans() {
-		q.sawPlan = true
-	} else {
-		q.sawOther = true
-	}
-}
-
-// billing says who paid for what was served to a ChatGPT login. A rollout keeps
-// one limit for each response, and only the plan's own shows that no credits were spent.
-func (q *quota) billing() usage.Billing {
-	switch {
-	case q.overage:
-		return usage.Metered
-	case q.sawPlan && !q.sawOther:
-		return usage.Subscription
-	}
-	return usage.UnknownBilling
 }

@@ -63,6 +63,7 @@ func (a *attempt) post(ctx context.Context, body []byte, early func(exchange)) (
 	}
 	defer response.Body.Close()
 	a.log.Alive()
+	a.reportQuota(response.Header)
 	got := exchange{sent: true, status: response.StatusCode, header: response.Header}
 	err = got.receive(&pulse{body: response.Body, alive: a.log.Alive, news: time.Now()}, a.api.stream, early)
 	return got, err

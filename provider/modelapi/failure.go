@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -100,9 +99,7 @@ func (e *apiError) failure(to target, now time.Time) *provider.Failure {
 	case failure.Reason == provider.Auth:
 		failure.Message += "; check " + to.credential.variable
 	case failure.Reason == provider.Quota:
-		if reset, err := strconv.ParseUint(e.header.Get(subscriptionHeader+"Reset"), 10, 33); err == nil {
-			failure.ResetAt = time.Unix(int64(reset), 0) //nolint:gosec // 33 bits fit
-		}
+		failure.ResetAt = cmp.Or(epochIn(e.header, subscriptionHeader+"Reset"), failure.ResetAt)
 		failure.ModelOnly = match.ContainsAny(e.header.Get(subscriptionHeader+"Representative-Claim"), "opus", "sonnet")
 	case e.status/100 == 3:
 		failure.Reason = provider.Unavailable

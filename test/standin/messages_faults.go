@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"strconv"
-	"time"
 )
 
 // messagesError is an error answer of the Messages API.
@@ -42,10 +41,7 @@ func setMessagesLimits(header http.Header, step Step) {
 	if step.RetryAfter > 0 {
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(step.RetryAfter.Seconds()))))
 	}
-	if step.ResetAt.IsZero() {
-		step.ResetAt = time.Now().Add(time.Hour)
-	}
-	reset := strconv.FormatInt(step.ResetAt.Unix(), 10)
+	reset := strconv.FormatInt(step.reset().Unix(), 10)
 	set := func(name, value string) { header.Set("anthropic-ratelimit-unified-"+name, value) }
 	claim := func(status, window string) {
 		set("status", status)
@@ -55,6 +51,10 @@ func setMessagesLimits(header http.Header, step Step) {
 	used := func(ratio float64) {
 		set("5h-utilization", strconv.FormatFloat(ratio, 'f', -1, 64))
 		set("5h-reset", reset)
+	}
+	if step.WeekUsed > 0 {
+		set("7d-utilization", strconv.FormatFloat(step.WeekUsed, 'f', -1, 64))
+		set("7d-reset", strconv.FormatInt(step.WeekReset().Unix(), 10))
 	}
 	switch {
 	case step.Fault == Quota:

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const responsesWindowMinutes = 300
+const responsesWindowMinutes, responsesWeekMinutes = 5 * 60, 7 * 24 * 60
 
 func failResponses(w http.ResponseWriter, step Step, request Request) {
 	if step.RetryAfter > 0 {
@@ -77,12 +77,16 @@ func reportResponsesQuota(header http.Header, step Step, chatGPT bool) {
 }
 
 func setResponsesWindow(header http.Header, limit string, used float64, step Step) (reset time.Time) {
-	if reset = step.ResetAt; reset.IsZero() {
-		reset = time.Now().Add(time.Hour)
+	set := func(window string, used float64, minutes int, reset time.Time) {
+		header.Set(limit+window+"-used-percent", strconv.FormatFloat(used*100, 'f', 2, 64))
+		header.Set(limit+window+"-window-minutes", strconv.Itoa(minutes))
+		header.Set(limit+window+"-reset-at", strconv.FormatInt(reset.Unix(), 10))
 	}
-	header.Set(limit+"-primary-used-percent", strconv.FormatFloat(used*100, 'f', 2, 64))
-	header.Set(limit+"-primary-window-minutes", strconv.Itoa(responsesWindowMinutes))
-	header.Set(limit+"-primary-reset-at", strconv.FormatInt(reset.Unix(), 10))
+	reset = step.reset()
+	set("-primary", used, responsesWindowMinutes, reset)
+	if step.WeekUsed > 0 {
+		set("-secondary", step.WeekUsed, responsesWeekMinutes, step.WeekReset())
+	}
 	return reset
 }
 

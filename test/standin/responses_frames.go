@@ -65,16 +65,21 @@ func (w *frameWriter) sendEvent(event Object) {
 }
 
 func (w *frameWriter) sendLimits() {
-	number := func(name string) float64 {
-		value, _ := strconv.ParseFloat(w.header.Get("X-Codex-Primary-"+name), 64)
-		return value
+	windows := Object{}
+	for _, window := range []string{"primary", "secondary"} {
+		number := func(name string) float64 {
+			value, _ := strconv.ParseFloat(w.header.Get("X-Codex-"+window+"-"+name), 64)
+			return value
+		}
+		if minutes := number("Window-Minutes"); minutes > 0 {
+			windows[window] = Object{"used_percent": number("Used-Percent"), "window_minutes": minutes, "reset_at": number("Reset-At")}
+		}
 	}
-	if number("Window-Minutes") == 0 {
+	if len(windows) == 0 {
 		return
 	}
-	window := Object{"used_percent": number("Used-Percent"), "window_minutes": number("Window-Minutes"), "reset_at": number("Reset-At")}
 	w.send(Object{
-		"type": "codex.rate_limits", "plan_type": "pro", "rate_limits": Object{"primary": window},
+		"type": "codex.rate_limits", "plan_type": "pro", "rate_limits": windows,
 		"credits": Object{"has_credits": w.header.Get("X-Codex-Credits-Has-Credits") == "true", "unlimited": false},
 	})
 }

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"time"
 
 	"rig.internal/launcher/pricing"
@@ -30,6 +31,7 @@ type Step struct {
 	FillContext bool
 	Truncated   bool    // the reply stops at the token limit
 	QuotaUsed   float64 // the five-hour window's used ratio, if not 0
+	WeekUsed    float64 // the weekly window's, beside it
 	Overage     bool    // the window is used up, and paid overage serves the request
 
 	NoUsage bool   // the response has no counts, though the tally has them
@@ -111,6 +113,12 @@ func (s Step) texts() []string {
 	}
 	return append([]string{s.Text}, s.Parts...)
 }
+
+// reset is when the five-hour window resets, or a quota ends.
+func (s Step) reset() time.Time { return cmp.Or(s.ResetAt, time.Now().Add(time.Hour)) }
+
+// WeekReset is when the weekly window resets.
+func (s Step) WeekReset() time.Time { return s.reset().Add(72 * time.Hour) }
 
 // breaks says whether the response begins and never ends.
 func (s Step) breaks() bool { return s.Fault == BreakOff || s.Fault == Cut }
