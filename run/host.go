@@ -49,7 +49,7 @@ func (h *host) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
 		return readiness
 	}
 	hop.Account = readiness.Account
-	h.faults.write(h.machine.Quota.NoteAccount(ctx, hop))
+	h.faults.write(h.machine.Quota.NoteAccount(ctx, hop, !readiness.AccountIsLocal))
 	if hasDailyBudget(hop) {
 		// What the agent's dead runs spent counts against it too.
 		h.machine.Journal.Recover(ctx, journal.Recovery{Only: func(dead *journal.State) bool { return dead.IsOf(h.identity.AgentID) }})

@@ -49,6 +49,30 @@ groups:
           )
           or max by (ledger, agent, model) (last_over_time(launcher_unpriced_tokens_total[1h]))
 
+      # Several pods report one account, each as of its own last reading. The freshest wins,
+      # also when its pod has gone, until the window resets.
+      - record: instance:launcher_account_quota_read:freshest
+        expr: |
+          last_over_time(launcher_account_quota_read_timestamp_seconds[7d])
+            == on (account, window) group_left max by (account, window) (last_over_time(launcher_account_quota_read_timestamp_seconds[7d]))
+          unless last_over_time(launcher_account_quota_reset_timestamp_seconds[7d]) <= time()
+      - record: account:launcher_quota_used_ratio:freshest
+        expr: max by (account, window) (last_over_time(launcher_account_quota_used_ratio[7d]) and instance:launcher_account_quota_read:freshest)
+      # A pod with too few readings has no forecast, and must not silence the others. But one
+      # that still shows more use than the freshest has missed a reset.
+      - record: instance:launcher_account_quota_read:forecasting
+        expr: |
+          last_over_time(launcher_account_quota_read_timestamp_seconds[1h])
+          and last_over_time(launcher_account_quota_runs_out_timestamp_seconds[1h])
+          and last_over_time(launcher_account_quota_used_ratio[1h]) - 0.05 < on (account, window) group_left account:launcher_quota_used_ratio:freshest
+      - record: account:launcher_quota_runs_out_timestamp_seconds:freshest
+        expr: |
+          min by (account, window) (
+            last_over_time(launcher_account_quota_runs_out_timestamp_seconds[1h]) > 0
+            and instance:launcher_account_quota_read:forecasting
+              == on (account, window) group_left max by (account, window) (instance:launcher_account_quota_read:forecasting)
+          )
+
       - alert: LauncherFallbackRateHigh
         expr: |
           sum by (agent) (ledger:launcher_runs:increase1h{fallback="true"})
@@ -104,3 +128,10 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.agent }} has used {{ $value | humanizePercentage }} of {{ $labels.hop }}'s {{ $labels.window }} window"
+      - alert: LauncherWeekRunsOut
+        expr: clamp_min(account:launcher_quota_runs_out_timestamp_seconds:freshest{window=~"seven_day.*"} - time(), 0)
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.account }} runs out of its {{ $labels.window }} window in {{ $value | humanizeDuration }}, before the reset"

@@ -139,3 +139,61 @@ tests:
           - exp_labels: { agent: dev, hop: claude-cli, window: five_hour, severity: warning }
             exp_annotations: { summary: "dev has used 95% of claude-cli's five_hour window" }
       - { alertname: LauncherQuotaNearlyUsed, eval_time: 5m, exp_alerts: [] }
+
+  - name: the week runs out
+    interval: 5m
+    input_series:
+      # The fresher of two forecasts counts, and a new pod that has none changes nothing.
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="short", window="seven_day", pod="1"}', values: "-9000x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="short", window="seven_day", pod="1"}', values: "0.5x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="short", window="seven_day", pod="1"}', values: "400000x24" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="short", window="seven_day", pod="1"}', values: "0x24" }
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="short", window="seven_day", pod="2"}', values: "-600x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="short", window="seven_day", pod="2"}', values: "0.7x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="short", window="seven_day", pod="2"}', values: "400000x24" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="short", window="seven_day", pod="2"}', values: "90000x24" }
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="short", window="seven_day", pod="3"}', values: "-60x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="short", window="seven_day", pod="3"}', values: "0.71x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="short", window="seven_day", pod="3"}', values: "400000x24" }
+      # The fresher forecast is the good one, and its pod has just gone.
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="eased", window="seven_day", pod="1"}', values: "-9000x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="eased", window="seven_day", pod="1"}', values: "0.5x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="eased", window="seven_day", pod="1"}', values: "400000x24" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="eased", window="seven_day", pod="1"}', values: "90000x24" }
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="eased", window="seven_day", pod="2"}', values: "-600x8 stale" }
+      - { series: 'launcher_account_quota_used_ratio{account="eased", window="seven_day", pod="2"}', values: "0.51x8 stale" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="eased", window="seven_day", pod="2"}', values: "400000x8 stale" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="eased", window="seven_day", pod="2"}', values: "0x8 stale" }
+      # An early reset, which only the new pod has seen.
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="reset", window="seven_day", pod="1"}', values: "-9000x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="reset", window="seven_day", pod="1"}', values: "0.9x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="reset", window="seven_day", pod="1"}', values: "400000x24" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="reset", window="seven_day", pod="1"}', values: "90000x24" }
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="reset", window="seven_day", pod="2"}', values: "-60x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="reset", window="seven_day", pod="2"}', values: "0.01x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="reset", window="seven_day", pod="2"}', values: "400000x24" }
+      # The freshest reading is of a week that has ended.
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="ended", window="seven_day", pod="1"}', values: "-600x3 stale" }
+      - { series: 'launcher_account_quota_used_ratio{account="ended", window="seven_day", pod="1"}', values: "1x3 stale" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="ended", window="seven_day", pod="1"}', values: "1200x3 stale" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="ended", window="seven_day", pod="1"}', values: "-600x3 stale" }
+      # Not a week.
+      - { series: 'launcher_account_quota_read_timestamp_seconds{account="hours", window="five_hour", pod="1"}', values: "-60x24" }
+      - { series: 'launcher_account_quota_used_ratio{account="hours", window="five_hour", pod="1"}', values: "0.7x24" }
+      - { series: 'launcher_account_quota_reset_timestamp_seconds{account="hours", window="five_hour", pod="1"}', values: "10000x24" }
+      - { series: 'launcher_account_quota_runs_out_timestamp_seconds{account="hours", window="five_hour", pod="1"}', values: "9000x24" }
+    promql_expr_test:
+      - expr: sum by (account) (account:launcher_quota_used_ratio:freshest)
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{account="short"}', value: 0.71 }
+          - { labels: '{account="eased"}', value: 0.51 }
+          - { labels: '{account="reset"}', value: 0.01 }
+          - { labels: '{account="hours"}', value: 0.7 }
+    alert_rule_test:
+      - alertname: LauncherWeekRunsOut
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: { account: short, window: seven_day, severity: warning }
+            exp_annotations: { summary: "short runs out of its seven_day window in 23h 30m 0s, before the reset" }
+      - { alertname: LauncherWeekRunsOut, eval_time: 25m, exp_alerts: [] }

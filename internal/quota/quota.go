@@ -30,6 +30,8 @@ func NewTracker(dir state.Dir) Tracker { return Tracker{Store: localStore{dir}, 
 type hopAccount struct {
 	Account string `json:"account"`
 	Model   string `json:"model"`
+	// Shared says that the account's name means the same on every machine.
+	Shared bool `json:"shared,omitzero"`
 }
 
 func (t Tracker) accounts() state.Document[map[string]hopAccount] {
@@ -37,8 +39,8 @@ func (t Tracker) accounts() state.Document[map[string]hopAccount] {
 }
 
 // NoteAccount remembers which account a hop runs on.
-func (t Tracker) NoteAccount(ctx context.Context, hop chain.Hop) error {
-	current := hopAccount{Account: hop.Account, Model: hop.Settings.Model}
+func (t Tracker) NoteAccount(ctx context.Context, hop chain.Hop, shared bool) error {
+	current := hopAccount{Account: hop.Account, Model: hop.Settings.Model, Shared: shared}
 	if known, _, err := t.accounts().Get(); err == nil && known[hop.Name] == current {
 		return nil
 	}
@@ -52,7 +54,9 @@ func (t Tracker) NoteAccount(ctx context.Context, hop chain.Hop) error {
 
 // Status is how near a hop's account is to its limits.
 type Status struct {
-	Hop           string
+	Hop string
+	// SharedAccount is set by Statuses, for an account whose name means the same on every machine.
+	SharedAccount string
 	CooldownUntil time.Time
 	// Readings are the latest ones, less those of windows that have reset since.
 	Readings []provider.QuotaWindow
@@ -74,6 +78,9 @@ func (t Tracker) Statuses(ctx context.Context) ([]Status, error) {
 		status, err := t.status(ctx, hop, accounts[hop])
 		if err != nil {
 			return nil, err
+		}
+		if accounts[hop].Shared {
+			status.SharedAccount = accounts[hop].Account
 		}
 		all = append(all, status)
 	}

@@ -126,9 +126,21 @@ func (p *promServer) dashboard() map[string]promAnswer {
 	return answers
 }
 
+// promBilled names the panels for each kind of dollar.
+var promBilled = map[usage.Billing]struct{ total, overTime string }{
+	usage.Subscription: {"Subscription use at API prices", "Subscription use over time, at API prices"},
+	usage.Metered:      {"Metered spend", "Metered spend over time"},
+}
+
+// isEmpty says that Prometheus drops a label with this value.
+func isEmpty(value string) bool { return value == "" }
+
 // promExpected is what the panels that sum the ledger should show.
 func promExpected(events []usage.Event) map[string]promAnswer {
-	want := map[string]promAnswer{"Metered spend": {"": 0}, "Unpriced tokens": {"": 0}, "Runs in flight": {"": 0}}
+	want := map[string]promAnswer{
+		"Metered spend": {"": 0}, "Unknown billing at API prices": {"": 0}, "Unpriced tokens": {"": 0}, "Runs in flight": {"": 0},
+		"Metered spend over time": {}, "Skips for the reserve": {}, "Failures by agent and reason": {},
+	}
 	add := func(panel string, amount float64, key ...string) {
 		if want[panel] == nil {
 			want[panel] = promAnswer{}
@@ -138,20 +150,24 @@ func promExpected(events []usage.Event) map[string]promAnswer {
 		}
 	}
 	for _, e := range events {
-		add("Spend", e.CostUSD.Float())
 		add("Runs", 1)
-		add("Runs by agent and model", 1, e.AgentID, e.Model, string(e.Outcome))
+		add("Runs by agent, model and effort", 1, slices.DeleteFunc([]string{e.AgentID, e.Effort, e.Model, string(e.Outcome)}, isEmpty)...)
+		add("Mean run duration", float64(e.DurationMs)/1000/float64(len(events)), e.AgentID)
+		if e.Outcome == usage.Failed {
+			add("Failures by agent and reason", 1, e.AgentID, e.Reason)
+		}
 		if e.Fallback {
 			add("Runs that fell back", 1)
 			add("Fallbacks by agent and reason", 1, e.AgentID, e.Hops[0].Name, e.FallbackReason, e.Hop)
 		}
 		for _, hop := range e.Hops {
+			if hop.Reason == "reserved" {
+				add("Skips for the reserve", 1, hop.Account, e.AgentID, hop.Name)
+			}
 			for _, row := range hop.Usage {
-				add("Spend over time", row.CostUSD.Float(), row.Model)
-				add("Spend by agent and model", row.CostUSD.Float(), e.AgentID, string(hop.Billing), row.Model)
-				if hop.Billing == usage.Metered {
-					add("Metered spend", row.CostUSD.Float())
-				}
+				add("Subscription and metered dollars by agent and model", row.CostUSD.Float(), e.AgentID, string(hop.Billing), row.Model)
+				add(promBilled[hop.Billing].total, row.CostUSD.Float())
+				add(promBilled[hop.Billing].overTime, row.CostUSD.Float(), row.Model)
 				if row.Unpriced {
 					add("Unpriced tokens", float64(row.Tokens().Total()))
 				}
@@ -171,7 +187,8 @@ func TestPrometheusAnswersEqualTheLedger(t *testing.T) {
 	w.UseAPIKeys()
 	w.LLM(harness.Map{
 		"provider": "claude-cli", "model": "claude-opus-5-5", "fallbackProviders": []string{"codex-cli", "anthropic"},
-		"providers": harness.Map{"codex-cli": harness.Map{"model": "gpt-6.1-sol"}},
+		"providers": harness.Map{"codex-cli": harness.Map{"model": "gpt-6.1-sol", "account": "pro"}},
+		"account":   "max", "profiles": harness.Map{"thrifty": harness.Map{"provider": "codex-cli", "quotaReserve": 1, "fallbackProviders": []string{}}},
 	})
 	hold := make(chan struct{})
 	w.API.Script(standin.Anthropic, standin.Shell("true"), standin.Fail(standin.Quota))
@@ -184,12 +201,21 @@ func TestPrometheusAnswersEqualTheLedger(t *testing.T) {
 		got, events := p.dashboard(), w.Ledger()
 		want := promExpected(events)
 		want["Outbox"] = promAnswer{harness.AgentID: 0}
-		cooling, used := got["Cooldowns"][harness.AgentID+" claude-cli"], got["Quota used"][harness.AgentID+" codex-cli five_hour"]
-		if len(events) != runs || cooling <= 0 || cooling > 3600 || used != 0.95 {
-			t.Errorf("%s: %d runs, cooldowns %v and quota %v", when, len(events), got["Cooldowns"], got["Quota used"])
+		want["Quota used"] = promAnswer{"max five_hour": 1, "pro five_hour": 0.95}
+		want["Quota used by hop"] = promAnswer{harness.AgentID + " claude-cli five_hour": 1, harness.AgentID + " codex-cli five_hour": 0.95}
+		want["Runs out in"] = promAnswer{"max five_hour": 0}
+		for panel, series := range map[string]string{
+			"Cooldowns": harness.AgentID + " claude-cli", "Resets in": "pro five_hour", "Age of the reading": "pro five_hour",
+			"Run duration, 95th percentile": harness.AgentID,
+		} {
+			if seconds := got[panel][series]; seconds <= 0 || seconds > 3600 {
+				t.Errorf("%s: %s is %v", when, panel, got[panel])
+			}
+			delete(got, panel)
 		}
-		delete(got, "Cooldowns")
-		delete(got, "Quota used")
+		if len(events) != runs {
+			t.Errorf("%s: %d runs, want %d", when, len(events), runs)
+		}
 		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-12)); diff != "" {
 			t.Errorf("%s (-ledger +Prometheus):\n%s", when, diff)
 		}
@@ -224,10 +250,11 @@ func TestPrometheusAnswersEqualTheLedger(t *testing.T) {
 	w.API.Script(standin.Anthropic)
 	w.Run("Metered.", "--provider", "anthropic").Exits(0)
 	w.Run("Unpriced.", "--provider", "anthropic", "--model", "claude-unlisted-1").Exits(0)
-	equalsLedger("after runs beside it", second, 4)
+	w.Run("Held back.", "--profile", "thrifty").Exits(75)
+	equalsLedger("after runs beside it", second, 5)
 	promtool(t, w.Launcher("metrics").Exits(0).Stdout(), "check", "metrics")
 
-	want := promAnswer{"LauncherMeteredSpend": 1, "LauncherUnpricedTokens": 1, "LauncherQuotaNearlyUsed": 1}
+	want := promAnswer{"LauncherMeteredSpend": 1, "LauncherUnpricedTokens": 1, "LauncherQuotaNearlyUsed": 1, "LauncherChainExhausted": 1}
 	p.Await(fmt.Sprint("these alerts alone: ", want), func() bool {
 		return maps.Equal(want, p.ask("query", url.Values{"query": {"group by (alertname) (ALERTS)"}}))
 	})

@@ -99,6 +99,7 @@ func (c *Collector) collectLimits(s scrape, hops []chain.Hop) {
 		c.machine.Log.Warn("the metrics lack cooldowns and quotas", zap.Error(err))
 		return
 	}
+	s.accounts(&c.follower.history, statuses, time.Now())
 	cooldowns, quotas := map[string]int64{}, map[[2]string]float64{}
 	for _, hop := range hops {
 		cooldowns[labelValue(hop.Name)] = 0

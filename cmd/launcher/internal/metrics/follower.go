@@ -23,6 +23,7 @@ type follower struct {
 type reading struct {
 	place
 	totals  *totals
+	history history
 	start   time.Time // of the first event; zero if there is none
 	damaged int       // lines that could not be read
 }
@@ -67,4 +68,5 @@ func (r *reading) add(entry usage.Entry) {
 		r.start = event.Timestamp
 	}
 	r.totals.addEvent(&event)
+	r.history.addEvent(&event)
 }

@@ -7,7 +7,7 @@ import (
 	"rig.internal/launcher/internal/state"
 )
 
-const snapshotVersion = 1
+const snapshotVersion = 2
 
 // snapshot is a reading as it is stored, so that a pod need not read a long
 // ledger at each start. Losing it costs only time.
@@ -21,6 +21,7 @@ type snapshot struct {
 	Counters  map[string][]storedSum       `json:"counters"`
 	Durations map[string]histogram         `json:"durations"`
 	Values    map[string]map[string]string `json:"values"`
+	History   history                      `json:"history"`
 }
 
 type storedSum struct {
@@ -35,7 +36,7 @@ func (f *follower) document() state.Document[snapshot] {
 func (f *follower) save() {
 	stored := snapshot{
 		Version: snapshotVersion, Release: f.release, Place: f.place, Start: f.start, Damaged: f.damaged,
-		Counters: map[string][]storedSum{}, Durations: f.totals.durations, Values: f.totals.values,
+		Counters: map[string][]storedSum{}, Durations: f.totals.durations, Values: f.totals.values, History: f.history,
 	}
 	for c, sums := range f.totals.sums {
 		for s, sum := range sums {
@@ -61,5 +62,5 @@ func (f *follower) load() (_ reading, found bool) {
 			t.sumsOf(c)[s] = sum.Sum
 		}
 	}
-	return reading{place: stored.Place, totals: t, start: stored.Start, damaged: stored.Damaged}, true
+	return reading{place: stored.Place, totals: t, history: stored.History, start: stored.Start, damaged: stored.Damaged}, true
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
 
@@ -40,8 +41,10 @@ var (
 		labels: []string{"agent", "provider", "model", "billing"}, dollars: true}
 	unpriced = &counter{name: "unpriced_tokens_total", help: "Tokens of models that lacked a price.",
 		labels: []string{"agent", "model"}}
+	reserveSkips = &counter{name: "reserve_skips_total", help: "Hops that their quotaReserve held back.",
+		labels: []string{"agent", "hop", "account"}}
 
-	counters = [...]*counter{runs, failures, attempts, fallbacks, tokens, cost, unpriced}
+	counters = [...]*counter{runs, failures, attempts, fallbacks, tokens, cost, unpriced, reserveSkips}
 )
 
 // durationBounds are the histogram's buckets, in seconds.
@@ -79,6 +82,9 @@ func (t *totals) addEvent(e *usage.Event) {
 	}
 	for _, attempt := range e.Hops {
 		t.add(attempts, 1, series{e.AgentID, attempt.Name, attempt.Model, string(attempt.Outcome), attempt.Reason})
+		if attempt.Reason == string(provider.Reserved) {
+			t.add(reserveSkips, 1, series{e.AgentID, attempt.Name, attempt.Account})
+		}
 		for _, row := range attempt.Usage {
 			t.addUsage(e.AgentID, attempt.Provider, attempt.Billing, row)
 		}
