@@ -27,6 +27,7 @@ var (
 	_ provider.SessionKeeper = cli{}
 	_ provider.Screener      = cli{}
 	_ provider.Examiner      = cli{}
+	_ provider.QuotaAsker    = cli{}
 )
 
 const vendor = "anthropic"

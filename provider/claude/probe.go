@@ -67,7 +67,7 @@ func (l *launch) probe(ctx context.Context) (*report, error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	spec, err := l.prepareProbe(dir)
+	spec, err := l.prepareProbe(dir, probeInput, map[string]string{envNoExtras: "1"})
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,8 @@ func (l *launch) probe(ctx context.Context) (*report, error) {
 	return &answers.Response.Report, nil
 }
 
-func (l *launch) prepareProbe(dir string) (proc.Spec, error) {
+// prepareProbe sets the variables over those of the config and of any settings file.
+func (l *launch) prepareProbe(dir, input string, variables map[string]string) (proc.Spec, error) {
 	request := l.Request
 	request.Scratch, request.Resume, request.Images, request.Settings.ReplySchema = dir, "", nil, nil
 	if l.passesMCP() { // a policy may refuse any server at all
@@ -103,9 +104,12 @@ func (l *launch) prepareProbe(dir string) (proc.Spec, error) {
 	if err != nil {
 		return proc.Spec{}, err
 	}
-	quiet.env.Set(envNoExtras, "1")
-	settings := quiet.settings()
-	settings["disableAllHooks"] = true
+	settings, pins := quiet.settings(), quiet.pinnedEnvironment()
+	for name, value := range variables {
+		quiet.env.Set(name, value)
+		pins[name] = value
+	}
+	settings["disableAllHooks"], settings["env"] = true, pins
 	if err := errors.Join(quiet.writeFiles(), writeJSON(quiet.path(settingsFile), settings)); err != nil {
 		return proc.Spec{}, err
 	}
@@ -114,7 +118,7 @@ func (l *launch) prepareProbe(dir string) (proc.Spec, error) {
 	if _, err := os.Stat(filepath.Join(managedSettingsDir(), managedServers)); err != nil { // beside that file, the flag is refused
 		spec.Argv = append(spec.Argv, "--strict-mcp-config")
 	}
-	spec.Stdin = strings.NewReader(probeInput)
+	spec.Stdin = strings.NewReader(input)
 	return spec, nil
 }
 

@@ -22,6 +22,7 @@ var (
 	_ provider.SessionKeeper = cli{}
 	_ provider.Authenticator = cli{}
 	_ provider.Examiner      = cli{}
+	_ provider.QuotaAsker    = cli{}
 	_ provider.Screener      = cli{}
 )
 

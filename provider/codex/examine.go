@@ -95,12 +95,7 @@ func (h host) checkRequiredServers(ctx context.Context, request provider.Request
 	if !slices.ContainsFunc(h.config.keys("mcp_servers"), isRequired) {
 		return nil
 	}
-	argv := []string{binary(request), "debug", "prompt-input"}
-	for _, o := range parseOptions(request.Settings.ExtraArgs) {
-		if o.name == configFlag {
-			argv = append(argv, o.name, o.value)
-		}
-	}
+	argv := append([]string{binary(request), "debug", "prompt-input"}, configArgs(request.Settings.ExtraArgs)...)
 	// On a real provider, Codex would warm up a connection with a request.
 	argv = append(argv, "-c", hideLogin, "-c", `model_provider="none"`, "-c", `model_providers.none={name="none",base_url="file:///dev/null"}`)
 	_, exit, _ := proc.Output(ctx, proc.Spec{Argv: argv, Env: h.env.List(), Dir: request.Workdir, Marker: request.Marker})

@@ -48,6 +48,16 @@ func parseOptions(args []string) []option {
 	return options
 }
 
+// configArgs is the part of extraArgs that every command of Codex takes.
+func configArgs(extraArgs []string) (args []string) {
+	for _, o := range parseOptions(extraArgs) {
+		if o.name == configFlag {
+			args = append(args, o.name, o.value)
+		}
+	}
+	return args
+}
+
 // configKey is the key that a -c option sets.
 func (o option) configKey() string {
 	if o.name != configFlag {

@@ -61,6 +61,7 @@ type Request struct {
 type API struct {
 	URL      string // with no path
 	Accounts *Accounts
+	Plans    *Plans
 
 	server  *httptest.Server
 	closing chan struct{}
@@ -86,6 +87,7 @@ func NewAPI() *API {
 	api.routeMessages(mux)
 	api.routeResponses(mux)
 	api.routeChat(mux)
+	api.Plans = newPlans(mux)
 	api.server = httptest.NewUnstartedServer(mux)
 	api.server.Config.ConnState = api.countConnection
 	api.server.Start()
