@@ -32,6 +32,8 @@ type hopAccount struct {
 	Model   string `json:"model"`
 	// Shared says that the account's name means the same on every machine.
 	Shared bool `json:"shared,omitzero"`
+	// Provider stands in for a name that is not Shared.
+	Provider string `json:"provider,omitzero"`
 }
 
 func (t Tracker) accounts() state.Document[map[string]hopAccount] {
@@ -40,7 +42,7 @@ func (t Tracker) accounts() state.Document[map[string]hopAccount] {
 
 // NoteAccount remembers which account a hop runs on.
 func (t Tracker) NoteAccount(ctx context.Context, hop chain.Hop, shared bool) error {
-	current := hopAccount{Account: hop.Account, Model: hop.Settings.Model, Shared: shared}
+	current := hopAccount{Account: hop.Account, Model: hop.Settings.Model, Shared: shared, Provider: hop.Settings.Provider}
 	if known, _, err := t.accounts().Get(); err == nil && known[hop.Name] == current {
 		return nil
 	}

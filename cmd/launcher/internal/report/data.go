@@ -161,5 +161,9 @@ func (r *Report) writeJSON(out *strings.Builder) error {
 
 func writeJSON(out io.Writer, document any, marshalers ...*json.Marshalers) error {
 	encoder := jsontext.NewEncoder(out, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	return json.MarshalEncode(encoder, document, json.Deterministic(true), json.WithMarshalers(json.JoinMarshalers(marshalers...)))
+	options := json.Deterministic(true)
+	if len(marshalers) > 0 { // with an empty list, the library panics at a value of type any
+		options = json.JoinOptions(options, json.WithMarshalers(json.JoinMarshalers(marshalers...)))
+	}
+	return json.MarshalEncode(encoder, document, options)
 }

@@ -105,9 +105,34 @@ func shapeOf(text string) string {
 // IsEmpty says that there is no condition.
 func (f *Filter) IsEmpty() bool { return len(f.conditions) == 0 }
 
-// Holds says whether a run meets every condition.
-func (f *Filter) Holds(event *usage.Event) bool {
-	return !slices.ContainsFunc(f.conditions, func(c condition) bool { return c.matches(event) == c.negated })
+// Holds says whether a run meets every condition: one on an attempt's own key, by any attempt that ran.
+func (f *Filter) Holds(event *usage.Event) bool { return f.narrow(event) != nil }
+
+// narrow returns the run with only the attempts that meet every condition, or nil if none does.
+func (f *Filter) narrow(event *usage.Event) *usage.Event {
+	fails := func(part *usage.Event) bool {
+		return slices.ContainsFunc(f.conditions, func(c condition) bool { return c.matches(part) == c.negated })
+	}
+	if !slices.ContainsFunc(f.conditions, func(c condition) bool { return c.key.byAttempt }) || len(event.Hops) < 2 {
+		if fails(event) {
+			return nil
+		}
+		return event
+	}
+	ran := attemptsThatRan(event)
+	held := slices.DeleteFunc(slices.Clone(ran), func(attempt usage.Attempt) bool { return fails(withAttempts(event, attempt)) })
+	switch {
+	case len(held) == 0 && (len(ran) > 0 || fails(event)):
+		return nil
+	case len(held) == len(ran):
+		return event
+	}
+	return withAttempts(event, held...)
+}
+
+// allows says whether the conditions on one key let a value through.
+func (f *Filter) allows(name, value string) bool {
+	return !slices.ContainsFunc(f.conditions, func(c condition) bool { return c.key.name == name && slices.Contains(c.values, value) == c.negated })
 }
 
 func (c condition) matches(event *usage.Event) bool {

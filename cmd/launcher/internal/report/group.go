@@ -126,6 +126,16 @@ func newGrouping(keys []key) *grouping {
 }
 
 func (g *grouping) add(event *usage.Event, spent spend) {
+	parts := partsOf(event, g.keys)
+	if parts == nil {
+		g.addPart(event, spent)
+	}
+	for _, part := range parts {
+		g.addPart(part, spendOf(part, nil))
+	}
+}
+
+func (g *grouping) addPart(event *usage.Event, spent spend) {
 	var models []string
 	if g.split {
 		models = modelsOf(event)

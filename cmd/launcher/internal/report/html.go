@@ -89,15 +89,19 @@ func (r *Report) writeHTML(out *strings.Builder) error {
 		r.pageFallbacks(p)
 		r.pageRows(p)
 	}
-	if notes := r.notes(); len(notes) > 0 {
+	p.notes(r.notes())
+	p.close()
+	return nil
+}
+
+func (p page) notes(notes []string) {
+	if len(notes) > 0 {
 		p.raw(`<section id="notes"><h2>Notes</h2><ul>`)
 		for _, note := range notes {
 			p.tag("<li>%s</li>", note)
 		}
 		p.raw("</ul></section>\n")
 	}
-	p.close()
-	return nil
 }
 
 func (r *Report) pageTiles(p page) {

@@ -99,6 +99,9 @@ func (j *join) add(event *usage.Event, spent spend, inWindow bool) {
 	case served == w.served:
 		w.blend = w.blend.with(j.keys, event)
 	}
+	for _, part := range partsOf(event, j.keys) {
+		w.blend = w.blend.with(j.keys, part)
+	}
 }
 
 func (j *join) blendOf(event *usage.Event) *blend {

@@ -23,6 +23,8 @@ type key struct {
 	literal bool
 	// period values are spans of time, which sort in its order.
 	period bool
+	// byAttempt values are each attempt's own, so that a run can have several.
+	byAttempt bool
 }
 
 func fixedKeys() []key {
@@ -50,22 +52,13 @@ func fixedKeys() []key {
 		{name: "longContext", of: func(e *usage.Event) string { return strconv.FormatBool(e.LongContext) }, literal: true},
 		{name: "round", of: func(e *usage.Event) string { return strconv.Itoa(e.Round) }, literal: true},
 		{name: "session", of: func(e *usage.Event) string { return e.SessionID }},
-		{name: "route", of: routeOf},
+		{name: "account", of: func(e *usage.Event) string { return lastAttempt(e).Account }, byAttempt: true},
+		{name: "route", of: func(e *usage.Event) string { return lastAttempt(e).Route }, byAttempt: true},
 		{name: "parentRunId", of: func(e *usage.Event) string { return e.ParentRunID }},
 		{name: "week", of: weekOf, period: true},
 		{name: "day", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format(time.DateOnly) }, period: true},
 		{name: "hour", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format("2006-01-02T15") }, period: true},
 	}
-}
-
-// routeOf is the route of the last hop that ran, as the event's model and provider are.
-func routeOf(event *usage.Event) string {
-	for _, attempt := range slices.Backward(event.Hops) {
-		if attempt.Outcome != usage.Skipped {
-			return attempt.Route
-		}
-	}
-	return ""
 }
 
 func weekOf(event *usage.Event) string {

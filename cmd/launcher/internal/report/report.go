@@ -130,7 +130,7 @@ func newReport(options Options) (r *Report, err error) {
 }
 
 func (r *Report) add(event *usage.Event) {
-	if !r.options.Where.Holds(event) {
+	if event = r.options.Where.narrow(event); event == nil {
 		r.passedOver++
 		return
 	}

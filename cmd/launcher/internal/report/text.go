@@ -79,6 +79,9 @@ func (r *Report) usageLegend() string {
 	if r.rows.split {
 		legend += " A run counts under each model that it used, and once in the total."
 	}
+	if hasAttemptKey(r.rows.keys) {
+		legend += " A run counts under each account or route that it used, with those attempts, and once in the total."
+	}
 	return legend
 }
 

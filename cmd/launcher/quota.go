@@ -1,0 +1,50 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"rig.internal/launcher/cmd/launcher/internal/report"
+)
+
+func newQuotaCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "quota [FILE...]",
+		Short: "Show who has used each subscription window, and when it runs out",
+		Long: `Report on the ledger, or on event files and raw pod logs (- is standard input).
+Vendors report only the whole account's use, so each share is an estimate. Give
+the events of every pod on the account: the others' use is otherwise unexplained.
+
+Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
+		Example: `  launcher quota
+  launcher quota --by profile
+  launcher quota ledgers/*.jsonl --output html > quota.html`,
+	}
+	options := report.Options{Stdin: app.stdin}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringSliceVar(&options.By, "by", []string{"agent"}, "group by these `KEYS`")
+	addWhereFlag(cmd, &options.Where)
+	output := addOutputFlag(cmd, "text", "json", "html")
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		machine, err := app.machine()
+		if err != nil {
+			return err
+		}
+		stored, err := machine.Quota.LatestReadings(cmd.Context())
+		if err != nil {
+			app.log.Warn("cannot read the stored readings, so only those in events count: " + err.Error())
+		}
+		options.Files, options.Ledger, options.Format, options.Now = files, machine.State.Ledger().Path, output.format, time.Now()
+		built, err := report.BuildQuota(options, stored)
+		if err != nil {
+			return err
+		}
+		return failed(built.Write(app.stdout))
+	}
+	return cmd
+}
