@@ -129,6 +129,7 @@ linters:
             - "!$test"
             - ${base-path}/internal/conductor/**
             - ${base-path}/internal/config/**
+            - ${base-path}/internal/fleet/**
             - ${base-path}/internal/journal/**
             - ${base-path}/internal/quota/**
             - ${base-path}/internal/record/**

@@ -63,7 +63,7 @@ lint: apidiff .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## 
 apidiff: .tools/apidiff-$(APIDIFF_VERSION) ## Check that the public Go API is compatible with the release's
 	scripts/apidiff.sh .tools/bin/apidiff
 
-test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, the image
+test-system: $(CLIS) ## Run the tests that need root: PID 1, Prometheus, Kubernetes, Chromium, Valkey, the image
 	@scripts/need.sh test system image
 	$(GO_TEST) -tags system $(TESTFLAGS) ./test/system
 	$(GO_TEST) -tags system -run Disk $(TESTFLAGS) ./test/chaos

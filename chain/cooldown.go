@@ -31,6 +31,9 @@ func (c Cooldown) Covers(account, model string, now time.Time) bool {
 	return c.Account == account && now.Before(c.Until) && (c.Model == "" || c.Model == pricing.Normalize(model))
 }
 
+// ChangedAt is when it began, or was last probed.
+func (c Cooldown) ChangedAt() time.Time { return c.NextProbe.Add(-probeInterval) }
+
 // Cooldowns is every cooldown that is remembered.
 type Cooldowns []Cooldown
 

@@ -13,6 +13,7 @@ import (
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/conductor"
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/provider"
@@ -31,6 +32,7 @@ type execution struct {
 	events  *emitter
 	faults  *faults
 	locks   *locks
+	fleet   *fleet.Link
 	// lineage is the sessions that the work has passed through so far.
 	lineage []journal.Member
 }
@@ -45,6 +47,7 @@ func (p *Prepared) Run(ctx context.Context) (Result, error) {
 	defer cancel()
 	x := newExecution(p)
 	defer x.locks.release()
+	defer x.fleet.Close()
 	x.faults.write(p.machine.State.Create())
 	defer p.machine.Traces.Await() // for the dead runs that this one closes
 	if p.request.Once {
@@ -73,6 +76,7 @@ func newExecution(p *Prepared) *execution {
 	x.events = &emitter{identity: p.identity, listen: p.request.OnEvent, log: m.Log, conductor: m.Conductor}
 	x.faults = &faults{dir: m.State.Path, log: x.log}
 	x.locks = &locks{dir: m.State, log: x.log, faults: x.faults, held: map[string]func(){}}
+	x.fleet = m.Fleet.Link(func(warning string) { x.faults.warn("fleet", warning) })
 	return x
 }
 
@@ -160,7 +164,7 @@ func (x *execution) walk(ctx context.Context) chain.Outcome {
 	if failure != nil {
 		stop(failure)
 	}
-	host := &host{execution: x, ctx: ctx}
+	host := &host{execution: x, ctx: ctx, stopWatching: func() {}}
 	outcome := x.chain.Plan.Walk(ctx, x.job, host)
 	if outcome.Exhausted {
 		host.exhausted(outcome.RetryAt, false)
@@ -238,10 +242,12 @@ func (x *execution) finish(ctx context.Context, outcome chain.Outcome) Result {
 		x.addToSpend(ctx, result.Event)
 	}
 
+	awaitFleet := x.fleet.Finish()
 	m.Conductor.Deliver(ctx, conductor.DeliverOptions{First: result.Event.EventID, Held: m.State.HasJournal})
 	m.Conductor.AwaitLive(ctx)
 	m.Expire()
 	awaitTrace()
+	awaitFleet()
 	result.Warnings = append(result.Warnings, x.faults.drain()...)
 	return Result(result)
 }

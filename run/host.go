@@ -36,6 +36,8 @@ type host struct {
 	cooldowns chain.Cooldowns // as last seen
 	// cooldownsInMemory says that the store has failed to take an update.
 	cooldownsInMemory bool
+	// stopWatching ends the polls of the fleet's store that a wait has begun.
+	stopWatching func()
 }
 
 var (
@@ -50,6 +52,9 @@ func (h *host) Check(ctx context.Context, hop chain.Hop) provider.Readiness {
 	}
 	hop.Account = readiness.Account
 	h.faults.write(h.machine.Quota.NoteAccount(ctx, hop, !readiness.AccountIsLocal))
+	if !readiness.AccountIsLocal {
+		h.fleet.Join(hop.Account)
+	}
 	if hasDailyBudget(hop) {
 		// What the agent's dead runs spent counts against it too.
 		h.machine.Journal.Recover(ctx, journal.Recovery{Only: func(dead *journal.State) bool { return dead.IsOf(h.identity.AgentID) }})
@@ -81,6 +86,8 @@ func (h *host) Attempt(ctx context.Context, launch chain.Launch) (provider.Resul
 	}}))
 
 	h.record.Launched(launch.Record)
+	h.stopWatching()
+	h.fleet.SendBacklog()
 
 	launch.Alive(true) // a wait for another run is not this one's idleness
 	if failure := h.takeSessions(ctx, hop, resume); failure != nil {
@@ -137,6 +144,7 @@ func (h *host) newObserver(ctx context.Context, launch chain.Launch) *observer {
 		onNewSession: func(id string) { h.noteNewSession(ctx, launch.Hop, id) },
 		onReadings: func(readings []provider.QuotaWindow) {
 			h.faults.write(h.machine.Quota.AddReadings(ctx, launch.Hop.Account, readings))
+			h.fleet.Share()
 		},
 	}
 }
@@ -205,6 +213,8 @@ func (h *host) Ended(record usage.Attempt, failure *provider.Failure, work chain
 
 func (h *host) Waiting(until time.Time) {
 	h.exhausted(until, true)
+	h.stopWatching()
+	h.stopWatching = h.fleet.Watch()
 	h.previous = nil
 }
 

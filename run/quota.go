@@ -30,6 +30,10 @@ func (h *host) Cooldowns() chain.Cooldowns {
 }
 
 func (h *host) UpdateCooldowns(change func(chain.Cooldowns) chain.Cooldowns) {
+	if !h.cooldownsInMemory && h.fleet.Swap(change) {
+		return
+	}
+	defer h.fleet.Share()
 	if !h.cooldownsInMemory {
 		err := h.machine.Quota.UpdateCooldowns(h.ctx, change)
 		h.faults.write(err)

@@ -6,6 +6,17 @@ need_root() {
 	[ "$(uname -s)" = Linux ] && [ "$(id -u)" = 0 ] || die "the $1 tests need Linux and root"
 }
 
+# Debian has Valkey from release 13 on. Redis speaks the same commands.
+need_valkey() {
+	if has valkey-server || apt-cache show valkey-server >/dev/null 2>&1; then
+		need_programs valkey-server
+	elif has micromamba; then
+		need_conda valkey valkey-server
+	else
+		need_programs redis-server
+	fi
+}
+
 for suite; do
 	case $suite in
 	demo) need_programs git ;;
@@ -19,6 +30,7 @@ for suite; do
 		need_programs promtool=prometheus chromium unshare=util-linux
 		need_conda kubernetes kubernetes-server=1.34 kubernetes-client=1.34 etcd
 		need_module collector
+		need_valkey
 		;;
 	image)
 		need_root image

@@ -78,6 +78,8 @@ func (a *app) warn(warnings []string) {
 	}
 }
 
+func (a *app) warnOf(warning string) { a.log.Warn(warning) }
+
 func addConfigFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVarP(path, "config", "c", "", "the character `FILE` (default $CHARACTER_FILE, else /config/character.json)")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rig.internal/launcher/chain"
 	"rig.internal/launcher/cmd/launcher/internal/table"
 	"rig.internal/launcher/internal/quota"
 )
@@ -28,11 +29,14 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 		if err != nil {
 			return err
 		}
+		if err := machine.Fleet.SyncAll(cmd.Context(), app.warnOf); err != nil {
+			app.warnOf("other pods' cooldowns may be left out: " + err.Error())
+		}
 		cooldowns, err := machine.Quota.ActiveCooldowns(cmd.Context())
 		if err != nil {
 			return failed(fmt.Errorf("%w; the next run replaces a damaged file", err))
 		}
-		return app.show(output.format, map[string]any{"cooldowns": cooldowns}, cooldownsText(cooldowns))
+		return app.show(output.format, map[string]any{"cooldowns": cooldowns}, cooldownsText(cooldowns, machine.Fleet.Foreign()))
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:     "clear [HOP]",
@@ -44,9 +48,17 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 			if err != nil {
 				return err
 			}
-			cleared, err := machine.Quota.ClearCooldowns(cmd.Context(), strings.Join(args, ""))
+			ctx, hop := cmd.Context(), strings.Join(args, "")
+			unsynced := machine.Fleet.SyncAll(ctx, app.warnOf)
+			cleared, err := machine.Quota.ClearCooldowns(ctx, hop, machine.Fleet.Foreign())
 			if err != nil {
 				return err
+			}
+			if unsynced == nil {
+				unsynced = machine.Fleet.Lift(ctx, hop)
+			}
+			if unsynced != nil {
+				return failed(fmt.Errorf("cooldowns cleared on this pod: %d, but maybe none on the others: %w; then repeat the command", cleared, unsynced))
 			}
 			_, err = fmt.Fprintf(app.stdout, "cooldowns cleared: %d\n", cleared)
 			return failed(err)
@@ -55,7 +67,7 @@ probe every 30 minutes. List those cooldowns, or clear them.`,
 	return cmd
 }
 
-func cooldownsText(cooldowns []quota.ActiveCooldown) string {
+func cooldownsText(cooldowns []quota.ActiveCooldown, isForeign func(chain.Cooldown) bool) string {
 	if len(cooldowns) == 0 {
 		return "No hop is cooling down.\n"
 	}
@@ -66,6 +78,9 @@ func cooldownsText(cooldowns []quota.ActiveCooldown) string {
 			probe = c.NextProbe.Format(time.RFC3339)
 		}
 		hops := cmp.Or(strings.Join(c.Hops, ", "), "none ("+c.Hop+" has another account or model now)")
+		if isForeign(c.Cooldown) {
+			hops = c.Hop + " of another pod, on " + c.Account
+		}
 		list.Rows = append(list.Rows, []string{hops, cmp.Or(c.Model, "all"), c.Until.Format(time.RFC3339), probe})
 	}
 	var text strings.Builder

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,14 +22,19 @@ func newEventsCommand(app *app) *cobra.Command {
 	}
 	var where report.Filter
 	addWhereFlag(cmd, &where)
+	source := addFleetFlag(app, cmd)
 	output := addOutputFlag(cmd, "jsonl", "json")
-	cmd.RunE = func(*cobra.Command, []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
+		ledger, err := source.ledger(cmd.Context(), machine, time.Time{})
+		if err != nil {
+			return err
+		}
 		// A bufio.Writer keeps its first error for Flush.
-		out, ledger := bufio.NewWriter(app.stdout), machine.State.Ledger()
+		out := bufio.NewWriter(app.stdout)
 		before, between, after := "", "", ""
 		if output.format == "json" {
 			before, between, after = "[\n", ",", "]\n"

@@ -13,6 +13,8 @@ import (
 type flushReport struct {
 	setup.Flushed
 	Refused []conductor.Refused `json:"refused"`
+	// FleetProblem says why the fleet's store is not caught up.
+	FleetProblem string `json:"fleetProblem,omitempty"`
 }
 
 func newFlushCommand(app *app) *cobra.Command {
@@ -20,7 +22,7 @@ func newFlushCommand(app *app) *cobra.Command {
 		Use:   "flush",
 		Short: "Close the runs of dead launchers, and deliver pending events",
 		Long: `Close each run whose launcher died as "interrupted", end its processes, and send
-the conductor every pending event. Exits 75 if some remain.
+the conductor, and the fleet's store, every pending event. Exits 75 if some remain.
 
 An event that the conductor refuses for good is set aside, and listed with the cause.`,
 		Example: `  launcher flush
@@ -40,16 +42,20 @@ An event that the conductor refuses for good is set aside, and listed with the c
 			}
 		}
 		var report flushReport
-		if report.Flushed, err = machine.Flush(untilSignal(), true); err != nil {
+		ctx := untilSignal()
+		if report.Flushed, err = machine.Flush(ctx, true); err != nil {
 			return failed(err)
 		}
 		if report.Refused, err = machine.Conductor.SetAside(); err != nil {
 			return failed(err)
 		}
+		if err := machine.Fleet.CatchUp(ctx, app.warnOf); err != nil {
+			report.FleetProblem = err.Error()
+		}
 		if err := app.show(output.format, report, report.text()); err != nil {
 			return err
 		}
-		if report.Pending+report.Unclosed > 0 {
+		if report.Pending+report.Unclosed > 0 || report.FleetProblem != "" {
 			return exitError{code: exitRetryable}
 		}
 		return nil
@@ -62,6 +68,9 @@ func (f flushReport) text() string {
 	fmt.Fprintf(&text, "runs closed: %d, events pending: %d, set aside: %d\n", f.Closed, f.Pending, f.SetAside)
 	if f.Unclosed > 0 {
 		fmt.Fprintf(&text, "runs that could not be closed: %d; the log says why\n", f.Unclosed)
+	}
+	if f.FleetProblem != "" {
+		fmt.Fprintf(&text, "not caught up: %s\n", f.FleetProblem)
 	}
 	for _, refused := range f.Refused {
 		fmt.Fprintf(&text, "  %s: %s\n", refused.EventID, refused.Cause)

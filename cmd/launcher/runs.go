@@ -31,8 +31,9 @@ Keys of --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	since := cmd.Flags().String("since", "", "leave out runs that ended before `WHEN`: a date, a time, or an age such as 7d")
 	limit := decimal(20)
 	cmd.Flags().VarP(&limit, "limit", "n", "list at most `N` runs")
+	source := addFleetFlag(app, cmd)
 	output := addOutputFlag(cmd, "text", "json")
-	cmd.RunE = func(*cobra.Command, []string) error {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if limit < 1 || limit > maxListed {
 			return fmt.Errorf("--limit: use a number from 1 to %d; `launcher events` prints every run", maxListed)
 		}
@@ -44,6 +45,11 @@ Keys of --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		if err != nil {
 			return err
 		}
+		ledger, err := source.ledger(cmd.Context(), runs.Machine, start)
+		if err != nil {
+			return err
+		}
+		runs.Ledger = ledger.Path
 		entries, more, err := runs.List(history.Query{Where: where, Since: start, Limit: int(limit)})
 		if err != nil {
 			return failed(err)

@@ -81,5 +81,5 @@ func (a *app) follow(runs history.History, entry history.Entry, format string) (
 
 func (a *app) history() (history.History, error) {
 	machine, err := a.machine()
-	return history.History{Machine: machine, Warn: func(warning string) { a.log.Warn(warning) }}, err
+	return history.History{Machine: machine, Warn: a.warnOf}, err
 }

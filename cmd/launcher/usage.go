@@ -36,15 +36,23 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	flags.BoolVar(&reprice, "reprice", false, "price every run again with the present table, at the rates of the run's date")
 	flags.StringVar(&options.OutcomesFile, "outcomes", "", "join a CSV or JSON Lines `FILE` of results, by runId, task, or repo and issue")
 	flags.StringVar(&options.Success, "success", "", "the `COLUMN` of the outcomes that says yes or no (default success, else merged)")
+	source := addFleetFlag(app, cmd)
 	output := addOutputFlag(cmd, "text", "table", "json", "csv", "markdown", "html", "mermaid")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
-	cmd.RunE = func(_ *cobra.Command, files []string) error {
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		machine, err := app.machine()
 		if err != nil {
 			return err
 		}
-		options.Files, options.Ledger, options.Format, options.Now = files, machine.State.Ledger().Path, output.format, time.Now()
+		if source.isFleet && len(files) > 0 && !withSessions {
+			return errFleetWithFiles
+		}
+		ledger, err := source.ledger(cmd.Context(), machine, time.Time{})
+		if err != nil {
+			return err
+		}
+		options.Files, options.Ledger, options.Format, options.Now = files, ledger.Path, output.format, time.Now()
 		if withSessions {
 			options.Files = nil
 			if options.Sessions, err = sessions.New(machine.Catalog, machine.Journal, os.Environ(), files); err != nil {
@@ -59,7 +67,7 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		if err != nil {
 			return err
 		}
-		return failed(built.Write(app.stdout, func(note string) { app.log.Warn(note) }))
+		return failed(built.Write(app.stdout, app.warnOf))
 	}
 	return cmd
 }

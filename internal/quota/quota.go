@@ -138,7 +138,8 @@ func hopsUnder(cooldown chain.Cooldown, accounts map[string]hopAccount) []string
 }
 
 // ClearCooldowns lifts the cooldowns on a hop, or all if hop is "", and counts them.
-func (t Tracker) ClearCooldowns(ctx context.Context, hop string) (cleared int, err error) {
+// A foreign one is another pod's, whose hop may have the same name as one here.
+func (t Tracker) ClearCooldowns(ctx context.Context, hop string, isForeign func(chain.Cooldown) bool) (cleared int, err error) {
 	accounts, _, err := t.accounts().Get()
 	if err != nil && hop != "" {
 		return 0, fmt.Errorf("cannot tell which account %s is on (%w); name no hop, to clear every cooldown", hop, err)
@@ -151,6 +152,9 @@ func (t Tracker) ClearCooldowns(ctx context.Context, hop string) (cleared int, e
 		return 0, nil
 	}
 	isLifted := func(cooldown chain.Cooldown) bool {
+		if hop != "" && len(accounts) > 0 && isForeign(cooldown) {
+			return false
+		}
 		return time.Now().Before(cooldown.Until) && (isNamed(cooldown.Hop) || slices.ContainsFunc(hopsUnder(cooldown, accounts), isNamed))
 	}
 	err = t.UpdateCooldowns(ctx, func(all chain.Cooldowns) chain.Cooldowns {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/internal/quota"
 	"rig.internal/launcher/provider"
 )
@@ -27,8 +28,10 @@ type HopStatus struct {
 // Inspect checks each hop as a run would. It spends no tokens.
 func (c *Chain) Inspect(ctx context.Context) []HopStatus {
 	statuses := make([]HopStatus, len(c.Plan.Hops))
+	link := c.machine.Fleet.Link(c.machine.WarnOfFleet)
+	defer link.Close()
 	for i, hop := range c.Plan.Hops {
-		statuses[i] = c.statusOf(ctx, hop, c.Check(ctx, hop))
+		statuses[i] = c.statusOf(ctx, link, hop, c.Check(ctx, hop))
 	}
 	return statuses
 }
@@ -36,9 +39,11 @@ func (c *Chain) Inspect(ctx context.Context) []HopStatus {
 // Examine is Inspect with the time to ask the CLIs themselves, side by side.
 func (c *Chain) Examine(ctx context.Context) []HopStatus {
 	statuses := make([]HopStatus, len(c.Plan.Hops))
+	link := c.machine.Fleet.Link(func(string) {}) // doctor examines the store itself
+	defer link.Close()
 	var hops sync.WaitGroup
 	for i, hop := range c.Plan.Hops {
-		hops.Go(func() { statuses[i] = c.statusOf(ctx, hop, c.examine(ctx, hop)) })
+		hops.Go(func() { statuses[i] = c.statusOf(ctx, link, hop, c.examine(ctx, hop)) })
 	}
 	hops.Wait()
 	return statuses
@@ -58,9 +63,12 @@ func (c *Chain) examine(ctx context.Context, hop chain.Hop) provider.Readiness {
 	return readiness
 }
 
-func (c *Chain) statusOf(ctx context.Context, hop chain.Hop, readiness provider.Readiness) HopStatus {
+func (c *Chain) statusOf(ctx context.Context, link *fleet.Link, hop chain.Hop, readiness provider.Readiness) HopStatus {
 	status := HopStatus{Hop: hop, Readiness: readiness}
 	status.Hop.Account = readiness.Account
+	if !readiness.AccountIsLocal {
+		link.Join(readiness.Account)
+	}
 	var err error
 	if status.Quota, err = c.machine.Quota.StatusOf(ctx, status.Hop); err != nil {
 		status.Readiness.Warnings = append(status.Readiness.Warnings, "its cooldown or quota is unknown: "+err.Error())

@@ -8,12 +8,15 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/conductor"
 	"rig.internal/launcher/internal/config"
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/internal/journal"
 	"rig.internal/launcher/internal/quota"
 	"rig.internal/launcher/internal/record"
@@ -30,11 +33,15 @@ type Machine struct {
 	Records   *record.Store
 	Traces    *trace.Exporter // nil if tracing is off
 	Quota     quota.Tracker
+	Fleet     *fleet.Store // nil if there is none
 	Conductor *conductor.Client
 	Log       *zap.Logger
 
 	environ []string
-	parent  parent // zero unless another launcher's tool started this one
+	// fleetURL is not in environ, so that no child can be given it.
+	fleetURL    string
+	fleetWarned atomic.Pointer[time.Time]
+	parent      parent // zero unless another launcher's tool started this one
 }
 
 // NewMachine reads an environment of NAME=value entries. It writes nothing. An
@@ -45,10 +52,14 @@ func NewMachine(environ []string, log *zap.Logger, added ...provider.Provider) (
 	if err != nil {
 		return nil, err
 	}
+	m.fleetURL, m.environ = m.Getenv(fleet.Variable), without(m.environ, fleet.Variable)
 	if m.Catalog, err = Catalog(m.environ, added...); err != nil {
 		return nil, err
 	}
 	if m.State, err = state.Open(m.ExpandHome(state.Locate(m.Getenv))); err != nil {
+		return nil, err
+	}
+	if m.Fleet, err = fleet.Open(m.fleetURL, m.State); err != nil {
 		return nil, err
 	}
 	delivery, err := conductor.ConfigFrom(m.Getenv)

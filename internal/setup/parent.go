@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/provider"
 )
 
@@ -106,6 +107,7 @@ func (c *Chain) inheritance(hop chain.Hop, given map[string]string) map[string]s
 		environ[name] = m.Getenv(name)
 	}
 	environ["LAUNCHER_STATE_DIR"] = m.State.Path
+	environ[fleet.Variable] = m.fleetURL
 	if prices := m.Getenv("LAUNCHER_PRICING_FILE"); prices != "" {
 		environ["LAUNCHER_PRICING_FILE"], _ = filepath.Abs(m.ExpandHome(prices))
 	}

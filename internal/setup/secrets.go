@@ -24,6 +24,10 @@ func (c *Chain) learnSecrets() *redact.Redactor {
 	for _, secret := range c.machine.parent.Secrets {
 		secrets.Add(secret)
 	}
+	if store := c.machine.Fleet; store != nil {
+		secrets.Add(store.Password())
+		secrets.LearnURLs(c.machine.fleetURL)
+	}
 
 	for _, entry := range c.Base.Environ {
 		name, value, _ := strings.Cut(entry, "=")

@@ -28,7 +28,7 @@ func TestKubernetesAcceptsEveryManifest(t *testing.T) {
 			pods = append(pods, namespace)
 		}
 	}
-	if want := []string{"base", "entrypoint", "job", "sidecar"}; !slices.Equal(pods, want) {
+	if want := []string{"base", "entrypoint", "fleet", "job", "sidecar"}; !slices.Equal(pods, want) {
 		t.Errorf("admitted pods of %v, want of %v", pods, want)
 	}
 

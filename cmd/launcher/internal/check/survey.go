@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/config"
 	"rig.internal/launcher/internal/config/document"
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/internal/redact"
 )
 
@@ -85,6 +87,11 @@ func (s *survey) readSite(f file, site config.Site) {
 	}
 	agent := newAgent(f, site, character, directory.namespace)
 	s.agents = append(s.agents, agent)
+	if url := strings.TrimSpace(agent.pod.literal(fleet.Variable)); url != "" {
+		if _, err := fleet.ParseURL(url); err != nil { // it quotes nothing, so it needs no mask
+			s.add(Finding{codeInvalid, Error, f.path, agent.pod.variables[fleet.Variable].line, err.Error()}, "")
+		}
+	}
 	if len(problems) == 0 {
 		s.plan(agent)
 	}

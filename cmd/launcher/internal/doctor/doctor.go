@@ -21,6 +21,7 @@ type Report struct {
 	Workdir   Place     `json:"workdir"`
 	State     State     `json:"state"`
 	Conductor Conductor `json:"conductor"`
+	Fleet     *Fleet    `json:"fleet,omitempty"`
 }
 
 // Examine looks at the chain that a run with these choices would walk. With no
@@ -31,6 +32,7 @@ func Examine(ctx context.Context, s *setup.Setup, choices setup.Choices) (*Repor
 	var probe sync.WaitGroup
 	defer probe.Wait()
 	probe.Go(func() { report.Conductor = examineConductor(ctx, s.Machine()) })
+	probe.Go(func() { report.Fleet = examineFleet(ctx, s.Machine().Fleet) })
 
 	var chains []*setup.Chain
 	for _, choices := range chainsToExamine(s, choices) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rig.internal/launcher/internal/conductor"
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/internal/setup"
 	"rig.internal/launcher/internal/state"
 )
@@ -90,4 +91,21 @@ func examineConductor(ctx context.Context, machine *setup.Machine) Conductor {
 	warn(found.Pending > 0, "events not yet delivered: %d; `launcher flush` sends them", found.Pending)
 	warn(found.SetAside > 0, "events that it refused: %d; `launcher flush` lists them", found.SetAside)
 	return found
+}
+
+// Fleet is the store that the pods share.
+type Fleet struct {
+	URL     string `json:"url"` // without any credential
+	OK      bool   `json:"ok"`
+	Problem string `json:"problem"`
+}
+
+func examineFleet(ctx context.Context, store *fleet.Store) *Fleet {
+	if store == nil {
+		return nil
+	}
+	if err := store.Ping(ctx); err != nil {
+		return &Fleet{URL: store.String(), Problem: err.Error() + "; this pod goes by its own state, so check " + fleet.Variable}
+	}
+	return &Fleet{URL: store.String(), OK: true}
 }

@@ -35,6 +35,10 @@ func (r *Report) Text() string {
 	p.heading(r.Conductor.OK && len(r.Conductor.Warnings) == 0, "warn", "conductor", cmp.Or(r.Conductor.URL, "none; events go only to the ledger and the log"))
 	p.facts("problem", r.Conductor.Problem)
 	p.facts("warning", r.Conductor.Warnings...)
+	if r.Fleet != nil {
+		p.heading(r.Fleet.OK, "warn", "fleet", r.Fleet.URL)
+		p.facts("problem", r.Fleet.Problem)
+	}
 
 	fmt.Fprintf(&p, "\nHops that can run: %d of %d\n", ready, len(r.Hops))
 	return p.String()

@@ -24,6 +24,8 @@ const maxOlder = 1000
 // History is the runs of one machine.
 type History struct {
 	Machine *setup.Machine
+	// Ledger, if set, is read in place of the machine's.
+	Ledger string
 	// Warn hears of what could not be read.
 	Warn func(string)
 }
@@ -133,7 +135,7 @@ func (h History) walk(mayHold func(line []byte) bool, visit func(Entry) bool) er
 			return nil
 		}
 	}
-	path, damaged, newer := h.Machine.State.Ledger().Path, 0, 0
+	path, damaged, newer := cmp.Or(h.Ledger, h.Machine.State.Ledger().Path), 0, 0
 	err = readBackward(path, func(line []byte) bool {
 		if !mayHold(line) {
 			return true

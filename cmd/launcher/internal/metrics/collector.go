@@ -94,6 +94,7 @@ func (c *Collector) collectState(s scrape) {
 }
 
 func (c *Collector) collectLimits(s scrape, hops []chain.Hop) {
+	c.machine.Fleet.Refresh(c.machine.WarnOfFleet)
 	statuses, err := c.machine.Quota.Statuses(context.Background())
 	if err != nil { // a 0 would say that there is no cooldown
 		c.machine.Log.Warn("the metrics lack cooldowns and quotas", zap.Error(err))

@@ -7,12 +7,15 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"go.uber.org/zap"
 
+	"rig.internal/launcher/internal/fleet"
 	"rig.internal/launcher/internal/proc"
 )
 
@@ -20,6 +23,8 @@ const (
 	upkeepInterval = 5 * time.Second
 	// stuckInterval spaces out the tries at a dead run that cannot be closed.
 	stuckInterval = time.Minute
+	// fleetInterval spaces out the looks at whether the fleet's store has lost anything.
+	fleetInterval = 15 * time.Second
 	// flushTime and answerTime bound the last steps of a drain.
 	flushTime  = 5 * time.Second
 	answerTime = time.Second
@@ -44,9 +49,10 @@ func (s *Server) startCommand(url string) (command, error) {
 	if len(s.options.Command) == 0 {
 		return command{}, nil
 	}
+	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, fleet.Variable+"=") })
 	child, err := proc.Start(proc.Spec{
 		Argv: s.options.Command, Wiring: proc.Inherited,
-		Env: append(os.Environ(), "LAUNCHER_URL="+url, "LAUNCHER_API_TOKEN="+s.token),
+		Env: append(environ, "LAUNCHER_URL="+url, "LAUNCHER_API_TOKEN="+s.token),
 	})
 	if err != nil {
 		return command{}, err
@@ -119,10 +125,22 @@ func (s *Server) drain(grace context.Context, stopUpkeep func()) {
 		s.log.Warn("events stay in the outbox until the next launcher starts", zap.Int("pending", flushed.Pending), zap.Error(err))
 	}
 	s.runs.awaitAnswers(answerTime)
+
+	ctx, cancel = context.WithTimeout(ctx, answerTime)
+	defer cancel()
+	s.catchUpFleet(ctx)
 }
 
-// startUpkeep closes the runs of dead launchers and retries the outbox, now and
-// until it is stopped.
+func (s *Server) catchUpFleet(ctx context.Context) (done bool) {
+	err := s.machine.Fleet.CatchUp(ctx, s.machine.WarnOfFleet)
+	if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+		s.machine.WarnOfFleet(err.Error() + "; it is caught up later")
+	}
+	return err == nil
+}
+
+// startUpkeep closes the runs of dead launchers, retries the outbox and catches up
+// the fleet's store, now and until it is stopped.
 func (s *Server) startUpkeep() (stop func()) {
 	go func() { _ = s.metrics.Write(io.Discard) }() // a long ledger is read before the first scrape; that one reports errors
 
@@ -133,6 +151,18 @@ func (s *Server) startUpkeep() (stop func()) {
 			pause := upkeepInterval
 			if flushed, err := s.machine.Flush(ctx, false); err != nil || flushed.Unclosed > 0 {
 				pause = stuckInterval
+			}
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
+			}
+		}
+	})
+	working.Go(func() {
+		for s.machine.Fleet != nil && ctx.Err() == nil {
+			pause := upkeepInterval
+			if s.catchUpFleet(ctx) {
+				pause = fleetInterval
 			}
 			select {
 			case <-time.After(pause):

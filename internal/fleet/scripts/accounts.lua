@@ -1,0 +1,3 @@
+-- Answers the names of the accounts. KEYS: the index.
+for _, name in ipairs(redis.call('ZRANGE', KEYS[1], -10000, -1)) do reply[#reply + 1] = string.sub(name, 1, 1024) end
+return reply
