@@ -50,8 +50,13 @@ func (s *Setup) RefreshQuota(ctx context.Context) ([]Refreshed, error) {
 	}
 	work.Wait()
 
-	byAccount := map[string][]*candidate{}
+	byAccount, accountOf := map[string][]*candidate{}, map[string]string{}
 	for _, c := range candidates {
+		// Readings are found by hop, and a profile may put a hop of the same name on another account.
+		if account, isTaken := accountOf[c.hop.Name]; isTaken && account != c.hop.Account {
+			c.hop.Name = c.chain.Plan.Profile + "/" + c.hop.Name
+		}
+		accountOf[c.hop.Name] = c.hop.Account
 		byAccount[c.hop.Account] = append(byAccount[c.hop.Account], c)
 	}
 	for _, hops := range byAccount {
