@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ the events of every pod on the account: the others' use is otherwise unexplained
 Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		Example: `  launcher quota
   launcher quota --by profile
+  launcher quota --refresh --config character.json
   launcher quota ledgers/*.jsonl --output html > quota.html`,
 	}
 	options := report.Options{Stdin: app.stdin}
@@ -27,10 +29,21 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	flags.SortFlags = false
 	flags.StringSliceVar(&options.By, "by", []string{"agent"}, "group by these `KEYS`")
 	addWhereFlag(cmd, &options.Where)
+	refresh := flags.Bool("refresh", false, "first ask the config's CLIs for new readings, with no model call")
+	var configFlag string
+	addConfigFlag(cmd, &configFlag)
 	output := addOutputFlag(cmd, "text", "json", "html")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		if configFlag != "" && !*refresh {
+			return errors.New("--config only says whom --refresh asks; add --refresh, or leave it out")
+		}
+		if *refresh {
+			if err := app.refreshQuota(configFlag); err != nil {
+				return err
+			}
+		}
 		machine, err := app.machine()
 		if err != nil {
 			return err

@@ -76,6 +76,12 @@ func (e signalError) Error() string { return "by signal: " + e.signal.String() }
 // untilSignal returns a context that ends with the first signal to stop. Later
 // ones do nothing: a stop has its own time limit, and must get to record the run.
 func untilSignal() context.Context {
+	ctx, _ := catchSignals()
+	return ctx
+}
+
+// catchSignals is untilSignal for a part of a command. After release, a signal ends the process again.
+func catchSignals() (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	for _, stop := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
@@ -87,7 +93,7 @@ func untilSignal() context.Context {
 		received, _ := (<-signals).(syscall.Signal)
 		cancel(signalError{received})
 	}()
-	return ctx
+	return ctx, func() { signal.Stop(signals) }
 }
 
 // Stdout is written through a queue, so that a reader who stalls cannot stall the run.
