@@ -161,7 +161,7 @@ func TestShowsTheQuotaAndASpentDailyBudget(t *testing.T) {
 	if hop := diagnose(t, w, 0).Hops[0]; len(hop.Quota) == 0 || hop.Quota[0].UsedRatio != 0.92 {
 		t.Errorf("%+v, want 0.92 of the quota used", hop)
 	}
-	assertSays(t, "is 92% used, and resets at", w.Launcher("doctor").Exits(0).Stdout())
+	assertSays(t, "was 92% used", w.Launcher("doctor").Exits(0).Stdout())
 
 	midnight := w.Run("Go.").Exits(0).Result().Event.Timestamp.Truncate(24 * time.Hour).Add(24 * time.Hour)
 	hop := diagnose(t, w, 1).Hops[0]
