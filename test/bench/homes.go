@@ -41,8 +41,7 @@ type homes struct {
 	compactions counts
 }
 
-// writeHomes gives seven tenths of the bytes to Claude Code.
-func writeHomes(w *harness.World, size int64) *homes {
+func newHomes(w *harness.World) *homes {
 	h := &homes{World: w, random: rand.New(rand.NewPCG(1, 2)), now: time.Now().UTC().AddDate(0, 0, -60).Truncate(time.Hour)}
 	source, err := os.ReadFile(filepath.Join(harness.Root(w.T), "test/standin/api.go"))
 	must(w.T, err)
@@ -51,6 +50,12 @@ func writeHomes(w *harness.World, size int64) *homes {
 		must(w.T, err)
 		h.lines = append(h.lines, string(quoted[1:len(quoted)-1]))
 	}
+	return h
+}
+
+// writeHomes gives seven tenths of the bytes to Claude Code.
+func writeHomes(w *harness.World, size int64) *homes {
+	h := newHomes(w)
 	for h.size < size*7/10 {
 		h.claudeSession()
 	}

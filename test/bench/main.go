@@ -24,7 +24,7 @@ type part struct {
 
 func main() {
 	log.SetFlags(0)
-	only := flag.String("only", "", "measure only these `PARTS` of cold,stream,real,conductor,ledger,idle,sleep,turns,sessions")
+	only := flag.String("only", "", "measure only these `PARTS` of cold,stream,real,conductor,ledger,idle,sleep,turns,sessions,brief")
 	rounds := flag.Int("rounds", 0, "run each side `N` times, in place of each part's own number")
 	flag.Parse()
 	if runtime.GOOS != "linux" || os.Getenv("TEST_LAUNCHER") == "" {
@@ -51,6 +51,7 @@ func choose(only string, rounds int) ([]part, error) {
 		{"sleep", 1, sleepingTool},
 		{"turns", 1, longRuns},
 		{"sessions", 7, sessionReports},
+		{"brief", 7, longBriefs},
 	}
 	if only != "" {
 		names := strings.Split(only, ",")
