@@ -232,7 +232,7 @@ func (l *pastLoop) closeKilled(byExit bool) {
 func (l *pastLoop) outputOf(tool string, result *block, text []byte) (output string) {
 	detail := func(name string) *skim.Reader { return skim.New(text).At("toolUseResult").At(name) }
 	switch {
-	case bytes.HasPrefix(result.Result, []byte(`"<persisted-output>`)):
+	case bytes.HasPrefix(result.Result, []byte(`"`+previewMark)):
 		output = savedTail(filepath.Dir(l.session.path), detail("persistedOutputPath").Text())
 	case isAgentTool(tool):
 		if id := detail("agentId").Text(); id != "" {

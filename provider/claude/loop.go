@@ -208,7 +208,7 @@ func (l *loop) closeTool(tool openTool, result *block, at time.Time) {
 	if result.endedByStop() && a.stopping() {
 		a.log.SetUnfinished(tool.step)
 	}
-	a.log.SetOutput(tool.step, skim.New(result.Result).ContentTail(provider.MaxStepText))
+	a.log.SetOutput(tool.step, a.outputOf(result))
 	a.log.Close(tool.step, at, result.Failed)
 	if a.onDenied != nil && result.isDenial() {
 		a.onDenied(tool.call)

@@ -1,14 +1,35 @@
 package claude
 
 import (
+	"cmp"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/provider/internal/skim"
 )
+
+// previewMark begins a result that has only the start of an output, and names the file that has it all.
+const previewMark = "<persisted-output>"
+
+// outputOf is the end of a tool's output. A tool can print a preview too, so only this session's files are believed.
+func (a *account) outputOf(result *block) string {
+	output := skim.New(result.Result).ContentTail(provider.MaxStepText)
+	if !strings.HasPrefix(output, previewMark) {
+		return output
+	}
+	_, path, _ := strings.Cut(output, " saved to: ")
+	path, _, _ = strings.Cut(path, "\n")
+	dir := filepath.Dir(path)
+	if !strings.HasSuffix(dir, "/"+a.Session+"/tool-results") {
+		return output
+	}
+	return cmp.Or(savedTail(dir, path), output)
+}
 
 // savedTail is the end of an output that the CLI kept in a file. What it gives goes
 // to another vendor, so it reads no file outside the project's transcripts.

@@ -20,6 +20,7 @@ import (
 	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/defaults"
 	"rig.internal/launcher/provider/internal/intake"
@@ -225,17 +226,14 @@ func (l deviceLogin) run(ctx context.Context, show func(provider.DeviceCode), fl
 	return nil
 }
 
-var (
-	colorPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*m`) })
-	codePattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z0-9]{3,12}(-[A-Z0-9]{3,12})+$`) })
-)
+var codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z0-9]{3,12}(-[A-Z0-9]{3,12})+$`) })
 
 // loginPrompt gathers the address and the code, which Codex prints each alone on a line.
 type loginPrompt struct{ provider.DeviceCode }
 
 // read says whether the line completed the prompt.
 func (p *loginPrompt) read(line string) bool {
-	line = strings.TrimSpace(colorPattern().ReplaceAllString(line, ""))
+	line = strings.TrimSpace(plaintext.WithoutColors(line))
 	switch {
 	case p.Code != "":
 	case strings.HasPrefix(line, "http") && !strings.ContainsAny(line, " \t"):

@@ -28,8 +28,9 @@ func (m Masker) Excerpt(text string, limit int) string {
 func (m Masker) Line(text string, limit int) string { return OneLine(m.Excerpt(text, limit)) }
 
 // Ending is the masked end of text: a mark if it was cut, and at most limit bytes.
+// It drops colors, whose codes can part a secret from the name that marks it.
 func (m Masker) Ending(text string, limit int) string {
-	text = m.apply(Tail(text, limit+maskingMargin))
+	text = m.apply(WithoutColors(Tail(text, limit+maskingMargin)))
 	if len(text) <= limit {
 		return text
 	}

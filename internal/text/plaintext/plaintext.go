@@ -2,10 +2,22 @@
 package plaintext
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
+
+var colorPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`) })
+
+// WithoutColors drops a terminal's codes for colors, and the one that grep and gcc put after each.
+func WithoutColors(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	return colorPattern().ReplaceAllString(text, "")
+}
 
 // Printable spells out what would move a cursor, end a line or reverse text.
 func Printable(text string) string {
