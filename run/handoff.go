@@ -48,7 +48,9 @@ func (x *execution) handOver(ctx context.Context, launch chain.Launch) (prompt, 
 		return brief.Prompt(task, "", launch.Opening.Prompt), "", nil
 	}
 	if len(sources.Log.Notes) > 0 || sources.Incomplete {
-		sources.Git = x.chain.Secrets.Text(brief.GitState(ctx, x.chain.Base.Workdir, x.chain.Base.Environ, sources.Log.Began))
+		for _, section := range brief.GitState(ctx, x.chain.Base.Workdir, x.chain.Base.Environ, sources.Log.Began) {
+			sources.Git = append(sources.Git, x.chain.Secrets.Text(section))
+		}
 	}
 	text = brief.Compose(sources, x.briefBudget(hop.Settings))
 	return brief.Prompt(task, text, handoff.Instruction), text, nil

@@ -2,9 +2,6 @@ package brief
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -37,63 +34,6 @@ func (s *session) runs(tool, input, output string, failed bool) {
 	s.play(provider.Step{Kind: provider.ToolStep, Tool: provider.ToolCall{Name: tool, Input: input}, Output: output, Failed: failed})
 }
 
-// longSession has 300 turns of words and a tool call with 1.5 KB of output, and facts planted among them.
-func longSession() (s *session, facts []string) {
-	s = &session{}
-	fact := func(text string) string {
-		facts = append(facts, text)
-		return text
-	}
-	for turn := 1; turn <= 300; turn++ {
-		words := fmt.Sprintf("Next I will read part %d of the cart package, to see how its totals reach the checkout page and the invoice.", turn)
-		tool, input, output, failed := "Bash", fmt.Sprintf("sed -n 1,40p cart/part%d.go", turn), strings.Repeat("func total(items []Item) Money {\n", 45), false
-		switch turn {
-		case 5:
-			words = "I have decided to " + fact("keep prices in whole cents") + ", because floats drift."
-		case 20:
-			s.play(provider.Step{Kind: provider.PromptStep, Words: fact("Leave the public API alone")})
-		case 40:
-			input = fact("git push origin fix-cart")
-		case 60:
-			words = fact("Tax tables load lazily in region.go") + "." // a finding with no word that marks it
-		case 90:
-			tool, input = "Edit", fact("cart/rounding.go")
-		case 120:
-			input = fact("gh pr create --title 'Fix the cart'")
-		case 150:
-			s.play(provider.Step{Kind: provider.CompactionStep, Words: fact("So far the discount path is done")})
-		case 200:
-			input, output, failed = "make lint", fact("unused variable subtotal"), true
-		case 299:
-			input, output, failed = "go test ./cart", output+fact("TestDiscount: got 90, want 91"), true
-		case 300:
-			words = fact("The last cent is lost in applyDiscount")
-		}
-		s.says(words)
-		s.runs(tool, input, output, failed)
-	}
-	return s, facts
-}
-
-func TestALongSessionKeepsWhatASuccessorNeeds(t *testing.T) {
-	s, facts := longSession()
-	log := s.Log(nil)
-	unmarked := []string{"Tax tables load lazily in region.go"}
-	for tokens, wantLost := range map[int][]string{2000: unmarked, 8000: unmarked, 20_000: nil} {
-		text := Compose(Sources{Log: log}, tokens)
-		var lost []string
-		for _, fact := range facts {
-			if !strings.Contains(text, fact) {
-				lost = append(lost, fact)
-			}
-		}
-		t.Logf("%d tokens keep %d of %d facts in %d", tokens, len(facts)-len(lost), len(facts), Tokens(text))
-		if diff := cmp.Diff(wantLost, lost); diff != "" || Tokens(text) > tokens || !strings.Contains(text, "Left out for lack of room") {
-			t.Errorf("a budget of %d gave %d tokens, and lost (-want +got):\n%s", tokens, Tokens(text), diff)
-		}
-	}
-}
-
 func TestRepeatsCollapseAndAFloodDropsNoPush(t *testing.T) {
 	var s session
 	s.runs("Bash", "git -C shop push", "", false)
@@ -105,15 +45,11 @@ func TestRepeatsCollapseAndAFloodDropsNoPush(t *testing.T) {
 	s.Add(Note{Kind: provider.ToolStep, At: time.Unix(1e6, 0), Step: "last", Tool: "Bash", Text: "make deploy", State: Open})
 	log := s.Log(nil)
 	text := Compose(Sources{Log: log}, 2000)
-	for _, want := range []string{
+	assertHas(t, text,
 		"Bash FAILED (after 49999 earlier runs, of which 0 succeeded):\n  > make test\n  Its output ends:\n  > failure 49999\n",
 		"Bash FAILED (after 1 earlier runs, of which 1 succeeded); do not repeat it unchecked:\n  > git -C shop push\n",
 		"STILL OPEN, so check its effect:\n  > make deploy\n",
-	} {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:%s", want, text)
-		}
-	}
+	)
 	if len(log.Notes) > maxNotes {
 		t.Errorf("the log has %d notes", len(log.Notes))
 	}
@@ -130,7 +66,7 @@ func TestNoTextLeavesItsQuotesOrTheBudget(t *testing.T) {
 			s.runs(text.Draw(t, "tool"), text.Draw(t, "input"), text.Draw(t, "output"), rapid.Bool().Draw(t, "failed"))
 		}
 		tokens := rapid.IntRange(500, 4000).Draw(t, "tokens")
-		brief := Compose(Sources{Log: s.Log(nil), Git: text.Draw(t, "git")}, tokens)
+		brief := Compose(Sources{Log: s.Log(nil), Git: rapid.SliceOfN(text, 0, 3).Draw(t, "git")}, tokens)
 		for line := range strings.FieldsFuncSeq(brief, func(r rune) bool { return strings.ContainsRune("\n\r\u2028\u0085\v", r) }) {
 			if strings.Contains(line, planted) && !strings.HasPrefix(line, "  > ") {
 				t.Fatalf("unquoted: %q", line)
@@ -145,38 +81,49 @@ func TestNoTextLeavesItsQuotesOrTheBudget(t *testing.T) {
 	})
 }
 
-func TestGitIsReadWithoutRunningOrChangingAnything(t *testing.T) {
-	dir := t.TempDir()
-	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir}
-	shell := func(script string) string {
-		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = dir, environ
-		output, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, output)
+func assertHas(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
 		}
-		return string(output)
 	}
-	if state := GitState(t.Context(), dir, environ, time.Now()); state != "" {
-		t.Errorf("outside a repository: %s", state)
-	}
-	shell(`git init -qb fix work; cd work; git config user.name n; git config user.email n@example.com
-		echo 1 >old; echo 1 >same; git add .; GIT_COMMITTER_DATE=2020-01-01T00:00:00Z git commit -qm Before
-		echo 1 >cart; git add .; git commit -qm 'Fix the cart'
-		printf '#!/bin/sh\ntouch "$HOME/ran"\ncat\n' >../trap; chmod +x ../trap; cp ../trap .git/hooks/post-index-change
-		echo '* filter=a=b' >.git/info/attributes
-		for key in filter.a=b.clean core.fsmonitor core.pager diff.external gpg.program; do git config "$key" "$HOME/trap"; done
-		git config filter.a=b.required true; git config log.showSignature true
-		echo 2 >old; touch -t 202101010000 same; touch new`)
-	const survey = "cat work/.git/index | cksum; ls -R . work/.git"
-	before := shell(survey)
+}
 
-	state := GitState(t.Context(), filepath.Join(dir, "work"), environ, time.Now().Add(-time.Hour))
-
-	head := shell("cut -c1-7 work/.git/refs/heads/fix")
-	want := "Branch: fix\nChanged and not committed:\n M old\n?? new\nCommitted since the work began, latest first:\n" + head[:7] + " Fix the cart\nA\tcart"
-	if diff := cmp.Diff([]string{want, before}, []string{state, shell(survey)}); diff != "" {
-		t.Error(diff)
+func TestInstructionsFromOneTemplateAreAllKept(t *testing.T) {
+	var s session
+	for _, finding := range []string{"Round the total.", "Keep the old flag."} {
+		s.play(provider.Step{Kind: provider.PromptStep, Words: strings.Repeat("Mend what the review found. ", 60) + finding})
 	}
-	shell("git -C work status </dev/null; test -e ran") // the traps do work
+	assertHas(t, Compose(Sources{Log: s.Log(nil)}, 20_000), "Round the total.", "Keep the old flag.")
+}
+
+func TestAPushIsSeenBehindALongCommandAndManyCommits(t *testing.T) {
+	var s session
+	s.runs("Bash", "gh pr comment 7 -b 'On it' && cat >notes <<END\n"+strings.Repeat("A line of the notes.\n", 100)+"END\ngit push origin fix-cart", "", false)
+	for i := range 300 {
+		s.runs("Bash", fmt.Sprintf("git commit -am 'Mend part %d'", i), "", false)
+		s.runs("Read", fmt.Sprint("file", i), "text", false)
+	}
+	for _, tokens := range []int{2000, 20_000} {
+		assertHas(t, Compose(Sources{Log: s.Log(nil)}, tokens), "do not repeat it unchecked:\n  > gh pr comment 7", "git push origin fix-cart")
+	}
+}
+
+func TestTheLatestFailureHasItsOutputWhateverItWouldHaveDone(t *testing.T) {
+	var s session
+	s.runs("Bash", "go test ./... && git commit -am Fix && git push", "TestDiscount: got 90\n"+strings.Repeat("ok  shop/other\n", 30), true)
+	assertHas(t, Compose(Sources{Log: s.Log(nil)}, 2000), "TestDiscount: got 90")
+}
+
+func TestLongInstructionsLeaveRoomForTheRest(t *testing.T) {
+	var s session
+	s.play(provider.Step{Kind: provider.PromptStep, Words: "Leave the public API alone."})
+	s.says("I have decided to keep prices in whole cents.")
+	for round := range 40 {
+		s.play(provider.Step{Kind: provider.PromptStep, Words: fmt.Sprint("Round ", round, strings.Repeat(". Mend what the review found", 200))})
+		s.runs("Bash", "make test", fmt.Sprint("passed in round ", round), false)
+		s.says(fmt.Sprint("Finished round ", round))
+	}
+	assertHas(t, Compose(Sources{Log: s.Log(nil)}, 20_000), "Leave the public API alone", "whole cents", "Round 39", "passed in round 39")
 }

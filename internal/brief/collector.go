@@ -2,6 +2,7 @@ package brief
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"time"
@@ -33,9 +34,12 @@ type Collector struct {
 
 // subject is equal for the repeats of one thing.
 type subject struct {
-	kind       provider.StepKind
-	tool, text string
+	kind provider.StepKind
+	tool string
+	text uint64 // a hash of it all, as texts made from one template start alike
 }
+
+var seed = maphash.MakeSeed()
 
 type kept struct {
 	Note
@@ -62,10 +66,10 @@ func (c *Collector) Add(note Note) {
 
 func (c *Collector) keep(note Note) {
 	c.added++
-	next := &kept{Note: note, subject: subject{note.Kind, note.Tool, plaintext.Head(note.Text, 2*maxShortBytes)}, order: c.added}
+	next := &kept{Note: note, subject: subject{note.Kind, note.Tool, maphash.String(seed, note.Text)}, order: c.added}
 	next.Step = ""
 	if note.Kind == provider.ToolStep {
-		next.Text = next.subject.text
+		next.Text = plaintext.Head(note.Text, maxLongBytes)
 	}
 	earlier := c.notes[next.subject]
 	if earlier != nil {
@@ -80,7 +84,7 @@ func (c *Collector) keep(note Note) {
 	dropOutput := func(old *kept) { old.Output = "" }
 	switch {
 	case note.Kind == provider.CallStep || note.Kind == provider.AgentStep:
-		c.speeches = rotate(c.speeches, earlier, next, speechesKept, func(old *kept) { old.Text = old.subject.text })
+		c.speeches = rotate(c.speeches, earlier, next, speechesKept, func(old *kept) { old.Text = plaintext.Head(old.Text, 2*maxShortBytes) })
 	case note.Output != "" && note.State == Failed:
 		c.failures = rotate(c.failures, earlier, next, failuresKept, dropOutput)
 	case note.Output != "":

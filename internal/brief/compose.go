@@ -23,13 +23,15 @@ const (
 	freshOutputs = 8
 	// freshFailures is how many of the latest failures have their output at length.
 	freshFailures = 4
+	// shareOfOneNeed keeps one kind of note from taking a whole budget. What is over a quarter competes with the ordinary.
+	shareOfOneNeed = 4
 )
 
 // Sources is all that a brief is made from. Its texts are masked.
 type Sources struct {
 	Log Log
 	// Git is the workdir's state, as GitState gives it.
-	Git        string
+	Git        []string
 	Incomplete bool
 }
 
@@ -53,9 +55,7 @@ func Compose(sources Sources, tokens int) string {
 	if sources.Incomplete {
 		head += Incomplete
 	}
-	if sources.Git != "" {
-		tail = "\nThe workdir now, by git:\n" + quoteStart(sources.Git, budget/5) + tail
-	}
+	tail = gitLines(sources.Git, budget/5) + tail
 
 	left := budget - len(head) - len(tail) - omissionBytes
 	lines, outputs := make([]string, len(notes)), make([]string, len(notes))
@@ -88,21 +88,37 @@ func Compose(sources Sources, tokens int) string {
 	return head + "\n" + body.String() + tail
 }
 
+// gitLines gives each section its share of the room, and what it leaves to the others.
+func gitLines(sections []string, room int) string {
+	if len(sections) == 0 {
+		return ""
+	}
+	quoted := make([]string, len(sections))
+	for i, section := range slices.Backward(sections) {
+		section = plaintext.Shorten(section, max(room, 0)/(i+1))
+		room -= len(section)
+		quoted[i] = quote(section)
+	}
+	return "\nThe workdir now, by git:\n" + strings.Join(quoted, "")
+}
+
 // piecesOf returns the pieces in the order in which they get room: by need, and then the latest first.
 func piecesOf(notes []Note, budget int) []piece {
-	const first, afterAll = 0, 2 * int(needs)
+	const first, ordinary, afterAll = 0, int(needWords), int(needs)
 	var pieces []piece
-	var seen [needs]int
-	spoke, withOutput := false, 0
+	var seen, spent [needs]int
+	spoke, failed, withOutput := false, false, 0
 	for i := range slices.Backward(notes) {
 		note := &notes[i]
 		need := note.need()
 		seen[need]++
-		rank, limit := 2*int(need), min(maxShortBytes, budget/25)
+		isLatestFailure := note.State == Failed && (!failed || need == needFailure && seen[need] == 1)
+		failed = failed || isLatestFailure
+		rank, limit := min(int(need), ordinary), min(maxShortBytes, budget/25)
 		switch {
 		case note.Kind == provider.CallStep && !spoke:
 			rank, limit, spoke = first, budget/6, true
-		case need == needFailure && seen[need] == 1:
+		case isLatestFailure:
 			rank = first
 		case need == needSummary && seen[need] == 1:
 			limit = budget / 4
@@ -110,17 +126,23 @@ func piecesOf(notes []Note, budget int) []piece {
 			rank = afterAll
 		case need == needInstruction:
 			limit = budget / 10
-		case need == needWords || need == needOther || seen[need] > mostOfOneNeed(budget):
-			rank = 2 * int(needWords)
 		}
-		pieces = append(pieces, piece{note: i, rank: rank, text: linesOf(note, limit)})
+		text := linesOf(note, limit)
+		if spent[need]+len(text) <= budget/shareOfOneNeed {
+			spent[need] += len(text)
+		} else if rank != first && need != needSummary {
+			rank = ordinary
+		}
+		pieces = append(pieces, piece{note: i, rank: rank, text: text})
 		if note.Output == "" {
 			continue
 		}
 		withOutput++
 		switch {
-		case need == needEffect, need == needFailure && seen[need] > freshFailures:
-			rank = max(rank, 2*int(needFailure))
+		case isLatestFailure:
+			limit = budget / 8
+		case need.isDoneOnce(), need == needFailure && seen[need] > freshFailures:
+			rank = max(rank, int(needFailure))
 		case note.State == Failed, withOutput <= freshOutputs:
 			limit = budget / 8
 		default:
@@ -132,9 +154,6 @@ func piecesOf(notes []Note, budget int) []piece {
 	return pieces
 }
 
-// mostOfOneNeed keeps one kind of note from taking a whole budget. Older ones compete with the ordinary.
-func mostOfOneNeed(budget int) int { return max(budget/600, 4) }
-
 func linesOf(note *Note, limit int) string {
 	switch note.Kind {
 	case provider.PromptStep:
@@ -144,7 +163,7 @@ func linesOf(note *Note, limit int) string {
 	case provider.AgentStep:
 		return "- A sub-agent answered:\n" + quoteStart(note.Text, limit)
 	case provider.ToolStep:
-		return "- " + describeCall(note) + ":\n" + quoteStart(note.Text, limit)
+		return "- " + describeCall(note) + ":\n" + quote(gist(note.Text, limit))
 	default:
 		return "- The agent said:\n" + quoteStart(note.Text, limit)
 	}
@@ -162,7 +181,7 @@ func describeCall(note *Note) string {
 	if note.Repeats > 0 {
 		text += fmt.Sprintf(" (after %d earlier runs, of which %d succeeded)", note.Repeats, note.RepeatsOK)
 	}
-	if note.need() == needEffect && (note.State != Failed || note.RepeatsOK > 0) {
+	if note.need().isDoneOnce() && (note.State != Failed || note.RepeatsOK > 0) {
 		text += "; do not repeat it unchecked"
 	}
 	return text

@@ -2,6 +2,8 @@ package brief
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +17,9 @@ import (
 const (
 	gitTimeout  = 2 * time.Second
 	maxGitLines = 100
-	maxCommits  = "--max-count=20"
 )
+
+var errNoMatch = errors.New("git found nothing")
 
 // git reads a repository that an agent may have written to. It changes nothing
 // there, and starts none of the programs that the repository's config can name.
@@ -26,65 +29,116 @@ type git struct {
 	settings [][2]string
 }
 
-// GitState describes a workdir's branch, its changed files and the commits made
-// since a time. It is not yet masked, and is empty outside a repository.
-func GitState(ctx context.Context, dir string, environ []string, since time.Time) string {
+// GitState describes, in sections, a workdir's branch, its changed files and the commits
+// made since a time. It is not yet masked, and is empty outside a repository.
+func GitState(ctx context.Context, dir string, environ []string, since time.Time) (sections []string) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	g := git{dir: dir, settings: [][2]string{{"core.fsmonitor", "false"}, {"core.hooksPath", "/dev/null"}, {"protocol.allow", "never"}, {"core.quotePath", "false"}}}
+	g := newGit(dir, environ)
+	var status []string
+	err := g.disableFilters(ctx)
+	if err == nil {
+		// To know more of a submodule than its commit, git would run there, under a config that was not read.
+		status, err = g.run(ctx, "status", "--porcelain", "--branch", "--untracked-files=normal", "--ignore-submodules=dirty", "--no-renames")
+	}
+	switch {
+	case err != nil && strings.Contains(err.Error(), "not a git repository (or any"):
+		return nil
+	case err != nil:
+		return []string{"It is unknown, as " + err.Error()}
+	case len(status) == 0:
+		return nil
+	}
+	branch := strings.TrimPrefix(status[0], "## ")
+	sections = []string{"Branch: " + branch}
+	if len(status) > 1 {
+		sections[0] += "\nChanged and not committed:\n" + strings.Join(status[1:], "\n")
+	}
+	if since.IsZero() || strings.HasPrefix(branch, "No commits yet") {
+		return sections
+	}
+	return append(sections, g.commitsSince(ctx, since)...)
+}
+
+func newGit(dir string, environ []string) *git {
+	g := &git{dir: dir, settings: [][2]string{{"core.fsmonitor", ""}, {"core.hooksPath", "/dev/null"}, {"protocol.allow", "never"}, {"core.quotePath", "false"}}}
 	g.env = slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
 		return !strings.HasPrefix(entry, "PATH=") && !strings.HasPrefix(entry, "HOME=") && !strings.HasPrefix(entry, "XDG_CONFIG_HOME=")
 	})
 	g.env = append(g.env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
-
-	// To tell whether a file has changed, git would run it through its filter.
-	filters, more, _ := g.run(ctx, "config", "--name-only", "--get-regexp", `^filter\..*\.(clean|process|required)$`)
-	if more > 0 {
-		return ""
-	}
-	for _, key := range filters {
-		g.settings = append(g.settings, [2]string{key, ""})
-	}
-	status, more, ok := g.run(ctx, "status", "--porcelain", "--branch", "--ignore-submodules=all", "--no-renames")
-	if ctx.Err() != nil {
-		return "It is unknown, as git took too long."
-	}
-	if !ok || len(status) == 0 {
-		return ""
-	}
-	state := []string{"Branch: " + strings.TrimPrefix(status[0], "## ")}
-	if len(status) > 1 {
-		state = append(append(state, "Changed and not committed:"), status[1:]...)
-	}
-	if more > 0 {
-		state = append(state, fmt.Sprintf("and %d more", more))
-	}
-	if since.IsZero() {
-		return strings.Join(state, "\n")
-	}
-	commits, _, _ := g.run(ctx, "log", maxCommits, fmt.Sprintf("--since=@%d +0000", since.Unix()),
-		"--no-show-signature", "--no-renames", "--name-status", "--format=%h %s")
-	if len(commits) > 0 {
-		state = append(append(state, "Committed since the work began, latest first:"), commits...)
-	}
-	return strings.Join(state, "\n")
+	return g
 }
 
-// run returns a command's first lines, and how many more it had.
-func (g git) run(ctx context.Context, args ...string) (first []string, more int, ok bool) {
+// disableFilters keeps git from running a file through its filter to tell whether it has changed.
+// It adds a filter of its own, as a git that does not list that one ignores all the settings.
+func (g *git) disableFilters(ctx context.Context) error {
+	probe := "filter." + rand.Text() + ".clean"
+	g.settings = append(g.settings, [2]string{probe, ""})
+	keys, err := g.run(ctx, "config", "--name-only", "--get-regexp", `^filter\..*\.(clean|process|required)$`)
+	switch {
+	case err != nil && !errors.Is(err, errNoMatch):
+		return err
+	case len(keys) > maxGitLines:
+		return errors.New("the repository has too many filters to turn off")
+	case !slices.Contains(keys, probe):
+		return errors.New("a git older than 2.31 would run the repository's helpers")
+	}
+	for _, key := range keys {
+		g.settings = append(g.settings, [2]string{key, ""})
+	}
+	return nil
+}
+
+// commitsSince lists the commits apart from their files, so that a large one hides no other.
+func (g *git) commitsSince(ctx context.Context, since time.Time) (sections []string) {
+	for _, list := range []struct {
+		title string
+		args  []string
+	}{
+		{"Committed since the work began, latest first:", []string{"--format=%h %s"}},
+		{"Changed by those commits:", []string{"--format=", "--name-status", "--no-renames"}},
+	} {
+		found, err := g.run(ctx, append([]string{"log", fmt.Sprintf("--since=@%d +0000", since.Unix()), "--no-show-signature"}, list.args...)...)
+		if err != nil {
+			return append(sections, list.title+" unknown, as "+err.Error())
+		}
+		if len(found) == 0 {
+			break
+		}
+		sections = append(sections, list.title+"\n"+strings.Join(found, "\n"))
+	}
+	return sections
+}
+
+// run returns a command's first distinct lines and then, if it had more, one that counts them.
+func (g *git) run(ctx context.Context, args ...string) (found []string, err error) {
 	env := append(slices.Clone(g.env), fmt.Sprint("GIT_CONFIG_COUNT=", len(g.settings)))
 	for i, setting := range g.settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
 	}
 	spec := proc.Spec{Argv: append([]string{"git", "--no-pager"}, args...), Env: env, Dir: g.dir, Wiring: proc.Piped, StopSignal: syscall.SIGKILL}
+	more := 0
 	exit, err := proc.Stream(ctx, spec, func(line lines.Line) {
-		switch {
-		case len(line.Text) == 0:
-		case len(first) < maxGitLines:
-			first = append(first, string(line.Text))
+		switch text := string(line.Text); {
+		case text == "" || slices.Contains(found, text):
+		case len(found) < maxGitLines:
+			found = append(found, text)
 		default:
 			more++
 		}
 	})
-	return first, more, err == nil && exit.Code == 0
+	switch {
+	case ctx.Err() != nil:
+		return nil, errors.New("git took too long")
+	case err != nil:
+		return nil, errors.New("git cannot be run")
+	case exit.Code == 1 && exit.Stderr == "":
+		return nil, errNoMatch
+	case exit.Code != 0:
+		reason, _, _ := strings.Cut(exit.Stderr, "\n")
+		return nil, errors.New("git failed: " + reason)
+	case more > 0:
+		found = append(found, fmt.Sprintf("and %d more", more))
+	}
+	return found, nil
 }

@@ -66,11 +66,10 @@ func NoteOf(step provider.Step) (note Note, matters bool) {
 
 // Masked returns the note with its secrets hidden, and cut to what a brief can use.
 func (n Note) Masked(mask plaintext.Masker) Note {
-	limit := maxLongBytes
+	n.Text = mask.Excerpt(n.Text, maxLongBytes)
 	if n.Kind == provider.ToolStep {
-		limit, n.Tool = maxShortBytes, mask.Line(n.Tool, maxNameBytes)
+		n.Tool, n.Text = mask.Line(n.Tool, maxNameBytes), gist(n.Text, maxShortBytes)
 	}
-	n.Text = mask.Excerpt(n.Text, limit)
 	if n.Output != "" {
 		n.Output = mask.Ending(n.Output, maxOutputBytes)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
 )
 
@@ -17,6 +18,7 @@ const (
 	needInstruction
 	needSummary
 	needDecision
+	needCommit // the git state has these too
 	needFailure
 	needEdit
 	needWords
@@ -24,10 +26,12 @@ const (
 	needs
 )
 
+func (n need) isDoneOnce() bool { return n == needEffect || n == needCommit }
+
 // effects pairs a program with the later words of a command line by which it
-// acts beyond the workdir, or makes history in it.
+// acts beyond the workdir.
 var effects = map[string][]string{
-	"git":  {"push", "commit", "merge", "rebase", "tag", "revert", "cherry-pick"},
+	"git":  {"push"},
 	"gh":   writingVerbs,
 	"glab": writingVerbs,
 	"curl": {"post", "put", "patch", "delete", "-d", "--data", "--data-binary", "--json", "--form"},
@@ -36,6 +40,9 @@ var effects = map[string][]string{
 	"kubectl": {"apply", "create", "delete", "patch", "scale", "rollout"}, "helm": {"install", "upgrade", "uninstall"},
 	"terraform": {"apply", "destroy"}, "tofu": {"apply", "destroy"},
 }
+
+// commits is the same for making history in the workdir.
+var commits = map[string][]string{"git": {"commit", "merge", "rebase", "tag", "revert", "cherry-pick"}}
 
 // writingVerbs also mark a tool of an MCP server or a web service by its name.
 var writingVerbs = []string{
@@ -64,8 +71,10 @@ func (n *Note) need() need {
 		return needOpen
 	case !strings.HasPrefix(tool, "mcp") && containsAny(tool, []string{"write", "edit", "apply_patch", "file_change"}):
 		return needEdit
-	case hasEffect(tool, text):
+	case isNamedForAnEffect(tool), findCommand(text, effects) >= 0:
 		return needEffect
+	case findCommand(text, commits) >= 0:
+		return needCommit
 	case n.State == Failed:
 		return needFailure
 	}
@@ -76,21 +85,59 @@ func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// hasEffect errs toward yes, which only keeps a line that was not needed.
-func hasEffect(tool, input string) bool {
+func isNamedForAnEffect(tool string) bool {
 	for part := range strings.FieldsFuncSeq(tool, func(r rune) bool { return !unicode.IsLetter(r) }) {
 		if slices.Contains(writingVerbs, part) {
 			return true
 		}
 	}
-	var verbs []string
-	for word := range strings.FieldsFuncSeq(input, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`"'();&|/`, r) }) {
-		if slices.Contains(verbs, word) {
-			return true
-		}
-		if ofProgram, isProgram := effects[word]; isProgram {
-			verbs = ofProgram
-		}
-	}
 	return false
+}
+
+// findCommand returns where the first of some commands begins, or -1. It errs
+// toward finding one, which only keeps a line that was not needed.
+func findCommand(input string, commands map[string][]string) int {
+	var verbs []string
+	program, start := -1, 0
+	for end := 0; end <= len(input); end++ {
+		if end < len(input) && !isSeparator(input[end]) {
+			continue
+		}
+		word := input[start:end]
+		if verbs != nil && slices.Contains(verbs, strings.ToLower(word)) {
+			return program
+		}
+		if ofProgram, isProgram := commands[word]; isProgram {
+			verbs, program = ofProgram, start
+		}
+		start = end + 1
+	}
+	return -1
+}
+
+func isSeparator(c byte) bool {
+	switch c {
+	case '"', '\'', '(', ')', ';', '&', '|', '/':
+		return true
+	}
+	return c <= ' '
+}
+
+// gist cuts a tool's masked input to its start and, if the cut would hide one, a command that has an effect.
+func gist(input string, limit int) string {
+	if len(input) <= limit {
+		return input
+	}
+	half := limit / 2
+	for skipped := 0; ; {
+		at := findCommand(input[skipped:], effects)
+		if at < 0 {
+			return plaintext.Shorten(input, limit)
+		}
+		if at += skipped; at > half {
+			start := plaintext.Shorten(input, half) + "\n"
+			return start + plaintext.Shorten(input[at:], limit-len(start)-len(plaintext.CutMark))
+		}
+		skipped = at + 1
+	}
 }
