@@ -44,9 +44,10 @@ func (s *assembly) checkRelayedEnding(header http.Header) error {
 }
 
 // looksEstimated is also true of the real counts of a server that gives no details of the prompt.
+// Details of the output say nothing: an estimate has them for text, but not for a tool call alone.
 func looksEstimated(body []byte) bool {
 	counts := decodeOrZero[object](decodeOrZero[chatResponse](body).Usage)
-	return present(counts["completion_tokens_details"]) != nil && present(counts["prompt_tokens_details"]) == nil
+	return len(counts) > 0 && present(counts["prompt_tokens_details"]) == nil
 }
 
 func (r reply) bytesWritten() int64 {

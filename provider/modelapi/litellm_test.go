@@ -22,7 +22,8 @@ func TestAnEndThatLiteLLMMadeUpIsNoReply(t *testing.T) {
 		toolCall   = `{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"rm","arguments":"{\"path\":\"/a/long/"}}]}}]}`
 		noCounts   = `{"choices":[{"delta":{}}]}`
 		estimate   = `{"choices":[{"delta":{}}],"usage":{"prompt_tokens":9,"completion_tokens":5,"completion_tokens_details":{"reasoning_tokens":0}}}`
-		counts     = `{"choices":[{"delta":{}}],"usage":{"prompt_tokens":9,"completion_tokens":5,"completion_tokens_details":{},"prompt_tokens_details":{}}}`
+		bare       = `{"choices":[{"delta":{}}],"usage":{"prompt_tokens":9,"completion_tokens":5}}`
+		counts     = `{"choices":[{"delta":{}}],"usage":{"prompt_tokens":9,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":0}}}`
 		fromOpenAI = "Llm_provider-Openai-Version"
 	)
 	opening := strings.Replace(counts, `"completion_tokens":5`, `"completion_tokens":1`, 1)
@@ -42,7 +43,9 @@ func TestAnEndThatLiteLLMMadeUpIsNoReply(t *testing.T) {
 		"a reply of one token":          {relayed, ended(wordsChunk, opening), "", start, nil, false},
 		"an estimate for OpenAI":        {relayedFromOpenAI, ended(words, estimate), provider.Network, none, broken, false},
 		"an estimate, or vLLM's counts": {relayed, ended(words, estimate), "", whole, causes{usage.NoUsage}, true},
-		"the same with no gateway":      {direct, ended(words, estimate), "", whole, nil, false},
+		"an estimate with no details":   {relayed, ended(words, bare), "", whole, causes{usage.NoUsage}, true},
+		"no details, for OpenAI":        {relayedFromOpenAI, ended(words, bare), provider.Network, none, broken, false},
+		"such counts with no gateway":   {direct, ended(words, estimate), "", whole, nil, false},
 		"Anthropic's opening count":     {relayed, ended(words, opening), provider.Network, start, broken, false},
 		"the same for a tool call":      {relayed, ended(toolCall, opening), provider.Network, start, broken, false},
 		"nothing but an end":            {relayed, events(finishChunk, noCounts, "[DONE]"), provider.Network, none, broken, false},
