@@ -61,7 +61,7 @@ func (r *rollout) tool(call int) {
 	r.item(`"type":"custom_tool_call","name":"exec","input":"%s","call_id":%q`, command, id)
 	used := r.record(call)
 	r.completed(`"type":"CommandExecution","id":%q,"command":["/bin/bash","-c","%s"],"status":"completed","aggregated_output":"%s","exit_code":0`,
-		id, command, output)
+		r.id(), command, output)
 	r.item(`"type":"custom_tool_call_output","call_id":%q,"output":"%s"`, id, output)
 	r.count(used)
 }
