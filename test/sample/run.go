@@ -86,6 +86,9 @@ func (s *story) attempt(hop usage.Attempt, steps int, message string) {
 	start := s.clock
 	hop.Provider, hop.Effort, hop.Billing, s.left, s.calls = hop.Name, "high", usage.Subscription, steps, nil
 	s.add("launched", record.Attempt{Start: start})
+	if len(s.hops) > 0 {
+		s.add("brief", map[string]any{"text": "Earlier work changed src/cart/total.ts, and ran: npm test -- cart", "tokens": 16})
+	}
 	s.add("transcript", "/home/agent/sessions/"+hop.Name+".jsonl")
 	s.clock = s.clock.Add(time.Second)
 	main := &speaker{model: hop.Model, effort: hop.Effort}

@@ -28,6 +28,9 @@
   for (const figure of all('#picks summary span, .group > summary span')) {
     if (figure.scrollWidth > figure.clientWidth) problems.push(`"${figure.textContent}" is cut off`);
   }
+  for (const title of all('#hops summary')) {
+    if (box(title).height > 2.5 * parseFloat(getComputedStyle(title).fontSize)) problems.push(`"${title.textContent}" is squeezed`);
+  }
   if (document.documentElement.scrollWidth > innerWidth) problems.push('the page scrolls sideways');
 
   const failure = all('.lane a.s4').at(-1);
