@@ -69,6 +69,9 @@ func MayDifferInJSON(value string) bool {
 
 // parse returns a value as the key gives it, and refuses one that no run can have.
 func (k key) parse(value string) (string, error) {
+	if k.values != nil && value != "" && !slices.Contains(k.values, value) {
+		return "", fmt.Errorf("%s is one of %s", k.name, strings.Join(k.values, ", "))
+	}
 	if !k.literal && !k.period {
 		return value, nil
 	}

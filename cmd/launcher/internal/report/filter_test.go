@@ -45,6 +45,7 @@ func TestWhereRefusesWhatNoRunCanMeet(t *testing.T) {
 	for condition, want := range map[string]string{
 		"failed": "KEY=VALUE", "model==m": "KEY=VALUE", "colour=red": "use any of agent,", "fallback=maybe": "true or false",
 		"round=two": "whole number", "day=yesterday": "2026-12-25", "week=52": "2026-W52",
+		"outcome=crashed": "one of completed, failed,", "outcome!=complete": "one of completed,", "billing=api": "one of subscription, metered,",
 	} {
 		if err := new(Filter).Set(condition); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", condition, err, want)

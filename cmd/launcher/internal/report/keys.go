@@ -25,6 +25,15 @@ type key struct {
 	period bool
 	// byAttempt values are each attempt's own, so that a run can have several.
 	byAttempt bool
+	// values are all that it can be besides empty, if they are few.
+	values []string
+}
+
+func textsOf[S ~string](values ...S) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, string(value))
+	}
+	return texts
 }
 
 func fixedKeys() []key {
@@ -44,8 +53,10 @@ func fixedKeys() []key {
 		{name: "profile", of: func(e *usage.Event) string { return e.Profile }},
 		{name: "fallback", of: func(e *usage.Event) string { return strconv.FormatBool(e.Fallback) }, literal: true},
 		{name: "fallbackReason", of: func(e *usage.Event) string { return e.FallbackReason }},
-		{name: "outcome", of: func(e *usage.Event) string { return string(e.Outcome) }},
-		{name: "billing", of: func(e *usage.Event) string { return string(e.Billing) }},
+		{name: "outcome", of: func(e *usage.Event) string { return string(e.Outcome) }, values: textsOf(
+			usage.Completed, usage.Failed, usage.Stopped, usage.Canceled, usage.Interrupted)},
+		{name: "billing", of: func(e *usage.Event) string { return string(e.Billing) }, values: textsOf(
+			usage.Subscription, usage.Metered, usage.SelfHosted, usage.UnknownBilling)},
 		{name: "reason", of: func(e *usage.Event) string { return e.Reason }},
 		{name: "resumed", of: func(e *usage.Event) string { return strconv.FormatBool(e.Resumed) }, literal: true},
 		{name: "configHash", of: func(e *usage.Event) string { return e.ConfigHash }},
