@@ -106,6 +106,7 @@ func (r *Run) appendToLedger() error {
 	event := &r.state.ended.Event
 	err := r.store.Ledger.Append(event)
 	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && r.store.Records.Drop(event.EventID) {
+		r.store.Log.Warn("the run's steps are not on record: the disk is full, and its event needed their room", zap.String("runId", event.RunID))
 		err = r.store.Ledger.Append(event)
 	}
 	return err

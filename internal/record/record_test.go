@@ -165,7 +165,21 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 	damaged := strings.ReplaceAll(string(must(os.ReadFile(path))), `"one"`, `"one`)
 	expect(t, "writing", os.WriteFile(path, []byte(damaged), 0o600), nil)
 	run := must(s.store.Read("e", nil))
-	expect(t, "run", []any{len(run.Attempts[0].Steps), run.Notes}, []any{1, []string{"2 damaged lines of its record are left out"}})
+	expect(t, "run", []any{len(run.Attempts[0].Steps), run.Notes}, []any{1, []string{"damaged lines of its record that are left out: 2"}})
+}
+
+func TestARecordThatWasCutShortSaysSo(t *testing.T) {
+	s := newScene(t, "")
+	s.call(5)
+	s.end(t)
+	path := s.store.path("e", suffix)
+	expect(t, "the notes of a whole one", must(s.store.Read("e", eventOf(s.spent))).Notes, nil)
+	for _, size := range []int64{must(os.Stat(path)).Size() - 9, 9, 0} {
+		expect(t, "cutting", os.Truncate(path, size), nil)
+		run := must(s.store.Read("e", eventOf(s.spent)))
+		sum, _ := sumOf(run.Attempts[0].Steps)
+		expect(t, fmt.Sprint("at ", size, " bytes"), []any{sum, strings.Contains(fmt.Sprint(run.Notes), "stops short")}, []any{s.spent, true})
+	}
 }
 
 func TestPruneRemovesTheExpiredAndThenTheOldest(t *testing.T) {

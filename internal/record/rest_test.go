@@ -14,6 +14,7 @@ func TestSpendThatARecoveredEventLacksLeavesNoNegativeRest(t *testing.T) {
 	s.call(200)
 	s.call(300)
 	expect(t, "closing", s.Close(), nil)
+	expect(t, "ending", s.store.End(Ending{Event: usage.Event{EventID: "e"}}), nil)
 
 	// The CLI's files have neither the response that broke off nor the last one.
 	run := must(s.store.Read("e", eventOf(Spend{InputTokens: 20, OutputTokens: 5, CostUSD: 330})))

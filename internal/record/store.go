@@ -64,16 +64,20 @@ func (s *Store) lifetime() time.Duration {
 // With no record, the Run has only what the event tells.
 func (s *Store) Read(eventID string, event *usage.Event) (*Run, error) {
 	var f fold
+	isClosed := event != nil && !s.dir.HasJournal(eventID) // tested first, as a record gets its end before the journal goes
 	damaged, err := readEntries(s.path(eventID, suffix), f.apply)
 	switch {
 	case state.IsAbsent(err):
-		f.run.Notes = []string{"there is no record of its steps: it has expired, or none was kept (" + DaysVariable + ")"}
+		f.run.Notes = []string{"there is no record of its steps: it has expired, the disk was full, or none was kept (" + DaysVariable + ")"}
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the run's record: %w", err)
 	case f.format > Format:
 		return nil, fmt.Errorf("%s: a newer release wrote it; upgrade the launcher", s.path(eventID, suffix))
 	case damaged > 0:
-		f.run.Notes = []string{fmt.Sprintf("%d damaged lines of its record are left out", damaged)}
+		f.run.Notes = []string{fmt.Sprintf("damaged lines of its record that are left out: %d", damaged)}
+	}
+	if err == nil && isClosed && f.ending == nil {
+		f.run.Notes = append(f.run.Notes, "its record stops short, so the reply, the error and perhaps some steps are missing")
 	}
 	if f.open {
 		prefix := strconv.Itoa(len(f.run.Attempts)) + "."

@@ -3,6 +3,7 @@
 package system
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -98,5 +99,29 @@ func TestFaultsADeadRunWaitsForRoomOnTheDisk(t *testing.T) {
 	w.Launcher("flush").Exits(0)
 	if event := w.OnlyEvent(usage.Interrupted); event.InputTokens != harness.FakeCallInput {
 		t.Errorf("got %+v", event)
+	}
+}
+
+func TestFaultsAFullDiskCostsTheRecordAndNotTheEvent(t *testing.T) {
+	t.Parallel()
+	// A short run's record needs no more room, and is in the ledger's way. A long one's cannot be written.
+	for _, turns := range []int{2, 200} {
+		w := harness.NewOnFake(t, fmt.Sprint("FAKE_TURNS=", turns))
+		w.Env["FAKE_GATE"] = w.Path("gate")
+		disk := w.SmallDisk(1)
+		run := w.StartRun("Work.")
+		run.Await("the tool on record", func() bool { return strings.Contains(w.Launcher("show", "last").Stdout(), "\nUnder way\n") })
+		disk.Fill()
+		w.Write("gate", "")
+		run.Exits(0)
+		if turns > 2 { // the journal may have taken the room that its record left
+			disk.Free()
+			w.Launcher("flush").Exits(0)
+		}
+		if event := w.OnlyEvent(usage.Completed); event.InputTokens != int64(turns*harness.FakeCallInput) {
+			t.Errorf("%d turns: got %+v", turns, event)
+		}
+		harness.AssertContains(t, run.Stderr(), "steps are not on record")
+		harness.AssertContains(t, w.Launcher("show", "last").Exits(0).Stdout(), "\ncompleted · ", "the disk was full")
 	}
 }
