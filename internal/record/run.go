@@ -37,6 +37,8 @@ type Run struct {
 	Attempts []Attempt `json:"attempts"`
 	// Notes say what the record lacks, and why.
 	Notes []string `json:"notes,omitempty"`
+	// SoFar is the event as far as a run in flight has come, which says whose work it is.
+	SoFar *usage.Event `json:"-"`
 }
 
 // Attempt is one try of a hop.

@@ -11,6 +11,7 @@ import (
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
+	"rig.internal/launcher/test/tracetest"
 )
 
 type listed struct {
@@ -39,7 +40,8 @@ func TestShowAloneExplainsADearRunThatCrashed(t *testing.T) {
 	t.Parallel()
 	const secret = "planted-7f3a9c51e2d84b06"
 	w := harness.New(t)
-	w.Env["DEPLOY_TOKEN"] = secret
+	receiver := tracetest.NewReceiver(t)
+	w.Env["DEPLOY_TOKEN"], w.Env["LAUNCHER_TRACES"], w.Env["OTEL_EXPORTER_OTLP_ENDPOINT"] = secret, "otlp", receiver.URL
 	w.LLM(harness.Map{"provider": "claude-cli", "model": "claude-opus-5-5", "permissionMode": "bypassPermissions",
 		"command": w.Write("claude", "#!/bin/sh\necho $$ >"+w.Path("pid")+"\nexec claude \"$@\"\n")})
 	w.Write("work/migrate", "#!/bin/sh\nprintf 'as "+secret+": <script>no</script> such table\\a\\n'\nexit 3\n")
@@ -66,6 +68,9 @@ func TestShowAloneExplainsADearRunThatCrashed(t *testing.T) {
 			t.Errorf("the %s has the secret or a control character: %q", name, out)
 		}
 	}
+	if trace := string(receiver.Bytes()); strings.Contains(trace, secret) || !strings.Contains(trace, "execute_tool Bash") {
+		t.Errorf("the trace has the secret, or lacks the tools: %q", trace)
+	}
 
 	if err := os.RemoveAll(w.State + "/records"); err != nil {
 		t.Fatal(err)
@@ -81,11 +86,12 @@ func TestFollowEndsWithTheRunOrItsLauncher(t *testing.T) {
 		follower.Await("the open tool", func() bool { return strings.Contains(follower.Stdout(), " started ") })
 		return follower
 	}
-	killed := w.StartBusyFake("--run-id", "job")
+	killed := w.StartBusyFake("--run-id", "job", "--task", "cart")
 	follower := follow()
 	if runs := list(w); len(runs) != 1 || runs[0].State != "running" {
 		t.Errorf("in flight, the list is %+v", runs)
 	}
+	harness.AssertContains(t, w.Launcher("show", "last").Exits(0).Stdout(), "\nrunning · ", " · agent test-agent · task cart · ")
 	killed.Signal(syscall.SIGKILL).Wait()
 	harness.AssertContains(t, follower.Exits(0).Stdout(), "\norphaned · ", "launcher flush")
 	orphan := list(w)[0]

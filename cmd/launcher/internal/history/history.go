@@ -173,6 +173,7 @@ func (h History) Read(entry Entry) (*record.Run, error) {
 	}
 	// The journal knows the hops even where records are off.
 	run.RunID, run.State, run.Start = entry.Event.RunID, entry.State, cmp.Or(run.Start, entry.Start)
+	run.SoFar = &entry.Event
 	for _, hop := range entry.Event.Hops[min(len(run.Attempts), len(entry.Event.Hops)):] {
 		run.Attempts = append(run.Attempts, record.Attempt{
 			Hop: hop.Name, Provider: hop.Provider, Model: hop.Model, Effort: hop.Effort, Outcome: hop.Outcome, Reason: hop.Reason, Steps: []record.Step{},

@@ -160,3 +160,32 @@ func TestFeedTellsEachThingOnce(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestTheFeedsCostNeverFallsAndASkippedHopNeverStarts(t *testing.T) {
+	long, call := toolAt("1", 0, 5, "delegate"), callAt("2", 1, 2, 100, 0, 25*cent)
+	open := long
+	open.End, open.OK = time.Time{}, nil
+	var feed Feed
+	feed.News(running(open, call), second(3))
+	later := running(long, call, callAt("3", 5, 6, 100, 0, 25*cent))
+	later.Attempts = append(later.Attempts, record.Attempt{Hop: "spare", Outcome: usage.Skipped})
+
+	got := strings.Join(strings.Fields(feed.News(later, second(9))), " ")
+
+	if diff := cmp.Diff("+0.0s $0.25 took 5.0s Bash: delegate +5.0s $0.50 took 1.0s big ← spare: skipped", got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestLongLinesFoldBetweenWords(t *testing.T) {
+	for line, want := range map[string][]string{
+		"set this hop's command": {"set this ", "hop's ", "command"},
+		"a /very/long/path/name": {"a /very/lo", "ng/path/na", "me"},
+		"日本語日本語日本語":              {"日本語日本", "語日本語"},
+		"":                       {""},
+	} {
+		if diff := cmp.Diff(want, folded(line, 10)); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", line, diff)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/usage"
 )
 
 // mostCaughtUp is how many of its earlier steps a follower sees of a run that is well under way.
@@ -23,28 +24,24 @@ func (f *Feed) News(run *record.Run, now time.Time) string {
 	f.hasEnded = map[string]bool{}
 	skipped := 0
 	if told == nil {
-		s.whole("Following run " + d.RunID)
-		for _, note := range d.Notes {
-			s.whole("Note: " + note)
-		}
-		if skipped = max(0, len(d.steps)-mostCaughtUp); skipped > 0 {
-			s.whole("… " + plural(int64(skipped), "earlier step"))
-		}
+		skipped = d.introduce(s)
 	}
 	isNew := func(id string, hasEnded bool) bool {
 		before, known := told[id]
 		f.hasEnded[id] = hasEnded
 		return !known || before != hasEnded
 	}
-	var spent record.Spend
-	next := 0
+	// What was told comes first, or the cost would fall at the end of a step that began before others.
+	spent, next := d.tallyOf(func(s *step) bool { return told[s.ID] }).Spend, 0
 	for i, attempt := range d.Attempts {
-		if isNew(fmt.Sprint("start of ", i), true) {
+		if attempt.Outcome != usage.Skipped && isNew(fmt.Sprint("start of ", i), true) {
 			s.line("→ " + attempt.Hop + ": " + modelAt(attempt.Model, attempt.Effort))
 		}
 		for ; next < len(d.steps) && d.steps[next].attempt == i; next++ {
 			step := d.steps[next]
-			spent = spent.Plus(step.Spent())
+			if !told[step.ID] {
+				spent = spent.Plus(step.Spent())
+			}
 			isOpen := step.End.IsZero()
 			if isNew(step.ID, !isOpen) && step.isSingle() && (next >= skipped || isOpen) && (!isOpen || step.Kind != provider.CallStep) {
 				s.line(fmt.Sprintf("  %8s %9s  %-14s %s", d.at(step), d.costOf(spent), d.status(step), step.title()))
@@ -55,6 +52,18 @@ func (f *Feed) News(run *record.Run, now time.Time) string {
 		}
 	}
 	return s.String()
+}
+
+// introduce begins a feed, and returns how many of the steps so far it leaves out.
+func (d *digest) introduce(s *screen) (skipped int) {
+	s.whole("Following run " + d.RunID)
+	for _, note := range d.Notes {
+		s.whole("Note: " + note)
+	}
+	if skipped = max(0, len(d.steps)-mostCaughtUp); skipped > 0 {
+		s.whole("… " + plural(int64(skipped), "earlier step"))
+	}
+	return skipped
 }
 
 func (d *digest) status(s *step) string {

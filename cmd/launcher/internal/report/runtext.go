@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -44,9 +43,7 @@ func (s *screen) heading(name string, shown, of int) {
 func (s *screen) quote(indent, text string, fromEnd bool) {
 	var lines []string
 	for _, line := range linesOf(text) {
-		for part := range slices.Chunk([]rune(plaintext.Printable(line)), screenWidth-table.Width(indent)) {
-			lines = append(lines, string(part))
-		}
+		lines = append(lines, folded(plaintext.Printable(line), screenWidth-table.Width(indent))...)
 	}
 	switch {
 	case len(lines) <= mostLines+1:
@@ -57,6 +54,20 @@ func (s *screen) quote(indent, text string, fromEnd bool) {
 	}
 	for _, line := range lines {
 		s.whole(indent + line)
+	}
+}
+
+// folded breaks a line after a space, unless that would waste half the width. It drops nothing.
+func folded(line string, width int) (parts []string) {
+	for {
+		part := table.Head(line, width)
+		if len(part) == len(line) {
+			return append(parts, line)
+		}
+		if space := strings.LastIndexByte(part, ' '); space >= len(part)/2 {
+			part = part[:space+1]
+		}
+		parts, line = append(parts, part), line[len(part):]
 	}
 }
 

@@ -148,7 +148,7 @@ func (d *digest) billing() string {
 
 // identity says when and for what the run was.
 func (d *digest) identity() string {
-	e := cmp.Or(d.Event, &usage.Event{})
+	e := cmp.Or(d.Event, d.SoFar, &usage.Event{})
 	work := e.Repo
 	if e.IssueNumber != 0 {
 		work += fmt.Sprintf("#%d", e.IssueNumber)

@@ -88,11 +88,16 @@ func Cut(text string, width int) string {
 	if Width(text) <= width {
 		return text
 	}
+	return Head(text, width-1) + "…"
+}
+
+// Head is the longest start of a text that fits a width.
+func Head(text string, width int) string {
 	rest, used := text, 0
 	for {
 		_, after, size, _ := uniseg.FirstGraphemeClusterInString(rest, -1)
-		if used += size; used >= width || rest == "" {
-			return text[:len(text)-len(rest)] + "…"
+		if used += size; used > width || rest == "" {
+			return text[:len(text)-len(rest)]
 		}
 		rest = after
 	}
