@@ -46,3 +46,28 @@ func TestPlainProgressIsNoFloodAndStillNamesALongTool(t *testing.T) {
 		}
 	})
 }
+
+func TestATerminalsProgressIsOneLineWithTheToolAndTheCost(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "terminal"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	c := newConsole(file, true)
+	defer close(c.out.queue)
+	c.showLive(run.LiveEvent{Type: run.CLIProgress})
+	c.showLive(run.LiveEvent{Type: run.CLIProgress, Turns: 2, Tool: "Bash", ToolInput: "make\ntest", CostUSD: new(pricing.Dollar / 4)})
+	c.draw("completed")
+	if err := c.Sync(); err != nil {
+		t.Fatal(err)
+	}
+
+	text, err := os.ReadFile(file.Name())
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"  turn 1: working", "  $0.2500 so far · turn 2: Bash make test", "completed\n"}
+	if diff := cmp.Diff(want, strings.Split(string(text), "\r\x1b[K")); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

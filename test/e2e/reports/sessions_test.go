@@ -223,3 +223,35 @@ func TestTheSessionOfAHopThatARunLeftIsNotImported(t *testing.T) {
 	report, _ = p.report()
 	p.assertTokens("all, by the ledger of an earlier release", report.Total, p.API.Requests())
 }
+
+func TestAnInteractiveSessionIsImportedAsInexact(t *testing.T) {
+	onEachCLI(t, harness.Claudes(), func(t *testing.T, p *person) {
+		p.LLM(harness.Map{"provider": "claude-tmux", "model": "claude-opus-5-5"})
+		p.API.Script(p.vendor, standin.Shell("true"), standin.Reply("Done."))
+		p.Run("Begin.").Exits(0)
+		_, imported := p.report()
+		p.assertTokens("beside its run", imported, nil)
+
+		p.Env["LAUNCHER_STATE_DIR"] = p.Path("another") // to which it is a person's
+		_, imported = p.report()
+		p.assertTokens("alone", imported, p.API.Requests())
+		if imported.InexactRuns != 1 {
+			t.Errorf("%d inexact sessions", imported.InexactRuns)
+		}
+	})
+}
+
+func TestAFileThatACLIWroteAndACrashCutCostsOnlyItself(t *testing.T) {
+	onEachCLI(t, []harness.CLI{harness.Claude, harness.Codex}, func(t *testing.T, p *person) {
+		p.ask("", "", standin.Reply("Done."))
+		whole := p.served
+		session := p.ask("", "", standin.Reply("The cut is here."))
+		path := strings.TrimSpace(p.Shell("find " + p.Home + " -name '*" + session + ".jsonl'"))
+		head, _, _ := strings.Cut(p.Read(path), "The cut is here.")
+		p.Write(path, head)
+
+		report, imported := p.report()
+		p.assertTokens("imported", imported, whole)
+		harness.AssertContains(t, strings.Join(report.Notes, "\n"), "Damaged or unreadable: 1 session file ("+path+":")
+	})
+}

@@ -2,6 +2,7 @@ package traces
 
 import (
 	"bytes"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -168,4 +169,19 @@ func TestARunAPIRequestNestsUnderItsHeaders(t *testing.T) {
 	spans := receiver.Spans()
 	assertHas(t, tracetest.Outline(t, spans, callerSpan), "  attempt claude-cli")
 	expect(t, "trace and state", []string{spans[0].TraceID, spans[0].State}, []string{callerTrace, "a=1,b=2"})
+}
+
+func TestACollectorThatNeverAnswersIsGivenUpWithinASecond(t *testing.T) {
+	t.Parallel()
+	collector, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer collector.Close()
+	w := harness.NewOnFake(t)
+	w.Env["LAUNCHER_TRACES"], w.Env["OTEL_EXPORTER_OTLP_ENDPOINT"] = "otlp", "http://"+collector.Addr().String()
+	w.Env["OTEL_EXPORTER_OTLP_TIMEOUT"] = "3600000"
+
+	harness.AssertWarns(t, w.Run("Work.").Exits(0).Result(), "no answer within 900ms")
+	w.OnlyEvent(usage.Completed)
 }
