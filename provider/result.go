@@ -21,6 +21,9 @@ type Result struct {
 	Billing usage.Billing
 
 	Turns int // model calls of the main loop
+	// ToolCalls counts those of sub-agents too. From Recover, it shows whether
+	// tools ran that the launcher died too soon to hear of.
+	ToolCalls int
 	// SentBack counts the replies that the provider itself returned to the model
 	// for missing the replySchema. The chain sends back only as many as are left.
 	SentBack int

@@ -29,7 +29,12 @@ type recoverer struct{ provider.Provider }
 
 func (recoverer) Traits() provider.Traits { return provider.Traits{Name: "cli"} }
 
+const usedTwoTools = `"two tools"`
+
 func (recoverer) Recover(checkpoint json.RawMessage) provider.Result {
+	if string(checkpoint) == usedTwoTools {
+		return provider.Result{Session: "s1", Turns: 2, ToolCalls: 2}
+	}
 	var output int64
 	_ = json.Unmarshal(checkpoint, &output) // a fuzzed one counts as none
 	return provider.Result{Session: "s1", Turns: 1, Calls: []usage.Call{{Model: "claude-opus-5-5", Tokens: pricing.Tokens{Output: output}}}}

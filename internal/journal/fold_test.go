@@ -50,6 +50,22 @@ func TestRecoveryAndTheLiveFoldAgreeOnEveryPrefix(t *testing.T) {
 	}
 }
 
+func TestToolsThatTheLauncherDiedTooSoonToHearOfAreNotReplayed(t *testing.T) {
+	store, _ := newStore(t)
+	run := begin(t, store, "e1")
+	must(t, run.HoldTask(chain.Work{}))
+	must(t, run.Add(attempt()[0]))
+	must(t, run.Add(Entry{Checkpoint: &Checkpoint{Session: "s1", Data: []byte(usedTwoTools)}}))
+	run.Close()
+
+	work, err := store.LatestWork(t.Context(), run.state.begun.Identity.Task)
+
+	must(t, err)
+	if work.Tools.Total != 2 || len(work.Threads) != 1 || !work.Incomplete {
+		t.Errorf("the task's work is %+v", work)
+	}
+}
+
 // asStored is an event as a ledger gives it back.
 func asStored(t *testing.T, event usage.Event) []usage.Event {
 	t.Helper()

@@ -37,7 +37,13 @@ func (r *Run) settleOpen(ctx context.Context, lastAlive time.Time) {
 	if work := r.state.work; work != nil {
 		thread := chain.Thread{Session: result.Session, Prompt: r.state.begun.Prompt, Account: attempt.Account, Home: attempt.Home}
 		thread.Profile = r.state.begun.Identity.Profile
-		settled.Work = WithoutDetail(work.After(family, thread, r.state.attemptTools()))
+		tools, after := r.state.attemptTools(), *work
+		// The session knows these calls, so it is resumed. Any other is told that its record has gaps.
+		for tools.Total < result.ToolCalls {
+			tools.Add(provider.ToolCall{Name: "unknown", Input: "a call that was not recorded"})
+			after.Incomplete = true
+		}
+		settled.Work = WithoutDetail(after.After(family, thread, tools))
 	}
 	r.state.apply(Entry{Settled: &settled})
 	_ = r.writeLast(Entry{Settled: &settled}) // without it, the usage is read again

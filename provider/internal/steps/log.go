@@ -54,7 +54,7 @@ type Log struct {
 	turns     int
 	model     string   // that last answered the main loop
 	models    []string // all that have
-	usedTools bool
+	toolCalls int
 	reply     *Reply // nil once the main loop has gone on
 
 	mayBeCalling bool // the main loop, that is, unless one of its tools is open
@@ -139,7 +139,9 @@ func (l *Log) add(step *openStep) ID {
 	defer l.mu.Unlock()
 	l.lastID++
 	step.ID, step.Parent, step.Start = l.lastID.String(), step.parent.String(), orNow(step.Start)
-	l.usedTools = l.usedTools || step.Kind == provider.ToolStep
+	if step.Kind == provider.ToolStep {
+		l.toolCalls++
+	}
 	if step.parent == Main && step.Kind != provider.AgentStep {
 		l.mayBeCalling = true
 	}

@@ -69,7 +69,7 @@ func (l *Log) causesNow() []usage.InexactCause {
 	if l.untotaled {
 		causes = append(causes, usage.UnrecordedCalls)
 	}
-	if l.outputless && (l.usedTools || l.reply != nil && l.reply.Text != "") {
+	if l.outputless && (l.toolCalls > 0 || l.reply != nil && l.reply.Text != "") {
 		causes = append(causes, usage.NoUsage)
 	}
 	slices.Sort(causes)
@@ -82,7 +82,7 @@ func (l *Log) causesNow() []usage.InexactCause {
 func (l *Log) Finish(failure *provider.Failure, warned warnings.List) provider.Result {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	result := provider.Result{Failure: failure, Model: l.model, Turns: l.turns, InexactCauses: l.causesNow()}
+	result := provider.Result{Failure: failure, Model: l.model, Turns: l.turns, ToolCalls: l.toolCalls, InexactCauses: l.causesNow()}
 	result.Inexact = len(result.InexactCauses) > 0
 	for _, id := range slices.Sorted(maps.Keys(l.withheld)) {
 		l.release(id, l.withheld[id])
@@ -130,7 +130,7 @@ func (l *Log) judge(reply Reply, warned *warnings.List) *provider.Failure {
 	switch blank := strings.TrimSpace(reply.Text) == ""; {
 	case blank && reply.CutOff:
 		return provider.Failf(provider.BadReply, "the reply reached the token limit before it had any words")
-	case blank && !l.usedTools:
+	case blank && l.toolCalls == 0:
 		return provider.Failf(provider.BadReply, "the model answered with neither words nor a tool call")
 	case blank:
 		warned.Add("the agent ended with no reply")
