@@ -112,7 +112,7 @@ func (w *walk) retry(ctx context.Context, s *stint, launch *Launch, failure *pro
 	}
 	s.retries++
 	if session := w.last.Session; session != "" {
-		launch.Opening = Opening{Prompt: brief.Continuation, Resume: session, FollowsUp: true}
+		launch.Opening = Opening{Prompt: brief.Retry, Resume: session, FollowsUp: true}
 	} else if opening, obstacle := w.job.opening(launch.Hop); obstacle == nil && !w.holdsWork() {
 		launch.Opening = opening
 	} else {

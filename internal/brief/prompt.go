@@ -8,6 +8,8 @@ const (
 	Continuation = "Your work on the task above was interrupted. Continue from where it stopped. " +
 		"Do not repeat steps that are done; the last tool call may not have finished, so check its effect first."
 	NewTask = "\n\nThe task now reads:\n\n"
+	// Retry follows an error, which may have cut a reply short.
+	Retry = Continuation + " If your last reply broke off, give all of it again."
 
 	// Heading begins every account of earlier work.
 	Heading = "\n\n## Work already done\n\n"
@@ -42,7 +44,9 @@ func Unwrap(prompt string) (parts []string) {
 			_, latest, _ = strings.Cut(rest, closing+instruction)
 		}
 	}
-	if rest, continues := strings.CutPrefix(task, Continuation); continues {
+	if task == Retry {
+		task = ""
+	} else if rest, continues := strings.CutPrefix(task, Continuation); continues {
 		task = strings.TrimPrefix(rest, NewTask)
 	}
 	for _, part := range []string{task, latest} {

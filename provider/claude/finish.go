@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"rig.internal/launcher/provider"
@@ -52,6 +53,10 @@ func (a *account) finish(end ending, warned warnings.List) provider.Result {
 	// 429 that asks for a long wait, but does not say how long, so that one stands.
 	if end.failure != nil && end.failure.Reason == provider.Overloaded {
 		end.failure.Unretried = a.debug.firstTry
+	}
+	// At a terminal it leaves a response that broke off to the person.
+	if end.failure != nil && !a.streamed && strings.Contains(end.failure.Message, "The response above may be incomplete") {
+		end.failure.Unretried = end.failure.Reason == provider.Network || end.failure.Reason == provider.Overloaded
 	}
 	result := a.log.Finish(end.failure, warned)
 	result.Model = cmp.Or(result.Model, a.rowName(""))

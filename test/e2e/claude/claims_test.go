@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/test/harness"
@@ -277,12 +278,13 @@ func TestReplyIsWholeInAllItsParts(t *testing.T) {
 }
 
 func TestReplyThatBreaksOffIsJoinedToItsRest(t *testing.T) {
+	const shown = 500 * time.Millisecond // the CLI keeps words that it has had time to show
 	inEachMode(t, allModes, func(t *testing.T, w world) {
-		w.script(standin.Step{Text: "One, ", Parts: []string{"two, "}, Fault: standin.Cut, Late: true}, standin.Reply("three."))
+		w.script(standin.Step{Text: "One, ", Parts: []string{"two, "}, Fault: standin.Cut, Late: true, MidDelay: shown}, standin.Reply("three."))
 
 		result := w.Run("Work.").Exits(0).Result()
 
-		want := "three." // the CLI may ask for the whole reply again
+		want := "three." // the CLI or the launcher may ask for the whole reply again
 		if strings.Contains(string(w.MainRequests()[1].Body), "Resume directly") {
 			want = "One, two, three."
 		}
