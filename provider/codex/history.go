@@ -61,6 +61,7 @@ type pastThread struct {
 	at      time.Time // of the latest line that gave a step
 	script  *pastTool // the latest, until it has its output
 	source  string    // and its code
+	aborted string    // the latest call that was, whose command may yet be recorded as killed
 	// recordsDeeds says that the end of a command has a line of its own, as it has not in the older format.
 	recordsDeeds bool
 

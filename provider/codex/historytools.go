@@ -52,7 +52,7 @@ func (t *pastThread) readDeed(line []byte) {
 	}
 	done, isDeed := deedOf(event, line)
 	switch t.at = done.end; {
-	case !isDeed:
+	case !isDeed, tool == nil && event.ID == t.aborted && t.aborted != "":
 	case tool != nil:
 		tool.Output, tool.Failed = done.text, done.failed
 		t.Close(tool, done.end)
@@ -80,7 +80,7 @@ func (t *pastThread) readOutput(line []byte) {
 		t.leaveScript()
 	}
 	if isAbort(line) {
-		tool.Unfinished = true
+		tool.Unfinished, t.aborted = true, payloadWord(line, "call_id")
 		t.Close(tool, at)
 		return
 	}
