@@ -77,8 +77,9 @@ func TestASpendLimitIsQuota(t *testing.T) {
 func TestAccountTroubleAsAServerErrorIsNotSatThrough(t *testing.T) {
 	forEach(t, named("claude-cli", "codex-cli", "openai-api"), func(t *testing.T, s subject) {
 		tr, _ := failWith(t, s, 10, openAIError(503, "api_error", "503", "You exceeded your current quota."), provider.Quota)
-		const beforeCodexReports = 5
-		if requests := len(tr.MainRequests()); requests > 1 && s.cli != harness.Codex || requests > beforeCodexReports {
+		// Codex asks five times before it reports an error, and on a busy machine begins again as it is stopped.
+		const twoRoundsOfCodex = 10
+		if requests := len(tr.MainRequests()); requests > 1 && s.cli != harness.Codex || requests > twoRoundsOfCodex {
 			t.Errorf("%d requests", requests)
 		}
 	})

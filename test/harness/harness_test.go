@@ -62,7 +62,7 @@ func TestAssertExactFindsOneTokenAndAWrongCost(t *testing.T) {
 		event.Sum()
 		event.CostUSD += surcharge
 		return harness.Do(func(t harness.T) {
-			harness.New(t).AssertExact(event, []standin.Request{{Model: model, Served: tokens}})
+			harness.New(t).AssertExact(event, []standin.Request{{Model: model, Answered: model, Served: tokens}})
 		})
 	}
 	if err := compare(tokens, 0); err != nil {

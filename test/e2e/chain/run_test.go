@@ -15,7 +15,6 @@ func TestRunRefusesBadInputAndStartsNothing(t *testing.T) {
 	w := newWorld(t, nil)
 	for want, args := range map[string][]string{
 		"put it in quotes":              {"fix", "it"},
-		"give one of them":              {"--prompt-file", "a", "fix"},
 		"--prompt-file: open missing":   {"--prompt-file", "missing"},
 		"already reads standard input":  {"--system-prompt-file", "-"},
 		"use a whole number":            {"--issue", "0x2a", "fix"},

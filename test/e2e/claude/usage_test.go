@@ -228,14 +228,16 @@ func TestSessionPassesBetweenModesAndDirectories(t *testing.T) {
 	})
 }
 
-func TestRejectedHistoryLosesTheSession(t *testing.T) {
+func TestRejectedHistoryStartsAnewFromABrief(t *testing.T) {
 	inEachMode(t, newestModes, func(t *testing.T, w world) {
 		session := w.Run("Work.").Exits(0).Result().Event.SessionID
 		w.script(standin.Fail(standin.RejectHistory))
 
-		event := w.Run("Go on.", "--resume", session).Exits(1).Result().Event
+		event := w.Run("Go on.", "--resume", session).Exits(0).Result().Event
 
-		expect(t, "reason", event.Reason, "session_lost")
-		expect(t, "session", event.SessionID, "")
+		expect(t, "reason", event.Hops[0].Reason, "session_lost")
+		expect(t, "a new session", event.SessionID != "" && event.SessionID != session, true)
+		requests := w.MainRequests()
+		harness.AssertContains(t, string(requests[len(requests)-1].Body), "Work.", "Go on.")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/test/harness"
@@ -156,7 +157,7 @@ func TestBudgetStopsAnEndlessLoop(t *testing.T) {
 	for name, delegated := range map[string]bool{"main loop": false, "sub-agent": true} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, harness.Map{"maxBudgetUsd": 0.045})
-			cent := standin.Step{Shell: "true", Tokens: &pricing.Tokens{Input: 1, Output: 1000}, Forever: true}
+			cent := standin.Step{Shell: "true", Tokens: &pricing.Tokens{Input: 1, Output: 1000}, Forever: true, Delay: 200 * time.Millisecond}
 			w.API.Script(standin.OpenAI, cent)
 			if delegated {
 				w.API.Script(standin.OpenAI, standin.Step{Subagent: &standin.Subagent{}, Tokens: cent.Tokens})

@@ -21,7 +21,7 @@ func TestSweepRecipe(t *testing.T) {
 		for name in one two; do echo "Create the file $name." >tasks/$name.md; echo "test -f $name" >tasks/$name.sh; done`)
 
 	// Every request costs a cent on both models. At low effort, the second task is left undone.
-	cent := &pricing.Tokens{Output: 1000}
+	cent := &pricing.Tokens{Input: 5, Output: 999}
 	create := func(name string) standin.Step { return standin.Step{Shell: "touch " + name, Tokens: cent} }
 	reply := standin.Step{Text: "Done.", Tokens: cent}
 	for _, vendor := range []standin.Vendor{standin.Anthropic, standin.OpenAI} {

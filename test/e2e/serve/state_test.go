@@ -46,8 +46,9 @@ func TestWithAStateDirectoryThatCannotBeMade(t *testing.T) {
 	s := startServer(t, w)
 	request := harness.Map{"prompt": "Do it.", "runId": "r1"}
 	first, again := s.run(request), s.run(request)
-	if len(first.Warnings) != 1 || again.Event.EventID != first.Event.EventID || len(w.MainRequests()) != 1 || len(w.Delivered()) != 1 {
-		t.Errorf("warnings %q, %d model calls and %d deliveries, want one of each", first.Warnings, len(w.MainRequests()), len(w.Delivered()))
+	if len(first.Warnings) != 2 || again.Event.EventID != first.Event.EventID || len(w.MainRequests()) != 1 || len(w.Delivered()) != 1 {
+		t.Errorf("warnings %q, want one of the state and one of the record; %d model calls and %d deliveries, want one of each",
+			first.Warnings, len(w.MainRequests()), len(w.Delivered()))
 	}
 	s.Signal(syscall.SIGINT).Exits(0)
 }
