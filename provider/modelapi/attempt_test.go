@@ -33,7 +33,7 @@ func TestAToolLoopCountsEveryCall(t *testing.T) {
 		}
 
 		requests := f.server.Requests()
-		want := provider.Result{Text: "Three.", Model: on.model, Effort: "high", Billing: usage.Metered, Turns: 3}
+		want := provider.Result{Text: "Three.", Model: on.model, Effort: "high", Billing: usage.Metered, Turns: 3, ToolCalls: 2}
 		terms := map[side]string{anthropicSide: "speed=standard"}[on]
 		for _, request := range requests {
 			want.Calls = append(want.Calls, usage.Call{Model: on.model, Tokens: request.Served, Terms: terms})
