@@ -64,8 +64,13 @@ func (s *Setup) RefreshQuota(ctx context.Context) ([]Refreshed, error) {
 	}
 	work.Wait()
 
+	link := s.machine.Fleet.Link(s.machine.WarnOfFleet)
+	defer link.Close()
 	var all []Refreshed
 	for _, c := range candidates {
+		if c.problem == "" && !c.readiness.AccountIsLocal {
+			link.Join(c.hop.Account) // which sends the new readings
+		}
 		if refreshed := (Refreshed{Hop: c.hop.Name, Account: c.hop.Account, Problem: c.problem}); !slices.Contains(all, refreshed) {
 			all = append(all, refreshed)
 		}

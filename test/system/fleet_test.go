@@ -223,3 +223,14 @@ func TestFleetBoundsAndChecksItsEvents(t *testing.T) {
 	}
 	harness.AssertContains(t, full.Stderr(), "is full", "maxBytes")
 }
+
+func TestFleetSharesAReadingThatWasAskedFor(t *testing.T) {
+	store := startValkey(t)
+	w := store.join(harness.New(t), "a")
+	w.LLM(harness.Map{"provider": "codex-cli", "model": "gpt-6.1-sol"})
+	w.API.Plans.Set(standin.PlanUse{Week: 34, ResetAt: time.Now().Add(time.Hour)})
+
+	w.Launcher("quota", "--refresh").Exits(0)
+
+	harness.AssertContains(t, store.dump(), `"usedRatio":0.34`)
+}
