@@ -116,7 +116,7 @@ func (p *Prepared) identify() error {
 	id := journal.Identity{
 		EventID: eventID.String(), RunID: cmp.Or(q.RunID, eventID.String()), Task: q.Task, AgentID: p.machine.AgentID(),
 		Repo: cmp.Or(q.Repo, inheritedRepo), IssueNumber: q.IssueNumber, ParentRunID: p.machine.ParentRunID(),
-		Profile: plan.Profile, Round: q.Round, ConfigHash: plan.Hash(),
+		Profile: plan.Profile, Round: q.Round, ConfigHash: plan.Hash(), Experiment: q.Experiment, Arm: q.Arm,
 	}
 	// An inherited issue is one of the inherited repo's.
 	sameRepo := inheritedRepo == "" || strings.EqualFold(inheritedRepo, id.Repo)

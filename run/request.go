@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -71,6 +72,10 @@ type Request struct {
 	// Wait sleeps until a hop is back, if all of them are out for now.
 	Wait bool `json:"wait"`
 
+	// Experiment and Arm, given together, are for a caller that assigns arms itself.
+	// They go into the event and choose nothing.
+	Experiment string `json:"-"`
+	Arm        string `json:"-"`
 	// Continue resumes the session that last ran in the workdir.
 	Continue bool `json:"-"`
 	// PermissionMode overrides the config's.
@@ -92,6 +97,9 @@ func (q Request) validate() error {
 	}
 	if q.Round < 0 || q.IssueNumber < 0 {
 		return fmt.Errorf("round (%d) and issue number (%d) cannot be negative", q.Round, q.IssueNumber)
+	}
+	if (q.Experiment == "") != (q.Arm == "") {
+		return errors.New("experiment and arm go together; give both or neither")
 	}
 	isIDPart := func(r rune) bool {
 		return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' || r == '_')
@@ -132,7 +140,7 @@ func (q Request) validatePrompts() error {
 func (q Request) validateNames() error {
 	for _, field := range [][2]string{
 		{"resume", q.Resume}, {"provider", q.Provider}, {"model", q.Model}, {"effort", q.Effort}, {"profile", q.Profile},
-		{"runId", q.RunID}, {"task", q.Task}, {"repo", q.Repo}, {"category", q.Category},
+		{"runId", q.RunID}, {"task", q.Task}, {"repo", q.Repo}, {"category", q.Category}, {"experiment", q.Experiment}, {"arm", q.Arm},
 	} {
 		if err := validateLine(field[0], field[1], maxNameBytes); err != nil {
 			return err

@@ -72,6 +72,7 @@ func TestAnErrorMeansThatNothingRan(t *testing.T) {
 		"the prompt is empty":    {},
 		"prompt: holds a NUL":    {Prompt: "a\x00b"},
 		"is not a directory":     {Prompt: "x", Workdir: "/nonexistent"},
+		"give both or neither":   {Prompt: "x", Arm: "high"},
 		"is no provider":         {Prompt: "x", Provider: "third"},
 		"TOY_LOGIN could change": {Prompt: "x", Env: map[string]string{"TOY_LOGIN": "x"}},
 		"together the variables": {Prompt: "x", Env: manyVariables},

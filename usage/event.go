@@ -55,6 +55,9 @@ type Event struct {
 	ConfigHash  string            `json:"configHash"`
 	Round       int               `json:"round,omitzero"`
 	ParentRunID string            `json:"parentRunId,omitzero"` // the run whose tool started this one
+	// Arm is the side of the Experiment that the work was assigned to, whatever ran in the end.
+	Experiment string `json:"experiment,omitzero"`
+	Arm        string `json:"arm,omitzero"`
 
 	// The last hop that ran, as its provider applied it; empty if none ran.
 	Hop      string `json:"hop"`

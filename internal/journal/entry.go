@@ -70,6 +70,8 @@ type Identity struct {
 	ConfigHash  string            `json:"configHash"`
 	Round       int               `json:"round,omitzero"`
 	ParentRunID string            `json:"parentRunId,omitzero"`
+	Experiment  string            `json:"experiment,omitzero"`
+	Arm         string            `json:"arm,omitzero"`
 }
 
 // Launched is an attempt that is about to start.

@@ -175,7 +175,7 @@ func (s *State) result(end Ending, pricingVersion string) Result {
 	event.EventID, event.RunID, event.Task, event.Round = id.EventID, id.RunID, id.Task, id.Round
 	event.AgentID, event.Repo, event.IssueNumber, event.Category = id.AgentID, id.Repo, id.IssueNumber, id.Category
 	event.Profile, event.ConfigHash, event.PricingVersion = id.Profile, id.ConfigHash, pricingVersion
-	event.ParentRunID = id.ParentRunID
+	event.ParentRunID, event.Experiment, event.Arm = id.ParentRunID, id.Experiment, id.Arm
 	event.RunLabels = map[string]string{}
 	maps.Copy(event.RunLabels, id.RunLabels)
 

@@ -92,7 +92,7 @@
 /**
  * @typedef {Spend & {
  *   runId: string, parentRunId?: string, hop: string, model: string, outcome: string, reason: string,
- *   turns: number, durationMs: number, sessionId: string, hops: Attempt[],
+ *   turns: number, durationMs: number, sessionId: string, experiment?: string, arm?: string, hops: Attempt[],
  * }} UsageEvent
  */
 

@@ -66,6 +66,8 @@ func fixedKeys() []key {
 		{name: "account", of: func(e *usage.Event) string { return lastAttempt(e).Account }, byAttempt: true},
 		{name: "route", of: func(e *usage.Event) string { return lastAttempt(e).Route }, byAttempt: true},
 		{name: "parentRunId", of: func(e *usage.Event) string { return e.ParentRunID }},
+		{name: "experiment", of: func(e *usage.Event) string { return e.Experiment }},
+		{name: "arm", of: func(e *usage.Event) string { return e.Arm }},
 		{name: "week", of: weekOf, period: true},
 		{name: "day", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format(time.DateOnly) }, period: true},
 		{name: "hour", of: func(e *usage.Event) string { return e.Timestamp.UTC().Format("2006-01-02T15") }, period: true},

@@ -58,7 +58,7 @@ func TestEveryKey(t *testing.T) {
 	event.Provider, event.RequestedModel, event.Profile, event.RunLabels = "codex-cli", "opus", "cheap", map[string]string{"K": "v"}
 	event.Timestamp = time.Date(2026, 12, 10, 23, 30, 0, 0, time.FixedZone("", -3600))
 	event.Reason, event.Resumed, event.ConfigHash, event.LongContext, event.Round = "why", true, "hash", true, 3
-	event.SessionID, event.ParentRunID = "s", "outer"
+	event.SessionID, event.ParentRunID, event.Experiment, event.Arm = "s", "outer", "trial", "deep"
 	for i := range event.Hops {
 		event.Hops[i].Account, event.Hops[i].Route = "team", "gateway:443"
 	}
@@ -66,7 +66,7 @@ func TestEveryKey(t *testing.T) {
 	names := strings.Replace(strings.Join(KeyNames(), " "), "spentModel ", "", 1)
 	row := compute(t, jsonLines(event), Options{By: strings.Fields(names)}).Rows[0]
 	wantRows(t, []figures{row}, names, "dev acme/shop 42 t r work main codex-cli gpt opus high cheap true quota completed metered "+
-		"why true hash true 3 s team gateway:443 outer 2026-W50 2026-12-11 2026-12-11T00 v")
+		"why true hash true 3 s team gateway:443 outer trial deep 2026-W50 2026-12-11 2026-12-11T00 v")
 	if row["fallback"] != true || row["issue"] == "42" {
 		t.Errorf("fallback and issue are a %T and a %T", row["fallback"], row["issue"])
 	}
