@@ -6,13 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"rig.internal/launcher/internal/fleet"
+	"rig.internal/launcher/internal/quota"
+	"rig.internal/launcher/internal/quota/share"
 	"rig.internal/launcher/internal/setup"
+	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
 )
 
@@ -54,4 +58,21 @@ func (f *ledgerFlag) ledger(ctx context.Context, machine *setup.Machine, since t
 	}
 	_, err = f.copied.Seek(0, io.SeekStart)
 	return usage.Ledger{Path: fmt.Sprint("/dev/fd/", f.copied.Fd())}, failed(errors.Join(unread, err))
+}
+
+type readingsByAccount = map[share.Account][]provider.QuotaWindow
+
+// withReadings adds to the machine's readings the fleet's, which has those of runs in flight too.
+func (f *ledgerFlag) withReadings(ctx context.Context, machine *setup.Machine, own readingsByAccount) (readingsByAccount, error) {
+	if !f.isFleet {
+		return own, nil
+	}
+	shared, err := machine.Fleet.Readings(ctx, f.app.warnOf)
+	all := readingsByAccount{}
+	maps.Copy(all, own)
+	for name, readings := range shared {
+		account := share.Account{Name: name}
+		all[account] = quota.Newest(all[account], readings, time.Now())
+	}
+	return all, failed(err)
 }

@@ -32,6 +32,7 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	refresh := flags.Bool("refresh", false, "first ask the config's CLIs for new readings, with no model call")
 	var configFlag string
 	addConfigFlag(cmd, &configFlag)
+	source := addFleetFlag(app, cmd)
 	output := addOutputFlag(cmd, "text", "json", "html")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
@@ -48,11 +49,21 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		if err != nil {
 			return err
 		}
+		if source.isFleet && len(files) > 0 {
+			return errFleetWithFiles
+		}
+		ledger, err := source.ledger(cmd.Context(), machine, time.Time{})
+		if err != nil {
+			return err
+		}
 		stored, err := machine.Quota.LatestReadings(cmd.Context())
 		if err != nil {
 			app.log.Warn("cannot read the stored readings, so only those in events count: " + err.Error())
 		}
-		options.Files, options.Ledger, options.Format, options.Now = files, machine.State.Ledger().Path, output.format, time.Now()
+		if stored, err = source.withReadings(cmd.Context(), machine, stored); err != nil {
+			return err
+		}
+		options.Files, options.Ledger, options.Format, options.Now = files, ledger.Path, output.format, time.Now()
 		built, err := report.BuildQuota(options, stored)
 		if err != nil {
 			return err

@@ -52,8 +52,7 @@ func TestFleetOf200LaunchersLosesNoEvent(t *testing.T) {
 
 func TestFleetOf200LetsOneProbeAndKeepsTheLatestReading(t *testing.T) {
 	store, now := startValkey(t), time.Now()
-	due := fmt.Sprintf(`%d {"hop":"claude","until":%q,"nextProbe":%q}`, now.UnixMilli(), now.Add(time.Hour).Format(time.RFC3339), now.Format(time.RFC3339))
-	store.do("HSET", "launcher:v1:account:team", "cooldown:", due)
+	store.putCooldownWithProbeDue("team", now)
 	var links []*fleet.Link
 	var pods []*fleet.Store
 	for i := range launchers {

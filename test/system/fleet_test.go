@@ -61,13 +61,14 @@ func TestFleetSharesReadingsAndEventsButNoSecret(t *testing.T) {
 	store := startValkey(t)
 	a, b, c := store.pod("a", harness.Map{}), store.pod("b", harness.Map{"quotaReserve": 0.5}), store.pod("c", harness.Map{})
 	a.Link("launcher", harness.Launcher(t))
-	step := standin.Shell("env >env; launcher events --fleet >nested 2>&1; echo exit $? >>nested; until [ -e gate ]; do sleep 0.05; done")
+	step := standin.Shell(": " + valkeyPassword + "; env >env; launcher events --fleet >nested 2>&1; echo exit $? >>nested; until [ -e gate ]; do sleep 0.05; done")
 	step.QuotaUsed, step.ResetAt = 0.8, time.Now().Add(4*time.Hour)
 	a.API.Script(standin.Anthropic, step, standin.Reply("A private reply."))
 	c.Run("A private prompt.").Exits(0)
 	run := a.StartRun("A private prompt.")
 	run.Await("the reading to be shared", func() bool { return strings.Contains(store.dump(), `"usedRatio":0.8`) })
 	harness.AssertAttempts(t, b.Run("The task.").Exits(75).Result().Event, "claude-cli:skipped/reserved")
+	harness.AssertContains(t, store.pod("desk", harness.Map{}).Launcher("quota", "--fleet").Exits(0).Stdout(), "80%")
 	run.Await("the nested launcher", func() bool { return a.Exists("work/nested") && strings.Contains(a.Read("work/nested"), "exit ") })
 	harness.AssertContains(t, a.Read("work/nested"), `"agentId":"c"`, "exit 0")
 
@@ -93,9 +94,25 @@ func TestFleetSharesReadingsAndEventsButNoSecret(t *testing.T) {
 	}
 	served := a.Launcher("serve", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--", "env").Exits(0)
 	seen := a.Read("work/env") + run.Stdout() + run.Stderr() + served.Stdout() + served.Stderr() + a.Launcher("run", "--dry-run", "Hi.").Exits(0).Stdout()
+	seen += a.Launcher("show", a.Ledger()[0].EventID, "--output", "json").Exits(0).Stdout()
 	if strings.Contains(seen, valkeyPassword) || strings.Contains(seen, "LAUNCHER_FLEET_URL") {
 		t.Error("a child or a log has the store's URL")
 	}
+}
+
+func TestFleetLetsOnePodProbeForAll(t *testing.T) {
+	store := startValkey(t)
+	a, b := store.join(harness.NewOnFake(t), "a"), store.join(harness.NewOnFake(t), "b")
+	account, now := a.Run("The task.").Exits(0).Result().Event.Hops[0].Account, time.Now()
+	store.putCooldownWithProbeDue(account, now)
+	settle(a)
+
+	probe := b.StartBusyFake()
+	harness.AssertAttempts(t, a.Run("The task.").Exits(75).Result().Event, "claude-cli:skipped/cooldown")
+	b.Write("gate", "")
+	probe.Exits(0)
+	settle(b)
+	harness.AssertContains(t, a.Launcher("cooldown").Exits(0).Stdout(), "No hop")
 }
 
 func TestFleetNeverSharesAnAccountThatIsAPlace(t *testing.T) {
@@ -128,7 +145,7 @@ func TestFleetCatchesUpAStoreThatWasFrozenDownOrEmptied(t *testing.T) {
 	runWarned()
 	store.kill()
 	runWarned()
-	for _, command := range []string{"usage", "runs", "events"} {
+	for _, command := range []string{"usage", "quota", "runs", "events"} {
 		if dead := a.Launcher(command, "--fleet").Exits(1); dead.Stdout() != "" || !strings.Contains(dead.Stderr(), store.address) {
 			t.Errorf("with a dead store: %s", dead)
 		}

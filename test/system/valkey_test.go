@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gomodule/redigo/redis"
 
@@ -70,6 +71,11 @@ func (v *valkey) do(command string, args ...any) any {
 }
 
 func (v *valkey) events() int { return int(v.do("ZCARD", "launcher:v1:events").(int64)) }
+
+func (v *valkey) putCooldownWithProbeDue(account string, now time.Time) {
+	due := fmt.Sprintf(`%d {"hop":"claude","until":%q,"nextProbe":%q}`, now.UnixMilli(), now.Add(time.Hour).Format(time.RFC3339), now.Format(time.RFC3339))
+	v.do("HSET", "launcher:v1:account:"+account, "cooldown:", due)
+}
 
 // dump is every key and all that it holds.
 func (v *valkey) dump() string {
