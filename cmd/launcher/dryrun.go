@@ -67,6 +67,10 @@ func estimateText(e run.Estimate) string {
 	if e.CostUSD != nil {
 		cost = fmt.Sprintf("%s / %s (%d priced)", e.CostUSD.Median, e.CostUSD.P90, e.PricedRuns)
 	}
-	return fmt.Sprintf("estimate (like runs: %d; median / 90th percentile): %s, %d / %d tokens, %.1fs / %.1fs",
-		e.Runs, cost, e.Tokens.Median, e.Tokens.P90, float64(e.DurationMs.Median)/1000, float64(e.DurationMs.P90)/1000)
+	week := ""
+	if e.WeekRatio != nil {
+		week = fmt.Sprintf(", %.3f%% / %.3f%% of the week's quota", 100*e.WeekRatio.Median, 100*e.WeekRatio.P90)
+	}
+	return fmt.Sprintf("estimate (like runs: %d; median / 90th percentile): %s, %d / %d tokens, %.1fs / %.1fs%s",
+		e.Runs, cost, e.Tokens.Median, e.Tokens.P90, float64(e.DurationMs.Median)/1000, float64(e.DurationMs.P90)/1000, week)
 }

@@ -183,6 +183,7 @@ func (a *account) admits(j *job, now time.Time) bool {
 	case "reviewer":
 		a.Truth.Reviews++
 	}
+	// The five-hour window is only there to be reported.
 	week := slices.DeleteFunc(slices.Clone(a.known), func(r provider.QuotaWindow) bool { return r.Name != "seven_day" })
 	if hop.OverReserve(week, now) != nil {
 		j.left = 0
@@ -199,7 +200,7 @@ func (a *account) serve(c call) {
 		return
 	}
 	if !c.at.Before(a.fiveHourEnds) {
-		a.fiveHour, a.fiveHourEnds = 0, c.at.Truncate(time.Hour).Add(5*time.Hour)
+		a.fiveHour, a.fiveHourEnds = 0, a.Start.Add(c.at.Sub(a.Start).Truncate(time.Hour)+5*time.Hour)
 	}
 	weighs := c.usd * j.weight * c.noise
 	a.fiveHour += weighs / fiveHourUSD

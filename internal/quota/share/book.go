@@ -72,6 +72,10 @@ func (b *Book) pagesOf(account Account) *pages {
 // Has says whether the book has heard of an account.
 func (b *Book) Has(account Account) bool { return b.accounts[account] != nil }
 
+func (b *Book) isRead(account Account) bool {
+	return b.Has(account) && len(b.accounts[account].windows) > 0
+}
+
 // AddReading notes a reading that may be in no event.
 func (b *Book) AddReading(account Account, reading provider.QuotaWindow) {
 	b.addReading(b.pagesOf(account), reading)
@@ -103,7 +107,7 @@ func (b *Book) Add(event *usage.Event, tag func(*usage.Attempt, usage.ModelUsage
 		lasted := time.Duration(min(max(attempt.DurationMs, 0), maxAttempt.Milliseconds())) * time.Millisecond
 		spend := timed(attempt, end.Add(-lasted), end)
 		end = earlier(spend.from, end.Add(-lasted))
-		if len(attempt.Quota) == 0 && (attempt.Billing == usage.Metered || attempt.Billing == usage.SelfHosted || len(attempt.Usage) == 0) {
+		if !mayDraw(attempt) {
 			continue
 		}
 		account := b.pagesOf(AccountOf(attempt))
@@ -121,6 +125,11 @@ func (b *Book) Add(event *usage.Event, tag func(*usage.Attempt, usage.ModelUsage
 			account.spends = append(account.spends, spend)
 		}
 	}
+}
+
+// mayDraw is false for an attempt that surely has nothing to do with a plan.
+func mayDraw(attempt *usage.Attempt) bool {
+	return len(attempt.Quota) > 0 || len(attempt.Usage) > 0 && attempt.Billing != usage.Metered && attempt.Billing != usage.SelfHosted
 }
 
 // timed places an attempt in time. Its readings know better than the event's end, as a run may have waited between its hops.

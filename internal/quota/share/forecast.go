@@ -2,6 +2,7 @@ package share
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -9,11 +10,14 @@ import (
 )
 
 const (
-	week = 7 * 24 * time.Hour
+	day  = 24 * time.Hour
+	week = 7 * day
 
 	leastReadings = 3
 	// leastMovement is two steps of a whole-percent reading. One step may be next to nothing.
 	leastMovement = 0.02
+	// newPace is how far the last day must differ from the days before, to be more than chance.
+	newPace = 0.25
 )
 
 // RunsOutAt forecasts when a window is used up, from its readings in any order.
@@ -49,6 +53,7 @@ func (p Period) RunsOutAt(now time.Time) (time.Time, bool) {
 
 // BurnRate is the share of the window that is used in an hour, over the last
 // 3/7 of its length: for a week three whole days, so that nights weigh as they should.
+// If the pace has changed, as when a reserve begins to hold, the last day alone counts.
 // The time since the last reading counts as idle, as every run brings a reading.
 func (p Period) BurnRate(now time.Time) (perHour float64, known bool) {
 	length, last := cmp.Or(p.Length, week), p.Last()
@@ -62,7 +67,12 @@ func (p Period) BurnRate(now time.Time) (perHour float64, known bool) {
 	if !from.Before(last.At) {
 		return 0, false
 	}
-	return (last.Ratio - p.RatioAt(from)) / now.Sub(from).Hours(), true
+	since := func(from time.Time) float64 { return (last.Ratio - p.RatioAt(from)) / now.Sub(from).Hours() }
+	perHour = since(from)
+	if lastDay := since(now.Add(-day)); last.At.Sub(from) >= 2*day && math.Abs(lastDay-perHour) > newPace*perHour {
+		return lastDay, true
+	}
+	return perHour, true
 }
 
 // RatioAt is the use at a time, on a straight line between the readings around it.

@@ -38,6 +38,8 @@ func TestRunsOutAt(t *testing.T) {
 		"idle since":                 {readingsOf(168, 0, 0, 10, 25, 20, 50), 40, 80},
 		"only old readings":          {readingsOf(168, 0, 0, 10, 45, 20, 90), 100, never},
 		"the last three days count":  {readingsOf(168, 0, 0, 28, 0, 100, 72), 100, 128},
+		"a slower last day":          {readingsOf(168, 0, 0, 48, 60, 72, 66), 72, never},
+		"a faster last day":          {readingsOf(168, 0, 0, 48, 12, 72, 36), 72, 136},
 		"a small step back":          {readingsOf(168, 0, 0, 10, 10, 20, 20, 20, 18), 20, 100},
 		"one reading far behind":     {readingsOf(168, 0, 0, 10, 10, 15, 1, 20, 20), 20, 100},
 		"a fall, with the same time": {readingsOf(168, 0, 50, 10, 90, 20, 0, 30, 10, 40, 20), 40, 120},

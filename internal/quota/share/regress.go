@@ -49,7 +49,7 @@ func regress(samples []sample, leastNoise float64) (w weights, o others) {
 			}
 			trust[i] = 2 * side * min(leastNoise/math.Abs(excess), 1)
 		}
-		w.descend(samples, trust, added, math.Pow(leastNoise/spread, 2))
+		w.descend(samples, trust, added, leastNoise*leastNoise/(spread*spread))
 	}
 
 	for i := range samples {
@@ -66,7 +66,7 @@ func regress(samples []sample, leastNoise float64) (w weights, o others) {
 			added[i] = a.mean
 		}
 		o = refit(excesses, additions, leastNoise)
-		w.descend(samples, trust, added, math.Pow(o.noise/spread, 2))
+		w.descend(samples, trust, added, o.noise*o.noise/(spread*spread))
 	}
 	return w, o
 }

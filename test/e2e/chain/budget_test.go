@@ -3,13 +3,16 @@ package chain
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/run"
 	"rig.internal/launcher/test/harness"
+	"rig.internal/launcher/test/sample"
 	"rig.internal/launcher/test/standin"
 	"rig.internal/launcher/usage"
 )
@@ -109,5 +112,33 @@ func TestDryRunEstimatesFromLikeRuns(t *testing.T) {
 	}
 	if files, _ := filepath.Glob(filepath.Join(w.State, "*")); len(files) != 1 {
 		t.Errorf("the dry-run wrote to the state directory: %q", files)
+	}
+}
+
+func TestDryRunEstimatesTheShareOfTheWeek(t *testing.T) {
+	w := newWorld(t, nil)
+	const lasted = 48 * time.Hour
+	truth := sample.Week{Start: time.Now().Add(-lasted), Demand: 1, Reviews: 0.5}.Run(lasted)
+	for i, event := range truth.Events {
+		if event.AgentID == "reviewer" {
+			truth.Events[i].AgentID, truth.Events[i].Profile, truth.Events[i].Effort = harness.AgentID, "", "high"
+		}
+	}
+	ledger, err := truth.Lines()
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.Write(filepath.Join(w.State, "ledger.jsonl"), string(ledger))
+
+	var dry run.DryRun
+	if err := json.Unmarshal([]byte(w.Launcher("run", "--dry-run", "--output", "json").Exits(0).Stdout()), &dry); err != nil {
+		t.Fatal(err)
+	}
+	// The made-up week holds $1,000 of Opus.
+	if e := dry.Hops[0].Estimate; e.WeekRatio == nil || math.Abs(1000*e.WeekRatio.Median/e.CostUSD.Median.Float()-1) > 0.1 {
+		t.Errorf("a run of %+v takes %+v of the week", e.CostUSD, e.WeekRatio)
+	}
+	if text := w.Launcher("run", "--dry-run").Exits(0).Stdout(); strings.Count(text, "% of the week's quota") != 1 {
+		t.Errorf("want a share for the first hop alone:\n%s", text)
 	}
 }

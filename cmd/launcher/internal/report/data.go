@@ -102,6 +102,7 @@ type cellData struct {
 	Metered         pricing.USD         `json:"meteredUsd"`
 	PricedCost      pricing.USD         `json:"pricedCostUsd"`
 	CostPerSuccess  *pricing.USD        `json:"costPerSuccessUsd"`
+	WeekPerSuccess  *float64            `json:"weekRatioPerSuccess"`
 	Means           map[string]*float64 `json:"means"`
 	Keys            map[string]any      `json:",embed"`
 }
@@ -111,7 +112,7 @@ func (j *join) data(c *cell) cellData {
 		Keys: keyData(j.keys, c.values), Means: map[string]*float64{},
 		Count: c.count, Runs: c.runs, Judged: c.judged, Successes: c.successes, Thin: c.thin(),
 		Priced: c.priced, PricedSuccesses: c.pricedSuccesses, Inexact: c.inexact,
-		Cost: c.cost, Metered: c.metered, PricedCost: c.pricedCost, CostPerSuccess: c.costPerSuccess(),
+		Cost: c.cost, Metered: c.metered, PricedCost: c.pricedCost, CostPerSuccess: c.costPerSuccess(), WeekPerSuccess: c.weekPerSuccess(),
 	}
 	if c.judged > 0 {
 		rate, low, high := c.rate()

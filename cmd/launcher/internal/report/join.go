@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"rig.internal/launcher/internal/quota/share"
 	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/usage"
 )
@@ -23,6 +24,7 @@ type join struct {
 	work []work // by row
 	// blends holds those of single runs, which most work shares.
 	blends map[string]*blend
+	weeks  share.Weeks
 
 	cells     []*cell
 	unmatched []outcome
@@ -35,8 +37,9 @@ type join struct {
 // work is the runs that one row of outcomes claims.
 type work struct {
 	cost, metered             pricing.USD
-	ended                     int64  // in Unix nanoseconds
-	blend                     *blend // of the runs in which a hop ran, if any did
+	week                      float64 // its share of a week's quota; NaN if that is not known
+	ended                     int64   // in Unix nanoseconds
+	blend                     *blend  // of the runs in which a hop ran, if any did
 	runs                      int32
 	unpriced, inexact, served bool
 }
@@ -52,6 +55,7 @@ type cell struct {
 	judged, successes       int64
 	priced, pricedSuccesses int64 // of the judged
 	pricedCost              pricing.USD
+	pricedWeek              float64
 	sums                    []float64 // by measure
 	given                   []int64
 }
@@ -67,26 +71,41 @@ func newJoin(path, success string, keys []key) (*join, error) {
 	return &join{outcomes: loaded, keys: keys, work: make([]work, len(loaded.rows)), blends: map[string]*blend{}}, nil
 }
 
-// workOf is that of the narrowest row that names a run, so that no spend counts twice.
-func (j *join) workOf(event *usage.Event) *work {
+// rowFor is the narrowest row that names a run, so that no spend counts twice, or leftOut.
+func (j *join) rowFor(event *usage.Event) int {
 	for _, id := range [...]workID{runID(event.RunID), taskID(event.Task), issueID(event.Repo, event.IssueNumber)} {
 		if row, found := j.rowOf[id]; found {
-			return &j.work[row]
+			return row
 		}
 	}
-	return nil
+	return leftOut
+}
+
+// addToWeeks takes every run, as those that --where leaves out have moved the readings too.
+func (j *join) addToWeeks(event *usage.Event, where *Filter) {
+	row := j.rowFor(event)
+	known := j.weeks.Add(event, func(attempt *usage.Attempt, _ usage.ModelUsage) int {
+		if held := where.narrow(event); held == nil || held != event && !where.Holds(withAttempts(event, *attempt)) {
+			return leftOut
+		}
+		return row
+	})
+	if !known && row != leftOut && where.Holds(event) {
+		j.work[row].week = math.NaN()
+	}
 }
 
 // add counts runs outside the window too, or work would look cheaper than it was.
 func (j *join) add(event *usage.Event, spent spend, inWindow bool) {
-	w := j.workOf(event)
-	if w == nil {
+	row := j.rowFor(event)
+	if row == leftOut {
 		if inWindow {
 			j.unclaimedRuns++
 			j.unclaimedCost += spent.cost
 		}
 		return
 	}
+	w := &j.work[row]
 	w.runs++
 	w.cost += spent.cost
 	w.metered += spent.metered
@@ -129,8 +148,9 @@ func (b *blend) with(keys []key, event *usage.Event) *blend {
 }
 
 func (j *join) finish(within window) {
-	byID := map[string]*cell{}
+	byID, weeks := map[string]*cell{}, j.weeks.Ratios()
 	for i, row := range j.rows {
+		j.work[i].week += weeks[i]
 		switch w := &j.work[i]; {
 		case w.runs == 0:
 			j.unmatched = append(j.unmatched, row)
@@ -187,11 +207,20 @@ func (c *cell) add(w *work, success float64, measures []float64) {
 		c.priced++
 		c.pricedSuccesses += one(success == 1)
 		c.pricedCost += w.cost
+		c.pricedWeek += w.week
 	}
 }
 
 // costPerSuccess charges the successes with the failures too, over priced work only.
 func (c *cell) costPerSuccess() *pricing.USD { return per(c.pricedCost, c.pricedSuccesses) }
+
+// weekPerSuccess is nil if the share of some of the work is not known, or none of it was on a plan.
+func (c *cell) weekPerSuccess() *float64 {
+	if c.pricedSuccesses == 0 || !(c.pricedWeek > 0) {
+		return nil
+	}
+	return new(rounded(c.pricedWeek / float64(c.pricedSuccesses)))
+}
 
 func (c *cell) thin() bool { return c.judged < thinBelow }
 

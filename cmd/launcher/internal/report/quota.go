@@ -15,7 +15,7 @@ import (
 const (
 	// quotaSpan is how far back events count: longer than any plan's window.
 	quotaSpan = 35 * day
-	// leftOut tags the spends that --where does not hold.
+	// leftOut tags the spends that belong to no row.
 	leftOut = -1
 )
 

@@ -207,7 +207,7 @@ func TestQuotaText(t *testing.T) {
 	text := renderQuota(t, jsonLines(turns(20, nil)...), Options{Now: noon(10).Add(19*time.Hour + 50*time.Minute)}, nil)
 	const want = `seven_day of team
   used       60% (read 50m ago)
-  burn rate  72.0% a day (of late)
+  burn rate  72.0% a day (recent mean)
   runs out   in 13h 20m (Fri Dec 11 21:10)
   resets     in 5d 4h (Wed Dec 16 12:00)
 `
@@ -227,5 +227,22 @@ func TestUsageBooksEachAttemptToItsAccount(t *testing.T) {
 	wantRows(t, []figures{d.Total}, "runs costUsd", "2 8")
 	for _, condition := range []string{"account=team", "account!=other", "route="} {
 		wantRows(t, compute(t, input, Options{By: []string{"provider"}, Where: where(t, condition)}).Rows, "provider runs costUsd", "claude-cli 2 2")
+	}
+}
+
+func TestOutcomesGiveTheWeekPerSuccess(t *testing.T) {
+	sheet := "runId,merged\n"
+	for hour := range 20 {
+		sheet += fmt.Sprintf("%d,%t\n", hour, hour%4 < 2)
+	}
+	options := Options{By: []string{"agent"}, OutcomesFile: writeFile(t, "outcomes.csv", sheet), Where: where(t, "agent=bob")}
+	text := render(t, jsonLines(turns(20, nil)...), options)
+	if !strings.Contains(text, "week per success") || !strings.Contains(text, "$2.00              8.0%") {
+		t.Errorf("every other run of 4 points succeeds:\n%s", text)
+	}
+	for name, events := range map[string][]usage.Event{"too few readings": turns(2, nil), "an account without readings": turns(20, nil, fallBack)} {
+		if week := compute(t, jsonLines(events...), options).Outcomes.Cells[0]["weekRatioPerSuccess"]; week != nil {
+			t.Errorf("%s: a success takes %v of a week", name, week)
+		}
 	}
 }

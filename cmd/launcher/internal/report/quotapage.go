@@ -143,8 +143,10 @@ func (q *Quota) draw(p page, w *quotaWindow, layers map[int]int) {
 	if hasForecast {
 		symbols += `<li class="key"><i class="dashed"></i>forecast</li>`
 	}
+	if w.RunsOutAt != nil {
+		symbols += `<li class="key"><i class="out"></i>out of quota</li>`
+	}
 	p.legend(names, symbols)
-	p.raw(`<div class="plot">`)
 	p.chart(quotaBottom+26, "Use of "+w.title+" over time; the table below has the numbers", func() {
 		c.frame(p)
 		for layer, name := range names {
@@ -165,7 +167,6 @@ func (q *Quota) draw(p page, w *quotaWindow, layers map[int]int) {
 			p.tag(`<polyline class="forecast" points="%s"/>`, c.point(w.ReadAt, w.UsedRatio)+c.point(now, w.UsedRatio)+c.point(end, reached))
 		}
 	})
-	p.raw("</div>")
 }
 
 func (c plot) frame(p page) {
@@ -175,14 +176,14 @@ func (c plot) frame(p page) {
 	}
 	p.tag(`<line class="limit" x1="%.0f" x2="%.0f" y1="%.1f" y2="%.1[3]f"/>`, plotLeft, plotRight, c.y(1))
 	length := c.to.Sub(c.from)
-	every, layout := (length/day/mostTicks+1)*day, "Mon Jan 2"
+	every, layout := (length/mostTicks).Truncate(day)+day, "Mon Jan 2"
 	for _, finer := range []time.Duration{6 * time.Hour, time.Hour, 30 * time.Minute, 5 * time.Minute} {
 		if length <= mostTicks*finer {
 			every, layout = finer, "15:04"
 		}
 	}
 	for at := c.from.UTC().Truncate(min(every, day)); !at.After(c.to); at = at.Add(every) {
-		if x := c.x(at); !at.Before(c.from) && x < chartWidth-32 {
+		if x := c.x(at); !at.Before(c.from) && x < chartWidth-52 {
 			p.tag(`<text class="tick" x="%.1f" y="%.0f">%s</text>`, x, quotaBottom+20, at.Format(layout))
 		}
 	}

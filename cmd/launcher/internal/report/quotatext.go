@@ -26,7 +26,7 @@ func (w *quotaWindow) facts(now time.Time) []fact {
 	runsOut := fact{"Runs out", "unknown", "too few readings"}
 	resets := fact{"Resets", "unknown", "no reading says"}
 	if w.RatioPerHour != nil {
-		burn.value, burn.detail = finePercent(w.RatioPerHour)+" an hour", "of late"
+		burn.value, burn.detail = finePercent(w.RatioPerHour)+" an hour", "recent mean"
 		if w.period.Length > day {
 			burn.value = finePercent(new(*w.RatioPerHour*24)) + " a day"
 		}

@@ -49,8 +49,9 @@ func TestCSVIsOneTableWithItsNotesAside(t *testing.T) {
 	if err := report.Write(&out, func(note string) { aside.WriteString(note) }); err != nil {
 		t.Fatal(err)
 	}
-	const want = "model,effort,count,runs,judged,successes,successRate,successRateLow,successRateHigh,thin,priced,pricedSuccesses,inexact,costUsd,meteredUsd,pricedCostUsd,costPerSuccessUsd,means.rounds\n" +
-		"m,low,1,1,1,1,1,0.206549,1,true,1,1,0,0.01,0.01,0.01,0.01,2\n"
+	const want = "model,effort,count,runs,judged,successes,successRate,successRateLow,successRateHigh,thin," +
+		"priced,pricedSuccesses,inexact,costUsd,meteredUsd,pricedCostUsd,costPerSuccessUsd,weekRatioPerSuccess,means.rounds\n" +
+		"m,low,1,1,1,1,1,0.206549,1,true,1,1,0,0.01,0.01,0.01,0.01,,2\n"
 	if out.String() != want || aside.String() != "No outcome is given for 1 run, costing $0.0100." {
 		t.Errorf("stdout:\n%s\nstderr:\n%s", &out, &aside)
 	}

@@ -130,6 +130,9 @@ func newReport(options Options) (r *Report, err error) {
 }
 
 func (r *Report) add(event *usage.Event) {
+	if r.outcomes != nil {
+		r.outcomes.addToWeeks(event, &r.options.Where)
+	}
 	if event = r.options.Where.narrow(event); event == nil {
 		r.passedOver++
 		return

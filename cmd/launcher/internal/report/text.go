@@ -98,6 +98,10 @@ func (j *join) table(most int) table.Table {
 		{title: "inexact", of: func(c *cell) string { return grouped(c.inexact) }, hidden: none(func(c *cell) bool { return c.inexact > 0 })},
 		{title: "cost", of: func(c *cell) string { return c.shownCost() }},
 		{title: "per success", of: func(c *cell) string { return dollarsIfAny(c.costPerSuccess()) }, hidden: unjudged},
+		{
+			title: "week per success", of: func(c *cell) string { return finePercent(c.weekPerSuccess()) },
+			hidden: none(func(c *cell) bool { return c.weekPerSuccess() != nil }),
+		},
 	}
 	for i, name := range j.measures {
 		figures = append(figures, figure[*cell]{title: "mean " + name, of: func(c *cell) string { return shownMean(c.mean(i)) }})
