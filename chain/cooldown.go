@@ -28,7 +28,7 @@ type Cooldown struct {
 
 // Covers says whether the cooldown is in force for a model on an account.
 func (c Cooldown) Covers(account, model string, now time.Time) bool {
-	return c.Account == account && now.Before(c.Until) && (c.Model == "" || c.Model == pricing.Normalize(model))
+	return provider.IsWithin(account, c.Account) && now.Before(c.Until) && (c.Model == "" || c.Model == pricing.Normalize(model))
 }
 
 // ChangedAt is when it began, or was last probed.

@@ -25,8 +25,8 @@ func TestReadingsThatCannotBeTrueAreLeftOut(t *testing.T) {
 }
 
 func TestTheLaterReadingWinsUnlessItsClockRanAhead(t *testing.T) {
-	at := func(name string, minutes time.Duration) provider.QuotaWindow {
-		return provider.QuotaWindow{Name: name, ReadAt: noon.Add(minutes * time.Minute)}
+	at := func(name string, minutes int) provider.QuotaWindow {
+		return provider.QuotaWindow{Name: name, ReadAt: noon.Add(time.Duration(minutes) * time.Minute)}
 	}
 	got := Newest(readings{at("a", -1), at("b", -3), at("c", 60), at("d", -9)}, readings{at("a", -2), at("b", -2), at("c", -2)}, noon)
 	if diff := cmp.Diff(readings{at("a", -1), at("b", -2), at("c", -2), at("d", -9)}, got); diff != "" {

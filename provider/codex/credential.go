@@ -35,6 +35,7 @@ type storedLogin struct {
 	kind     loginKind
 	where    string
 	identity string // the same after a token refresh
+	seat     string // the user, in a ChatGPT workspace
 	// refreshToken tells one login of an account from the next.
 	refreshToken string
 	isLocal      bool      // the identity is only where it is kept
@@ -82,8 +83,7 @@ func parseLogin(data []byte) storedLogin {
 		return storedLogin{kind: keyLogin, identity: file.Key}
 	case file.Tokens != nil && file.Mode != "apikey":
 		holder := claimsOf(file.Tokens.ID).Auth
-		// Each seat of a workspace has a quota of its own.
-		login := storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account + holder.User, refreshToken: file.Tokens.Refresh, workspace: &holder.Workspace}
+		login := storedLogin{kind: chatGPTLogin, identity: file.Tokens.Account, seat: holder.User, refreshToken: file.Tokens.Refresh, workspace: &holder.Workspace}
 		if expiry := claimsOf(file.Tokens.Access).Expiry; expiry > 0 {
 			login.expires = time.Unix(expiry, 0)
 		}
@@ -159,6 +159,7 @@ type credential struct {
 	source   string // a variable's name, or where the login is
 	billing  usage.Billing
 	identity string
+	seat     string
 	isLocal  bool // as provider.Readiness.AccountIsLocal
 	// obstacle is why Codex must not start.
 	obstacle *provider.Failure
@@ -172,7 +173,7 @@ func (c credential) account() string {
 	if c.identity == "" {
 		return ""
 	}
-	return provider.AccountID(pricing.OpenAI, c.identity)
+	return provider.SeatID(provider.AccountID(pricing.OpenAI, c.identity), c.seat)
 }
 
 // chooseCredential applies authMode, and leaves no other credential in the environment.
@@ -203,7 +204,7 @@ func (h host) firstCredential(login storedLogin) credential {
 		if login.kind != kind {
 			return credential{}
 		}
-		return credential{source: login.where, billing: billing, identity: login.identity, isLocal: login.isLocal}
+		return credential{source: login.where, billing: billing, identity: login.identity, seat: login.seat, isLocal: login.isLocal}
 	}
 	subscriptions := []credential{stored(chatGPTLogin, usage.Subscription), variable(accessTokenVariable, usage.Subscription)}
 	codexKey, storedKey := variable(codexKeyVariable, usage.Metered), stored(keyLogin, usage.Metered)

@@ -38,7 +38,7 @@ func (tr *trial) assertReadings(result harness.Result, want ...usage.WindowUse) 
 // account is that of the world's login.
 func (tr *trial) account() string {
 	if tr.vendor == standin.OpenAI {
-		return provider.AccountID(string(tr.vendor), harness.CodexAccount+"user-"+harness.CodexAccount)
+		return provider.SeatID(provider.AccountID(string(tr.vendor), harness.CodexAccount), "user-"+harness.CodexAccount)
 	}
 	return provider.AccountID(string(tr.vendor), harness.ClaudeToken)
 }
