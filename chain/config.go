@@ -24,6 +24,7 @@ type Config struct {
 
 	Profiles   map[string]*Config // not within a profile
 	Escalation []Escalation       // nor this
+	Experiment *Experiment        // nor this
 }
 
 // Layer is the settings that one place in a config states.

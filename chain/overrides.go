@@ -28,6 +28,8 @@ type Choices struct {
 	// ExtraArgsFamily, if set, is the CLI that ExtraArgs are for, whichever hop is first.
 	ExtraArgsFamily string
 	Role            Role
+	// Subject picks an arm of the config's experiment.
+	Subject Subject
 	// NoFallback says that only one hop will run, so that the others need no warning.
 	NoFallback bool
 

@@ -20,6 +20,9 @@ type Plan struct {
 	Profile string // the one in force
 	// Overrides is what a session begun by this plan keeps for its resumes.
 	Overrides Overrides
+	// Assignment is the run's arm. ArmReason says why it has that one or none, if there is an experiment.
+	Assignment Assignment
+	ArmReason  string
 	// CleanFromRound is the latest fresh step of the escalation that the run has
 	// reached, or 0. A session from an earlier round is not resumed.
 	CleanFromRound int
@@ -49,7 +52,9 @@ type planner struct {
 	choices Choices
 	catalog Catalog
 
-	escalated bool
+	escalated  bool
+	assignment Assignment
+	armReason  string
 }
 
 // NewPlan resolves a config and a run's choices into hops. It is pure. An error
@@ -95,6 +100,7 @@ func (p *planner) plan() (*Plan, error) {
 	}
 
 	plan := &Plan{Hops: deduplicate(hops), Profile: p.name, Overrides: p.kept(), escalated: p.escalated, prices: p.catalog.Prices}
+	plan.Assignment, plan.ArmReason = p.assignment, p.armReason
 	for _, step := range p.config.Escalation {
 		if p.escalated && step.Fresh && step.FromRound <= p.choices.Round {
 			plan.CleanFromRound = max(plan.CleanFromRound, step.FromRound)

@@ -8,7 +8,7 @@ import (
 )
 
 // pickProfile chooses the profile: the one named, else the round's, else the
-// one that the resumed session began with.
+// arm's, else the one that the resumed session began with.
 func (p *planner) pickProfile() error {
 	p.profile = &Config{}
 	for _, step := range p.config.Escalation {
@@ -16,6 +16,11 @@ func (p *planner) pickProfile() error {
 			return p.unknownProfile(step.Profile, Source{Kind: "llm", Field: "llm.escalation", Line: step.Line})
 		}
 	}
+	if err := p.checkExperiment(); err != nil {
+		return err
+	}
+	var isKept bool
+	p.assignment, isKept, p.armReason = p.assign()
 	var name string
 	var source Source
 	switch step := escalatedTo(p.config.Escalation, p.choices.Round); {
@@ -25,9 +30,12 @@ func (p *planner) pickProfile() error {
 		name, source = p.choices.Env.Profile, Source{Kind: "env", Field: "LAUNCHER_PROFILE"}
 	case step.Profile != "":
 		name, p.escalated = step.Profile, true
+	case p.assignment.Arm != "" && !isKept:
+		name = p.assignment.Arm
 	default:
 		// A profile that has left the config since must not strand the session.
 		name, _ = p.findProfile(p.choices.Session.Profile)
+		name = cmp.Or(name, p.assignment.Arm)
 	}
 	if name == "" {
 		return nil

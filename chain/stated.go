@@ -58,6 +58,8 @@ func (c Config) States(key string) bool {
 		isSet = len(c.Profiles) > 0
 	case "escalation":
 		isSet = len(c.Escalation) > 0
+	case "experiment":
+		isSet = c.Experiment != nil
 	case "fallbackOn":
 		isSet = c.FallbackOn != nil
 	case "onPartialWork":

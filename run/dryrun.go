@@ -13,6 +13,10 @@ type DryRun struct {
 	Workdir  string      `json:"workdir"`
 	Hops     []DryRunHop `json:"hops"`
 	Warnings []string    `json:"warnings"`
+	// Experiment and Arm are as in the event. ArmReason says why the config's experiment gives that arm, or none.
+	Experiment string `json:"experiment,omitempty"`
+	Arm        string `json:"arm,omitempty"`
+	ArmReason  string `json:"armReason,omitempty"`
 }
 
 // DryRunHop is one hop of a DryRun, with its secrets masked.
@@ -39,6 +43,7 @@ func (r *Runner) DryRun(request Request) (DryRun, error) {
 	}
 	plan := p.chain.Plan
 	dry := DryRun{Profile: plan.Profile, Workdir: p.chain.Base.Workdir, Warnings: append(p.warnings, plan.Warnings...)}
+	dry.Experiment, dry.Arm, dry.ArmReason = p.identity.Experiment, p.identity.Arm, plan.ArmReason
 	if request.Task != "" {
 		if p.job.Work, err = p.machine.Journal.Work(request.Task); err != nil {
 			dry.Warnings = append(dry.Warnings, err.Error())

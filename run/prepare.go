@@ -72,7 +72,10 @@ func (r *Runner) plan(request Request) (*Prepared, error) {
 	config, lost := p.configFor(config, session.Kept)
 	p.warnings = append(config.Warnings(), p.warnings...)
 
-	var err error
+	err := p.identify()
+	if err != nil {
+		return nil, err
+	}
 	if p.chain, err = config.Resolve(p.choices(session)); err != nil {
 		return nil, cmp.Or(lost, err)
 	}
@@ -81,7 +84,7 @@ func (r *Runner) plan(request Request) (*Prepared, error) {
 	}
 	agent := &p.chain.Base.Agent
 	agent.SystemPrompt, p.chain.AppendSystemPrompt = *cmp.Or(p.request.SystemPrompt, &agent.SystemPrompt), p.request.AppendSystemPrompt
-	if err := p.identify(); err != nil {
+	if err := p.identifyPlan(); err != nil {
 		return nil, err
 	}
 	p.job = chain.Job{Prompt: request.Prompt, FreshPrompt: request.FreshPrompt, History: request.History, NoFallback: request.NoFallback, Wait: request.Wait}
@@ -99,28 +102,45 @@ func (p *Prepared) choices(session journal.Session) setup.Choices {
 	flags := chain.Overrides{Provider: trim(q.Provider), Model: trim(q.Model), Effort: trim(q.Effort), Profile: trim(q.Profile)}
 	return setup.Choices{
 		Choices: chain.Choices{
-			Flags: flags, Session: session.Overrides, Round: q.Round, Role: q.role(),
+			Flags: flags, Session: session.Overrides, Round: q.Round, Role: q.role(), Subject: p.subject(session),
 			ExtraArgs: q.CLIArgs, ExtraArgsFamily: p.cliArgsFamily, NoFallback: q.NoFallback,
 		},
 		Workdir: q.Workdir, Variables: q.Env,
 	}
 }
 
+// subject is none for a caller that has assigned an arm itself.
+func (p *Prepared) subject(session journal.Session) chain.Subject {
+	if p.request.Arm != "" {
+		return chain.Subject{}
+	}
+	id := p.identity
+	return chain.Subject{Repo: id.Repo, Issue: id.IssueNumber, Task: id.Task, Session: p.request.Resume, Run: id.RunID, Assigned: session.Assignment}
+}
+
+// variable is the request's, else the machine's.
+func (p *Prepared) variable(name string) string {
+	if value, given := p.request.Env[name]; given {
+		return strings.TrimSpace(value)
+	}
+	return p.machine.Getenv(name)
+}
+
+// identify names the run and its work, on which the plan's arm depends.
 func (p *Prepared) identify() error {
 	eventID, err := uuid.NewV7()
 	if err != nil {
 		return err
 	}
-	q, plan, environ := p.request, p.chain.Plan, p.chain.Base.Environ
-	inheritedRepo := strings.ToValidUTF8(setup.Lookup(environ, setup.RepoVariable), "?")
+	q := p.request
+	inheritedRepo := strings.ToValidUTF8(p.variable(setup.RepoVariable), "?")
 	id := journal.Identity{
 		EventID: eventID.String(), RunID: cmp.Or(q.RunID, eventID.String()), Task: q.Task, AgentID: p.machine.AgentID(),
-		Repo: cmp.Or(q.Repo, inheritedRepo), IssueNumber: q.IssueNumber, ParentRunID: p.machine.ParentRunID(),
-		Profile: plan.Profile, Round: q.Round, ConfigHash: plan.Hash(), Experiment: q.Experiment, Arm: q.Arm,
+		Repo: cmp.Or(q.Repo, inheritedRepo), IssueNumber: q.IssueNumber, ParentRunID: p.machine.ParentRunID(), Round: q.Round,
 	}
 	// An inherited issue is one of the inherited repo's.
 	sameRepo := inheritedRepo == "" || strings.EqualFold(inheritedRepo, id.Repo)
-	if text := setup.Lookup(environ, setup.IssueVariable); text != "" && id.IssueNumber == 0 && sameRepo {
+	if text := p.variable(setup.IssueVariable); text != "" && id.IssueNumber == 0 && sameRepo {
 		if id.IssueNumber, err = strconv.Atoi(strings.TrimPrefix(text, "#")); err != nil || id.IssueNumber < 0 {
 			return fmt.Errorf("CONDUCTOR_ISSUE_NUMBER: %.40q is no issue number; set it to a whole number, or unset it", text)
 		}
@@ -129,10 +149,19 @@ func (p *Prepared) identify() error {
 	if q.Category == "" && id.Repo != "" && id.IssueNumber > 0 {
 		id.Category = "work"
 	}
+	p.identity = id
+	return nil
+}
+
+// identifyPlan adds what the plan decides.
+func (p *Prepared) identifyPlan() (err error) {
+	id, plan := &p.identity, p.chain.Plan
+	id.Profile, id.ConfigHash = plan.Profile, plan.Hash()
+	id.Experiment = cmp.Or(p.request.Experiment, plan.Assignment.Experiment)
+	id.Arm = cmp.Or(p.request.Arm, plan.Assignment.Arm)
 	if id.RunLabels, err = p.labels(); err != nil {
 		return err
 	}
-	p.identity = id
 	p.chain.ShowWork(id.Repo, id.IssueNumber)
 	return nil
 }

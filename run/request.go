@@ -73,7 +73,7 @@ type Request struct {
 	Wait bool `json:"wait"`
 
 	// Experiment and Arm, given together, are for a caller that assigns arms itself.
-	// They go into the event and choose nothing.
+	// They go into the event, and keep the run out of the config's experiment.
 	Experiment string `json:"-"`
 	Arm        string `json:"-"`
 	// Continue resumes the session that last ran in the workdir.

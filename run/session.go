@@ -95,6 +95,7 @@ func (x *execution) takeSessions(ctx context.Context, hop chain.Hop, resume stri
 func (x *execution) noteNewSession(ctx context.Context, hop chain.Hop, id string) {
 	_ = x.locks.take(ctx, "session "+id) // nobody else knows the id yet
 	record := journal.Session{Family: hop.Family(), Account: hop.Account, Overrides: x.chain.Plan.Overrides, Kept: x.toKeep(), Round: x.request.Round}
+	record.Assignment = x.chain.Plan.Assignment
 	if x.request.Workdir != "" {
 		record.Workdir = x.chain.Base.Workdir
 	}

@@ -18,7 +18,19 @@ func (a *app) showDryRun(dry run.DryRun, format string) error {
 	for i, hop := range dry.Hops {
 		blocks[i] = dryRunText(i+1, hop)
 	}
-	return a.show(format, dry, strings.Join(blocks, "\n"))
+	return a.show(format, dry, armText(dry)+strings.Join(blocks, "\n"))
+}
+
+func armText(dry run.DryRun) string {
+	switch {
+	case dry.ArmReason == "":
+		return ""
+	case dry.Arm == "":
+		return "# in no arm of the experiment: " + dry.ArmReason + "\n\n"
+	case dry.Profile != dry.Arm:
+		return fmt.Sprintf("# arm %s of experiment %s, escalated to profile %s: %s\n\n", dry.Arm, dry.Experiment, dry.Profile, dry.ArmReason)
+	}
+	return fmt.Sprintf("# arm %s of experiment %s: %s\n\n", dry.Arm, dry.Experiment, dry.ArmReason)
 }
 
 // dryRunText is a hop as a shell would read it: comments, then its command.

@@ -44,7 +44,7 @@ func statedKeys(block *chain.Config) map[string]any {
 	keys := map[string]any{
 		"fallbackProviders": block.FallbackProviders, "fallbackOn": block.FallbackOn, "onPartialWork": block.OnPartialWork,
 		"deadlineMs": block.DeadlineMs, "maxBudgetUsd": block.MaxBudgetUSD, "providers": hops, "profiles": profiles, "escalation": steps,
-		"labels": block.Labels,
+		"labels": block.Labels, "experiment": statedExperiment(block.Experiment),
 	}
 	for field, value := range reflect.ValueOf(block.Settings).Fields() {
 		keys[field.Tag.Get("json")] = value.Interface()

@@ -73,6 +73,11 @@ var brokenConfigs = []struct{ name, content, want string }{
 	{"c.json", `{"llm": {"extraArgs": ["a\u0000"]}}`, "llm.extraArgs[0]: holds a NUL"},
 	{"c.toml", "[[llm.escalation]]\nfromRound = 2\nprofile = 'a'\n[[llm.escalation]]\nprofile = 'b'", "c.toml:4: llm.escalation[1]: is incomplete"},
 	{"c.yaml", "llm: {escalation: [{fromRound: 2, profile: a}, {fromRound: 2, profile: b}]}", "is a second step from round 2"},
+	{"c.yaml", "llm: {experiment: {arms: {a: 1, b: 1}}}", "llm.experiment: is incomplete; give both name and arms"},
+	{"c.yaml", "llm: {experiment: {name: x, arms: [a, b]}}", "llm.experiment.arms: is a list; give each profile a weight"},
+	{"c.yaml", "llm: {experiment: {name: x, arms: {a, b}}}", "llm.experiment.arms.a: has no weight"},
+	{"c.yaml", "llm: {experiment: {name: x, arms: {a: 1, A: 2}}}", "is a duplicate"},
+	{"c.toml", "[llm.experiment]\nname = 'x'\narms.a = -1", `c.toml:3: llm.experiment.arms.a: "-1" does not fit`},
 	{"c.yaml", "tools:\n- endpoints: []", "c.yaml:2: tools[0].url: is missing; add it"},
 	{"c.yaml", "mcpServers: {a: {args: []}}", "mcpServers.a: has nothing to connect to"},
 

@@ -76,6 +76,7 @@ func keysOf(catalog chain.Catalog) keyTable {
 
 		{"profiles", inLLM, func(c *chain.Config, v value) { c.Profiles = readProfiles(v) }},
 		{"escalation", inLLM, func(c *chain.Config, v value) { c.Escalation = readEscalation(v) }},
+		{"experiment", inLLM, func(c *chain.Config, v value) { c.Experiment = readExperiment(v) }},
 	}
 	for _, p := range catalog.Providers {
 		for _, name := range p.Traits().Keys {

@@ -15,6 +15,11 @@ func readLLM(llm value) *chain.Config {
 	for i, step := range config.Escalation {
 		config.Escalation[i].Profile = spellName(step.Profile, profiles)
 	}
+	if experiment := config.Experiment; experiment != nil {
+		for i, arm := range experiment.Arms {
+			experiment.Arms[i].Profile = spellName(arm.Profile, profiles)
+		}
+	}
 	known := llm.reader.providerNames()
 	known = spellHops(config, known)
 	for _, profile := range config.Profiles {

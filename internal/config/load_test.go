@@ -41,6 +41,9 @@ var ignorePlaces = cmp.Options{
 	cmpopts.IgnoreFields(chain.Layer{}, "Lines"),
 	cmpopts.IgnoreFields(chain.NamedLayer{}, "Line"),
 	cmpopts.IgnoreFields(chain.Escalation{}, "Line"),
+	cmpopts.IgnoreFields(chain.Experiment{}, "Line"),
+	cmpopts.IgnoreFields(chain.Arm{}, "Line"),
+	cmpopts.SortSlices(func(a, b chain.Arm) bool { return a.Profile < b.Profile }),
 }
 
 func sample(tb testing.TB, name string) string {
@@ -135,7 +138,8 @@ You have tools. Use them when they are relevant.
 			Profiles: map[string]*chain.Config{"deep": {
 				Layer:     chain.Layer{Settings: provider.Settings{Effort: "max"}},
 				Providers: []chain.NamedLayer{hop("codex-cli", provider.Settings{MaxTurns: 9})},
-			}},
+			}, "plain": {}},
+			Experiment: &chain.Experiment{Name: "effort", Arms: []chain.Arm{{Profile: "plain", Weight: 3}, {Profile: "deep", Weight: 0.5}}},
 			Escalation: []chain.Escalation{{FromRound: 3, Profile: "deep"}},
 		},
 	}
@@ -203,8 +207,8 @@ func TestEachKeyKnowsItsLine(t *testing.T) {
 				}
 			}
 		}
-		if stated != 39 {
-			t.Errorf("%s states %d keys, want 39", name, stated)
+		if stated != 40 {
+			t.Errorf("%s states %d keys, want 40", name, stated)
 		}
 	}
 }

@@ -80,6 +80,7 @@ func TestSchemaHasTheLoadersKeysAndValues(t *testing.T) {
 		"chain keys":        {sorted(chainKeys), keysOf(chain)},
 		"root keys":         {sorted(rootKeys), keysOf(schema.Properties)},
 		"escalation keys":   {sorted(escalationKeys), keysOf(schema.Properties["escalation"].Items.Properties)},
+		"experiment keys":   {sorted(experimentKeys), keysOf(schema.Properties["experiment"].Properties)},
 		"effort":            {pricing.Efforts(), hop["effort"].Enum},
 		"authMode":          {authModes, hop["authMode"].Enum},
 		"billing":           {billings, hop["billing"].Enum},

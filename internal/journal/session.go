@@ -16,6 +16,8 @@ type Session struct {
 	Overrides chain.Overrides `json:"overrides"`
 	Workdir   string          `json:"workdir,omitzero"` // if its first run named one
 	Kept      Kept            `json:"kept,omitzero"`
+	// Assignment is the arm that it began in, if any.
+	Assignment chain.Assignment `json:"assignment,omitzero"`
 	// Round is that of its first run.
 	Round int `json:"round,omitzero"`
 	// Lineage lists the sessions that its work has passed through, the latest last, if there are others.

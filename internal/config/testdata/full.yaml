@@ -60,5 +60,9 @@ llm:
       effort: max
       providers:
         codex-cli: {maxTurns: 9}
+    plain: {}
+  experiment:
+    name: effort
+    arms: {plain: 3, deep: 0.5}
   escalation:
     - {fromRound: 3, profile: deep}

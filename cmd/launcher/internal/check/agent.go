@@ -20,8 +20,9 @@ type Agent struct {
 	Release   string `json:"release"`
 	Replicas  *int   `json:"replicas"` // nil without Helm values
 	// Hops is the chain that a run walks; it is empty if a run would be refused.
-	Hops     []chain.Summary            `json:"hops"`
-	Profiles map[string][]chain.Summary `json:"profiles,omitempty"`
+	Hops       []chain.Summary            `json:"hops"`
+	Profiles   map[string][]chain.Summary `json:"profiles,omitempty"`
+	Experiment *chain.Experiment          `json:"experiment,omitempty"`
 	// Withheld has, by hop, the variables that its CLI, tools and MCP servers do not get.
 	Withheld map[string][]string `json:"withheld,omitempty"`
 
@@ -78,6 +79,7 @@ func (a *Agent) lineOf(source chain.Source) int {
 // plan makes the plans that a run in the agent's pod would, and judges them.
 func (s *survey) plan(agent *Agent) {
 	complete := true
+	agent.Experiment = agent.character.LLM.Experiment
 	for _, profile := range agent.profiles() {
 		choices := chain.Choices{Flags: chain.Overrides{Profile: profile}, Env: agent.pod.overrides(), On: s.On}
 		plan, err := chain.NewPlan(agent.character.LLM, choices, s.Catalog)
@@ -105,6 +107,9 @@ func (s *survey) plan(agent *Agent) {
 		} else {
 			agent.Profiles[profile] = hops
 		}
+	}
+	for _, caution := range agent.character.LLM.ArmCautions(agent.pod.overrides(), agent.plans) {
+		s.add(Finding{codeUnsoundArms, Warning, agent.File, cmp.Or(caution.Line, agent.line), mask(caution.Message)}, "")
 	}
 	s.findStaleModels(agent)
 	if complete {

@@ -60,6 +60,7 @@ const (
 	codeChangedMeaning   = "changed-meaning"
 	codeOutsideReadOnly  = "outside-read-only"
 	codeIdleReserve      = "idle-reserve"
+	codeUnsoundArms      = "unsound-arms"
 	codeEffortCapped     = "effort-capped"
 )
 

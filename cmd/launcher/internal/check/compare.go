@@ -127,7 +127,11 @@ func changesOf(before, after *Agent) []Change {
 		} else {
 			change.Kind = "removed"
 		}
-		if change.Details = differences(change); len(change.Details) > 0 {
+		change.Details = differences(change)
+		if profile == "" && change.Kind == "changed" && before.Experiment.String() != after.Experiment.String() {
+			change.Details = append(change.Details, fmt.Sprintf("experiment %s → %s", before.Experiment, after.Experiment))
+		}
+		if len(change.Details) > 0 {
 			changes = append(changes, change)
 		}
 	}

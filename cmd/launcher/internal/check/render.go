@@ -59,6 +59,16 @@ func (r *Report) inventory(header ...string) table.Table {
 	return table.Table{Header: header, Rows: rows}
 }
 
+func (r *Report) experiments(header ...string) table.Table {
+	var rows [][]string
+	for _, agent := range r.Agents {
+		if agent.Experiment != nil {
+			rows = append(rows, []string{agent.label(), agent.Experiment.String()})
+		}
+	}
+	return table.Table{Header: header, Rows: rows}
+}
+
 func (r *Report) summary() string {
 	parts := []string{counted(len(r.Agents), "agent"), counted(r.Count(Error), "error"), counted(r.Count(Warning), "warning")}
 	if r.Silenced > 0 {
@@ -84,9 +94,11 @@ func (r *Report) Text() string {
 		r.inventory("AGENT", "REPLICAS", "HOP", "MODEL", "EFFORT", "FILE").WriteText(&out)
 		out.WriteString("\n")
 	}
-	if withheld := r.withheld("AGENT", "HOP", "WITHHELD"); len(withheld.Rows) > 0 {
-		withheld.WriteText(&out)
-		out.WriteString("\n")
+	for _, t := range []table.Table{r.experiments("AGENT", "EXPERIMENT"), r.withheld("AGENT", "HOP", "WITHHELD")} {
+		if len(t.Rows) > 0 {
+			t.WriteText(&out)
+			out.WriteString("\n")
+		}
 	}
 	for _, f := range r.Findings {
 		out.WriteString(plaintext.Printable(fmt.Sprintf("%s:%d: %s: %s [%s]", f.File, f.Line, f.Severity, f.Message, f.Code)) + "\n")
@@ -127,6 +139,7 @@ func (r *Report) Markdown() string {
 	section("Changes", changes)
 	section("Findings", findings)
 	section("Agents", r.inventory("Agent", "Replicas", "Hop", "Model", "Effort", "File"))
+	section("Experiments", r.experiments("Agent", "Experiment"))
 	section("Withheld variables", r.withheld("Agent", "Hop", "Withheld"))
 	return out.String()
 }
