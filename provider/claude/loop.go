@@ -44,7 +44,7 @@ type response struct {
 	asked      string // the model's name in the request, if known
 	usage      messageUsage
 	stopReason string
-	at         time.Time
+	began, at  time.Time
 	usedTools  bool
 	lastTool   string // the id of its last tool call
 	// step takes its words, which may come after it has closed.
@@ -76,7 +76,10 @@ func (l *loop) begin(m *message, asked, effort string, at time.Time) {
 	l.whole = l.responses
 	l.responses++
 	l.last, l.inputSince = response{id: m.ID, model: l.account.rowName(cmp.Or(m.Model, asked)), asked: asked, at: at}, false
-	l.call = l.account.log.Open(provider.CallStep, l.step, at)
+	if l.last.began = at; at.IsZero() {
+		l.last.began = time.Now()
+	}
+	l.call = l.account.log.Open(provider.CallStep, l.step, l.last.began)
 	l.last.step = l.call
 	l.account.log.SetEffort(l.call, effort)
 	l.count(&m.Usage)
@@ -179,6 +182,9 @@ func (l *loop) openTool(b *block, at time.Time) {
 	tool := steps.Tool{ToolCall: call, Shell: command != "" && command == call.Input, CallsModel: b.Name == "WebSearch" || b.Name == "WebFetch"}
 	if command != "" && !tool.Shell {
 		log.RanCommand(command)
+	}
+	if !at.IsZero() && at.Before(l.last.began) { // a streamed response is dated when it is read, which may be late
+		at = l.last.began
 	}
 	if id := log.OpenTool(tool, l.step, at); len(l.tools) < maxOpen {
 		l.tools[b.ID] = openTool{id, call}
