@@ -67,6 +67,7 @@ func TestFaultsARunWithNoRoomForItsEndIsNotClosedAgain(t *testing.T) {
 	// The journal keeps the reply of a run with an id, and has no room for this one.
 	w := harness.NewOnFake(t, "FAKE_REPLY="+strings.Repeat("x", 100<<10), "FAKE_TURNS=2")
 	w.Env["FAKE_GATE"] = w.Path("gate")
+	w.Env["LAUNCHER_RECORD_DAYS"] = "0" // or the record would give up its room
 	disk := w.SmallDisk(1)
 	server := w.Serve()
 	w.Conductor.Next(standin.Answer{Hold: make(chan struct{})})
