@@ -28,16 +28,17 @@ const (
 type verdict int
 
 const (
-	notAnEvent verdict = iota
-	sound
+	sound verdict = iota
 	damaged
 	newerSchema
 	noEventID
+	unread // it names an event, in no form that can be read
 )
 
 type decoded struct {
 	verdict verdict
 	event   *usage.Event
+	id      string // of a damaged event, if it shows one
 	line    int
 }
 
@@ -86,10 +87,25 @@ func decodeAll(scan func(emit func(rawRecord)) error, take func(decoded)) error 
 func (b *batch) decode() {
 	options := tolerant()
 	for _, r := range b.records {
-		event, err := decodeEvent(r.text, options)
-		b.found = append(b.found, decoded{judge(event, r.text, err), event, r.line})
+		first := len(b.found)
+		b.found = appendEvents(b.found, r.text, options)
+		for i := range b.found[first:] {
+			b.found[first+i].line = r.line
+		}
 	}
 	b.done <- struct{}{}
+}
+
+// appendEvents searches only a record that is not plainly an event, after whatever kubectl or stern put first.
+func appendEvents(found []decoded, text []byte, options json.Options) []decoded {
+	if len(text) == 0 {
+		return append(found, decoded{verdict: damaged})
+	}
+	event, err := decodeEvent(text[max(0, bytes.IndexByte(text, '{')):], options)
+	if event.Type == usage.EventType && judge(event, err) == sound {
+		return append(found, decoded{verdict: sound, event: event})
+	}
+	return append(found, findEmbedded(text)...)
 }
 
 // decodeEvent reads a bare event, a log line that has an event's fields, or a
@@ -103,14 +119,12 @@ func decodeEvent(text []byte, options json.Options) (*usage.Event, error) {
 }
 
 // judge also gives hops to a sound event that has none.
-func judge(event *usage.Event, text []byte, err error) verdict {
-	switch isEvent := event.Type == usage.EventType; {
-	case isEvent && event.SchemaVersion > usage.SchemaVersion:
+func judge(event *usage.Event, err error) verdict {
+	switch {
+	case event.SchemaVersion > usage.SchemaVersion:
 		return newerSchema
-	case len(text) == 0, err != nil && (isEvent || bytes.Contains(text, []byte(`"type":"`+usage.EventType))):
+	case err != nil:
 		return damaged
-	case !isEvent:
-		return notAnEvent
 	case event.EventID == "":
 		return noEventID
 	}

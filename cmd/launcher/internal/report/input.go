@@ -19,14 +19,18 @@ import (
 type inputTally struct {
 	events, repeats                     int64
 	differing, damaged, newer, unmarked mentions
-	empty                               mentions
+	unread, cut, empty                  mentions
 }
 
-func (t inputTally) leftOut() int64 { return t.damaged.count + t.newer.count + t.unmarked.count }
+func (t inputTally) leftOut() int64 {
+	return t.damaged.count + t.newer.count + t.unmarked.count + t.unread.count
+}
 
 func (t inputTally) notes() (notes noteList) {
 	note := func(m mentions, noun, format string) { notes.addIf(m.count > 0, format, plural(m.count, noun), m) }
 	note(t.damaged, "line", "Left out as damaged or over 16 MiB: %s (%s).")
+	note(t.unread, "line", "Left out, as an event is named but is not there as JSON: %s (%s). Export the log's own lines.")
+	note(t.cut, "archive", "Cut short, and read up to the cut: %s (%s). Any later runs are missing.")
 	note(t.newer, "event", "Left out as of a newer schema: %s (%s). Upgrade launcher.")
 	note(t.unmarked, "event", "Left out for want of an eventId, without which repeats cannot be told: %s (%s).")
 	note(t.differing, "event", "Repeated with other figures: %s (%s). The first copy counts.")
@@ -81,7 +85,8 @@ func (m *merger) readFile(path string) error {
 }
 
 func (m *merger) read(name string, raw io.Reader) error {
-	input, err := unpack(raw)
+	var zipped archive
+	input, err := unpack(raw, &zipped)
 	if err == nil {
 		scan := scanLines
 		if isDocument(input) {
@@ -89,21 +94,38 @@ func (m *merger) read(name string, raw io.Reader) error {
 		}
 		err = decodeAll(func(emit func(rawRecord)) error { return scan(input, emit) }, func(found decoded) { m.take(name, found) })
 	}
-	if err != nil {
+	if zipped.isCut {
+		m.cut.add(name)
+	}
+	if endsAtCut := zipped.isCut && errors.Is(err, io.ErrUnexpectedEOF); err != nil && !endsAtCut {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
+// archive reads gzip as far as it goes.
+type archive struct {
+	unzipper gzip.Reader
+	isCut    bool
+}
+
+func (a *archive) Read(into []byte) (int, error) {
+	n, err := a.unzipper.Read(into)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		a.isCut, err = true, io.EOF
+	}
+	return n, err
+}
+
 // unpack undoes gzip, in which the kubelet keeps rotated logs, and UTF-16.
-func unpack(raw io.Reader) (*bufio.Reader, error) {
+func unpack(raw io.Reader, zipped *archive) (*bufio.Reader, error) {
 	input := bufio.NewReader(raw)
 	if magic, _ := input.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		unzipped, err := gzip.NewReader(input)
-		if err != nil {
+		if err := zipped.unzipper.Reset(input); err != nil {
+			zipped.isCut = errors.Is(err, io.ErrUnexpectedEOF)
 			return nil, err
 		}
-		input = bufio.NewReader(unzipped)
+		input = bufio.NewReader(zipped)
 	}
 	// Every byte order mark starts above ASCII. Other input is spared the copying.
 	if first, _ := input.Peek(1); len(first) > 0 && first[0] >= 0x80 {
@@ -115,7 +137,8 @@ func unpack(raw io.Reader) (*bufio.Reader, error) {
 func (m *merger) take(name string, found decoded) {
 	place := func() string { return fmt.Sprintf("%s:%d", name, found.line) }
 	switch found.verdict {
-	case notAnEvent:
+	case unread:
+		m.unread.add(place())
 	case damaged:
 		m.damaged.add(place())
 	case newerSchema:

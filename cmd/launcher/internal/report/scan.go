@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rig.internal/launcher/internal/text/lines"
-	"rig.internal/launcher/usage"
 )
 
 const (
@@ -20,7 +19,7 @@ const (
 	maxOpenStreams = 64
 )
 
-// rawRecord is JSON that may hold an event. text is nil for one that was too long.
+// rawRecord is text that may hold an event. text is nil for one that was too long.
 type rawRecord struct {
 	text []byte
 	line int // in a JSON document, the record's number
@@ -49,10 +48,9 @@ func scanLines(input io.Reader, emit func(rawRecord)) error {
 	}
 }
 
-// emitIfEvent drops whatever kubectl, stern or journalctl put before the JSON.
 func emitIfEvent(text []byte, line int, emit func(rawRecord)) {
-	if start := bytes.IndexByte(text, '{'); start >= 0 && bytes.Contains(text[start:], []byte(usage.EventType)) {
-		emit(rawRecord{text: text[start:], line: line})
+	if namesEvent(text) {
+		emit(rawRecord{text: text, line: line})
 	}
 }
 
@@ -85,7 +83,9 @@ func unwrapRuntimeLine(line []byte) (stream string, text []byte, partial bool) {
 		}
 		if json.Unmarshal(line, &docker, tolerant()) == nil && docker.Stream != "" {
 			text = []byte(docker.Log)
-			return docker.Stream, text, !bytes.HasSuffix(text, []byte("\n"))
+			// A collector may write the same keys, and strip the newline from a whole line.
+			isWhole := bytes.HasSuffix(text, []byte("\n")) || bytes.HasPrefix(text, []byte("{")) && jsontext.Value(text).IsValid(tolerant())
+			return docker.Stream, text, !isWhole
 		}
 	}
 	if len(line) == 0 || line[0] < '0' || line[0] > '9' {
@@ -103,7 +103,7 @@ func isDocument(input *bufio.Reader) bool {
 	head, _ := input.Peek(input.Size())
 	head = bytes.TrimSpace(head)
 	if rest, isArray := bytes.CutPrefix(head, []byte("[")); isArray {
-		return bytes.HasPrefix(bytes.TrimSpace(rest), []byte("{"))
+		return bytes.HasPrefix(bytes.TrimLeft(rest, "[ \t\r\n"), []byte("{"))
 	}
 	first, _, _ := bytes.Cut(head, []byte("\n"))
 	return string(bytes.TrimSpace(first)) == "{"
@@ -128,9 +128,10 @@ func scanDocument(input io.Reader, emit func(rawRecord)) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
+			emitIfEvent(decoder.UnreadBuffer(), number, emit) // in a cut archive, it may hold whole events
 			return fmt.Errorf("record %d is not valid JSON: %w", number, err)
 		}
-		emit(rawRecord{text: value, line: number})
+		emitIfEvent(value, number, emit)
 		number++
 	}
 }
