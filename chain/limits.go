@@ -11,6 +11,9 @@ import (
 	"rig.internal/launcher/usage"
 )
 
+// Budget is the run's maxBudgetUsd, or 0 if it has none.
+func (p *Plan) Budget() pricing.USD { return p.budget }
+
 // WithDeadline returns a context that ends with the plan's deadline. Walk sets
 // it too; a caller that waits for something first starts the clock with this.
 func (p *Plan) WithDeadline(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -42,6 +42,11 @@ func Output(ctx context.Context, spec Spec) ([]byte, Exit, error) {
 	return text, exit, err
 }
 
+// Copy runs a child to its end, and copies its stdout to a writer that never fails.
+func Copy(ctx context.Context, spec Spec, to io.Writer) (Exit, error) {
+	return consume(ctx, spec, func(stdout io.Reader) { _, _ = io.Copy(to, stdout) })
+}
+
 func consume(ctx context.Context, spec Spec, read func(io.Reader)) (Exit, error) {
 	if ctx.Err() != nil {
 		return Exit{}, context.Cause(ctx)

@@ -156,6 +156,16 @@ func (p *Policy) split(hop chain.Hop, environ []string) (given []string, withhel
 	return without(environ, slices.Collect(maps.Keys(withheld))...), withheld
 }
 
+// Credentials returns, by name, the variables with which any vendor or any hop of the config could be paid.
+func (c *Chain) Credentials() map[string]string {
+	credentials := asMap(c.Base.Environ)
+	maps.DeleteFunc(credentials, func(name, _ string) bool {
+		isVendors := slices.ContainsFunc(c.policy.providers, func(traits provider.Traits) bool { return traits.Guarded != nil && traits.Guarded(name) })
+		return !slices.Contains(c.policy.declared, name) && !slices.Contains(c.policy.spent, name) && (!isVendors || !redact.IsSecretName(name))
+	})
+	return credentials
+}
+
 // namingWithheld adds to an invocation the variables that the hop's config does not hand back.
 func namingWithheld(invocation provider.Invocation, request provider.Request) provider.Invocation {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(request.Withheld)), func(name string) bool {
