@@ -5,22 +5,15 @@ import (
 	"slices"
 	"time"
 
+	"rig.internal/launcher/internal/quota/share"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/usage"
-)
-
-// Limits on what a CLI, a gateway or another pod reports.
-const (
-	maxWindows   = 32
-	maxNameBytes = 100
-	maxRatio     = 100 // paid overage goes past 1
 )
 
 // Sound returns the readings that can be true, each with its time.
 func Sound(readings []provider.QuotaWindow, now time.Time) (sound []provider.QuotaWindow) {
 	for _, reading := range readings {
-		isShare := reading.UsedRatio >= 0 && reading.UsedRatio <= maxRatio
-		if isShare && reading.Name != "" && len(reading.Name) <= maxNameBytes && reading.ResetsAt.Before(now.AddDate(1, 0, 0)) && len(sound) < maxWindows {
+		if share.CanBeTrue(reading, now) && len(sound) < share.MaxWindows {
 			reading.ReadAt = cmp.Or(reading.ReadAt, now).UTC().Truncate(time.Millisecond)
 			sound = append(sound, reading)
 		}
@@ -41,9 +34,9 @@ func Newest(known, added []provider.QuotaWindow, now time.Time) []provider.Quota
 			newest[i] = reading
 		}
 	}
-	if len(newest) > maxWindows {
+	if len(newest) > share.MaxWindows {
 		slices.SortStableFunc(newest, func(a, b provider.QuotaWindow) int { return b.ReadAt.Compare(a.ReadAt) })
-		newest = newest[:maxWindows]
+		newest = newest[:share.MaxWindows]
 	}
 	slices.SortFunc(newest, func(a, b provider.QuotaWindow) int { return cmp.Compare(a.Name, b.Name) })
 	return newest

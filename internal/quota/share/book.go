@@ -10,13 +10,20 @@ import (
 	"rig.internal/launcher/usage"
 )
 
-// Limits on what an event may say. Beyond them it is a fault.
+// Limits on what a CLI, a gateway, another pod or an event may say. Beyond them it is a fault.
 const (
+	MaxWindows   = 32
 	maxRatio     = 100 // paid overage goes past 1
 	maxNameBytes = 100
-	maxWindows   = 32
 	maxAttempt   = 7 * 24 * time.Hour
 )
+
+// CanBeTrue says whether a reading that was taken by a time is within the limits.
+func CanBeTrue(reading provider.QuotaWindow, by time.Time) bool {
+	isShare := reading.UsedRatio >= 0 && reading.UsedRatio <= maxRatio
+	isNamed := reading.Name != "" && len(reading.Name) <= maxNameBytes
+	return isShare && isNamed && reading.ResetsAt.Before(by.AddDate(1, 0, 0))
+}
 
 // Account is whose quota a window is. One whose credential does not tell has a Provider, and no Name.
 type Account struct{ Name, Provider string }
@@ -40,6 +47,8 @@ type Spend struct {
 	// The share lead of it was spent at from, by the first call, and the rest evenly until to.
 	from, to time.Time
 	lead     float64
+	// leadIfLate is the lead of an attempt whose readings have no times, if first readings prove to follow the first call.
+	leadIfLate float64
 	// read holds the windows that its attempt has readings of, as bits.
 	read uint32
 }
@@ -57,6 +66,7 @@ type pages struct {
 	windows  []usage.Window
 	readings [][]provider.QuotaWindow // by window
 	spends   []Spend
+	untimed  []untimed
 }
 
 func (b *Book) pagesOf(account Account) *pages {
@@ -82,10 +92,8 @@ func (b *Book) AddReading(account Account, reading provider.QuotaWindow) {
 }
 
 func (b *Book) addReading(to *pages, reading provider.QuotaWindow) (bit uint32) {
-	isShare := reading.UsedRatio >= 0 && reading.UsedRatio <= maxRatio
-	isTimely := !reading.ReadAt.IsZero() && reading.ResetsAt.Before(reading.ReadAt.AddDate(1, 0, 0))
 	i := slices.Index(to.windows, usage.Window(reading.Name))
-	if !isShare || !isTimely || reading.Name == "" || len(reading.Name) > maxNameBytes || i < 0 && len(to.windows) == maxWindows {
+	if reading.ReadAt.IsZero() || !CanBeTrue(reading, reading.ReadAt) || i < 0 && len(to.windows) == MaxWindows {
 		b.Unsound++
 		return 0
 	}
@@ -111,6 +119,10 @@ func (b *Book) Add(event *usage.Event, tag func(*usage.Attempt, usage.ModelUsage
 			continue
 		}
 		account := b.pagesOf(AccountOf(attempt))
+		if len(attempt.Quota) > 0 && attempt.Quota[0].FirstAt.IsZero() {
+			spend.leadIfLate = firstCallsShare(attempt)
+			account.untimed = append(account.untimed, untimed{attempt.Quota[0], spend.from, spend.to})
+		}
 		for _, use := range attempt.Quota {
 			first := provider.QuotaWindow{Name: string(use.Window), UsedRatio: use.FirstRatio, ResetsAt: use.ResetsAt, ReadAt: cmp.Or(use.FirstAt, spend.from)}
 			last := provider.QuotaWindow{Name: string(use.Window), UsedRatio: use.LastRatio, ResetsAt: use.ResetsAt, ReadAt: cmp.Or(use.LastAt, spend.to)}
@@ -173,6 +185,7 @@ func (w Window) IsWeek() bool { return w.Name.Length() == week && w.Name.Counts(
 func (b *Book) Windows() (windows []Window) {
 	for account, pages := range b.accounts {
 		slices.SortStableFunc(pages.spends, func(a, b Spend) int { return a.from.Compare(b.from) })
+		pages.placeFirstReadings()
 		for i, name := range pages.windows {
 			windows = append(windows, Window{Account: account, Name: name, Periods: Periods(pages.readings[i]), Spends: pages.spendsOn(i)})
 		}

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"rig.internal/launcher/provider"
 )
 
 const (
@@ -16,22 +14,15 @@ const (
 	leastReadings = 3
 	// leastMovement is two steps of a whole-percent reading. One step may be next to nothing.
 	leastMovement = 0.02
+	// surge is a movement that tells of the pace, however short its time.
+	surge = 0.1
 	// newPace is how far the last day must differ from the days before, to be more than chance.
 	newPace = 0.25
 )
 
-// RunsOutAt forecasts when a window is used up, from its readings in any order.
+// RunsOutAt is when the period's quota is used up, if it goes on at its BurnRate.
 // It is false if the reset comes first, or if the readings are too few to tell.
 // For a window that is full it gives the time of the first reading that said so.
-func RunsOutAt(readings []provider.QuotaWindow, now time.Time) (time.Time, bool) {
-	periods := Periods(readings)
-	if len(periods) == 0 {
-		return time.Time{}, false
-	}
-	return periods[len(periods)-1].RunsOutAt(now)
-}
-
-// RunsOutAt is when the period's quota is used up, if it goes on at its BurnRate.
 func (p Period) RunsOutAt(now time.Time) (time.Time, bool) {
 	if p.IsOver(now) {
 		return time.Time{}, false
@@ -58,8 +49,9 @@ func (p Period) RunsOutAt(now time.Time) (time.Time, bool) {
 func (p Period) BurnRate(now time.Time) (perHour float64, known bool) {
 	length, last := cmp.Or(p.Length, week), p.Last()
 	span := last.At.Sub(p.Points[0].At)
-	hasMoved := last.Ratio-p.Points[0].Ratio >= leastMovement-slack
-	if p.IsOver(now) || len(p.Points) < leastReadings || span < length/50 || (!hasMoved && span < length/5) {
+	moved := last.Ratio - p.Points[0].Ratio + slack
+	isTelling := moved >= surge || moved >= leastMovement && span >= length/50 || span >= length/5
+	if p.IsOver(now) || len(p.Points) < leastReadings || !isTelling {
 		return 0, false
 	}
 	now = later(now, last.At)

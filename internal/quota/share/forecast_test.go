@@ -26,9 +26,9 @@ func TestRunsOutAt(t *testing.T) {
 		readings  []provider.QuotaWindow
 		now, want float64
 	}{
-		"no reading":                 {nil, 20, never},
 		"two readings":               {readingsOf(168, 0, 0, 20, 20), 20, never},
 		"readings of a few minutes":  {readingsOf(168, 0, 0, 0.1, 2, 0.2, 4), 0.2, never},
+		"a surge":                    {readingsOf(168, 0, 0, 1, 20, 2, 40), 2, 5},
 		"one step of a percent":      {readingsOf(168, 0, 90, 2, 90, 4, 91), 4, never},
 		"a steady pace":              {readingsOf(168, 0, 0, 10, 10, 20, 20), 20, 100},
 		"in any order":               {readingsOf(168, 20, 20, 0, 0, 10, 10), 20, 100},
@@ -48,7 +48,8 @@ func TestRunsOutAt(t *testing.T) {
 			append(readingsOf(168, 0, 50, 10, 90, 41, 91), readingsOf(188, 20, 0, 30, 10, 41, 21)...), 41, 120,
 		},
 	} {
-		at, runsOut := RunsOutAt(c.readings, hour(c.now))
+		periods := Periods(c.readings)
+		at, runsOut := periods[len(periods)-1].RunsOutAt(hour(c.now))
 		if runsOut != (c.want != never) || runsOut && !at.Equal(hour(c.want)) {
 			t.Errorf("%s: runs out = %t at hour %g, want %g", name, runsOut, at.Sub(monday).Hours(), c.want)
 		}

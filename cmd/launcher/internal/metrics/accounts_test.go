@@ -72,8 +72,8 @@ func TestABusyWeeksForecastIsThatOfAllItsReadings(t *testing.T) {
 		all = append(all, provider.QuotaWindow{Name: "seven_day", UsedRatio: 0.7 * math.Pow(part, 1.5), ResetsAt: start.Add(2 * passed), ReadAt: at})
 		kept.add("team", all[i])
 	}
-	want, _ := share.RunsOutAt(all, start.Add(passed))
-	got, runsOut := share.RunsOutAt(kept.Windows[0].Readings, start.Add(passed))
+	want, _ := runsOutAt(all, start.Add(passed))
+	got, runsOut := runsOutAt(kept.Windows[0].Readings, start.Add(passed))
 	if size := len(kept.Windows[0].Readings); !runsOut || got.Sub(want).Abs() > time.Minute || size > maxReadings {
 		t.Errorf("%d readings give %v, and all %v", size, got, want)
 	}
@@ -101,4 +101,9 @@ func TestReadingsOutliveARestart(t *testing.T) {
 	c.text(t)
 	c.follower.save()
 	newCollector(t, state).expect(t, `account_quota_used_ratio{account="team",window="seven_day"} 0.25`)
+}
+
+func runsOutAt(readings []provider.QuotaWindow, now time.Time) (time.Time, bool) {
+	periods := share.Periods(readings)
+	return periods[len(periods)-1].RunsOutAt(now)
 }

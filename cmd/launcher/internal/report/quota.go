@@ -58,13 +58,7 @@ func BuildQuota(options Options, stored map[share.Account][]provider.QuotaWindow
 	if err != nil {
 		return nil, err
 	}
-	for account, readings := range stored {
-		if len(options.Files) == 0 || account.Name != "" && book.Has(account) {
-			for _, reading := range readings {
-				book.AddReading(account, reading)
-			}
-		}
-	}
+	q.addStored(&book, stored)
 	for _, window := range book.Windows() {
 		delete(unread, window.Account)
 		q.add(window)
@@ -73,6 +67,24 @@ func BuildQuota(options Options, stored map[share.Account][]provider.QuotaWindow
 	q.notes.addIf(book.Unsound > 0, "Left out as impossible, or of more than 32 windows: %s.", plural(int64(book.Unsound), "reading"))
 	q.notes = append(q.notes, input.notes()...)
 	return q, nil
+}
+
+func (q *Quota) addStored(book *share.Book, stored map[share.Account][]provider.QuotaWindow) {
+	var undated int64
+	for account, readings := range stored {
+		if len(q.options.Files) > 0 && (account.Name == "" || !book.Has(account)) {
+			continue
+		}
+		for _, reading := range readings {
+			if reading.ReadAt.IsZero() {
+				undated++
+			} else {
+				book.AddReading(account, reading)
+			}
+		}
+	}
+	q.notes.addIf(undated > 0, "Left out, as an earlier release stored no time with it: %s. The next run or --refresh brings a new one.",
+		plural(undated, "reading"))
 }
 
 // tagOf judges a spend by its own attempt: after a fallback, the event's provider is not the one that used this window.

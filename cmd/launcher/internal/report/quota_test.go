@@ -151,6 +151,21 @@ func TestQuotaShares(t *testing.T) {
 		"models of unlike weight": {events: turns(20, nil), want: plain},
 		"a person":                {events: turns(20, map[int]float64{0: 0.1, 7: 0.05}), want: "[team seven_day 75: bob 40, ann 20, unexplained 15]"},
 		"too few readings":        {events: turns(2, nil), want: "[team seven_day 6: ann null, bob null, unexplained null]", note: "too few readings"},
+		"a first reading that has the first call": {
+			events: turns(20, nil, func(_ int, e *usage.Event) {
+				use := &e.Hops[0].Quota[0]
+				e.Hops[0].Turns, use.FirstRatio = 2, (use.FirstRatio+use.LastRatio)/2
+			}),
+			want: plain,
+		},
+		"a first reading before the first call": {events: turns(20, nil, func(_ int, e *usage.Event) { e.Hops[0].Turns = 2 }), want: plain},
+		"one reading a run": {
+			events: turns(20, nil, func(_ int, e *usage.Event) { e.Hops[0].Quota[0].FirstRatio = e.Hops[0].Quota[0].LastRatio }), want: plain,
+		},
+		"an earlier release's stored reading": {
+			options: Options{Ledger: "absent"}, stored: storedReadings{{Name: "team"}: {{Name: "five_hour", UsedRatio: 1}}},
+			want: "[]", note: "an earlier release stored no time",
+		},
 		"--where hides only rows": {
 			events: turns(20, nil), options: Options{Where: where(t, "agent=ann")}, want: "[team seven_day 60: ann 20, left out 40, unexplained 0]",
 		},
