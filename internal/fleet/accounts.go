@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -140,13 +141,23 @@ func (c *connection) allAccounts(ctx context.Context) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-func (c *connection) syncEach(ctx context.Context, accounts []string, warn func(string)) error {
+func (c *connection) syncEach(ctx context.Context, accounts []string, warn func(string)) (refused error) {
 	for _, account := range accounts {
 		remote, err := c.sync(ctx, account)
-		if err != nil {
+		if err != nil && !isOfOneKey(err) {
 			return err
 		}
+		refused = cmp.Or(refused, err)
 		c.warnOfUnsound(remote, warn)
 	}
-	return nil
+	return refused
+}
+
+// catchUp brings accounts in step first, as a long backlog of events can wait.
+func (c *connection) catchUp(ctx context.Context, accounts []string, warn func(string)) error {
+	err := c.syncEach(ctx, accounts, warn)
+	if err != nil && !isOfOneKey(err) {
+		return err
+	}
+	return cmp.Or(c.sendEvents(ctx, warn), err)
 }

@@ -32,11 +32,8 @@ func (s *Store) Ping(ctx context.Context) error {
 // CatchUp sends the events that the store lacks, and brings the pod's own accounts in step.
 func (s *Store) CatchUp(ctx context.Context, warn func(string)) error {
 	return s.use(func(c *connection) error {
-		if err := c.sendEvents(ctx, warn); err != nil {
-			return err
-		}
 		own, err := s.local.SharedAccounts()
-		return errors.Join(err, c.syncEach(ctx, slices.Sorted(maps.Keys(own)), warn))
+		return errors.Join(err, c.catchUp(ctx, slices.Sorted(maps.Keys(own)), warn))
 	})
 }
 
@@ -68,7 +65,9 @@ func (s *Store) Readings(ctx context.Context, warn func(string)) (map[string][]p
 		accounts, err := c.allAccounts(ctx)
 		for _, account := range accounts {
 			remote, err := c.exchange(ctx, account, ifNewer, nil)
-			if err != nil {
+			if isOfOneKey(err) {
+				warn(s.explain(err).Error() + "; its readings are left out")
+			} else if err != nil {
 				return err
 			}
 			s.warnOfUnsound(remote, warn)

@@ -17,7 +17,7 @@ import (
 func (s *Store) Export(ctx context.Context, out io.Writer, since time.Time, warn func(string)) error {
 	return s.use(func(c *connection) error {
 		unsent := c.sendEvents(ctx, warn)
-		if ctx.Err() != nil || errors.Is(unsent, context.DeadlineExceeded) {
+		if ctx.Err() != nil || isTimeout(unsent) {
 			return unsent
 		}
 		e := exporter{connection: c, out: out}

@@ -148,13 +148,7 @@ func (l *Link) Finish() (await func()) {
 	if l == nil {
 		return func() {}
 	}
-	done := l.start(func() error {
-		// The accounts come first, as a long backlog of events can wait.
-		if err := l.conn.syncEach(l.ctx, l.joined(), l.warn); err != nil {
-			return err
-		}
-		return l.conn.sendEvents(l.ctx, l.warn)
-	})
+	done := l.start(func() error { return l.conn.catchUp(l.ctx, l.joined(), l.warn) })
 	return func() { _ = l.await(done) }
 }
 

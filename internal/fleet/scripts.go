@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"embed"
+	"errors"
+	"strings"
 	"sync"
 
 	"github.com/gomodule/redigo/redis"
@@ -25,9 +27,15 @@ const (
 	totalsKey   = prefix + "totals"
 )
 
+// isOfOneKey says that a script refused what a key holds, so that other keys may still serve.
+func isOfOneKey(err error) bool {
+	refusal, isReply := errors.AsType[redis.Error](err)
+	return isReply && strings.Contains(string(refusal), "; delete that key")
+}
+
 func script(name string, keys int) func() *redis.Script {
 	return sync.OnceValue(func() *redis.Script {
-		head, _ := scriptFiles.ReadFile("scripts/clock.lua") // they are compiled in
+		head, _ := scriptFiles.ReadFile("scripts/prelude.lua") // they are compiled in
 		body, _ := scriptFiles.ReadFile("scripts/" + name + ".lua")
 		return redis.NewScript(keys, string(head)+string(body))
 	})

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -98,13 +99,23 @@ func (a Address) explain(err error) error {
 		return nil
 	}
 	text := err.Error()
-	if errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case isTimeout(err):
 		text = "it did not answer in time"
+	case strings.HasPrefix(text, "NOAUTH"):
+		text = "it needs a password; put one in " + Variable + ", as in redis://:PASSWORD@HOST"
+	case strings.HasPrefix(text, "WRONGPASS"):
+		text = "it refused the user or password in " + Variable
 	}
 	if a.password != "" {
 		text = strings.ReplaceAll(text, a.password, "***")
 	}
 	return fmt.Errorf("the fleet's store %s: %.300s", a, plaintext.Printable(text))
+}
+
+// isTimeout takes both errors, as the client sets the socket's deadline to the context's and either may pass first.
+func isTimeout(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // Store is a fleet's store, as one state directory uses it. A nil Store is none.

@@ -21,6 +21,8 @@ local function dropOldest()
   redis.call('HDEL', account, oldest)
 end
 
+local fault = misfit(account, 'hash') or #ARGV > 2 and misfit(index, 'zset')
+if fault then return fault end
 if redis.call('HLEN', account) > maxFields then
   return redis.error_reply(account .. ' has over ' .. maxFields .. ' fields; delete that key')
 end

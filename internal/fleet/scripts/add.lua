@@ -4,8 +4,10 @@ local events, totals, last = KEYS[1], KEYS[2], ARGV[1]
 local function timeOf(member) return tonumber(string.sub(member, 1, 13)) or 0 end
 local function holds(key) return redis.call('ZLEXCOUNT', events, '[' .. key .. ' ', '(' .. key .. '!') > 0 end
 
+local fault = misfit(events, 'zset') or misfit(totals, 'hash')
+if fault then return fault end
 local stored = redis.call('HMGET', totals, 'bytes', 'droppedUntil', 'maxBytes')
-local bytes, dropped, maxBytes = tonumber(stored[1]) or 0, tonumber(stored[2]) or 0, tonumber(stored[3]) or 256 * 1024 * 1024
+local bytes, dropped, maxBytes = count(stored[1]) or 0, count(stored[2], now) or 0, count(stored[3]) or 256 * 1024 * 1024
 if redis.call('EXISTS', events) == 0 then bytes, dropped = 0, 0 end
 if last ~= '' and timeOf(last) > dropped and not holds(last) then
   redis.call('HSET', totals, 'lostAt', whole(now))
@@ -31,6 +33,6 @@ for _ = 1, 2000 do
   redis.call('ZREMRANGEBYRANK', events, 0, 0)
   bytes = bytes - #oldest
 end
-redis.call('HSET', totals, 'bytes', whole(bytes), 'droppedUntil', whole(dropped))
+redis.call('HSET', totals, 'bytes', whole(math.max(bytes, 0)), 'droppedUntil', whole(dropped))
 redis.call('PEXPIRE', events, retention)
 return reply
