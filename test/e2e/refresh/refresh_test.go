@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"encoding/base64"
 	"maps"
 	"net/http"
 	"regexp"
@@ -144,6 +145,20 @@ func TestEachHopThatCannotAnswerSaysWhy(t *testing.T) {
 		}
 		if len(got) > 0 || strings.Contains(problems, "dummy") {
 			t.Errorf("readings %v, or a credential in:\n%s", got, problems)
+		}
+	})
+}
+
+func TestAnExpiredLoginIsNeitherUsedNorRenewed(t *testing.T) {
+	w := newWorld(t)
+	w.Write(claudeFile, strings.Replace(w.Read(claudeFile), "4102444800000", "1000000000000", 1))
+	expired := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp":1000000000}`)) + ".unsigned"
+	w.Write(codexFile, strings.Replace(w.Read(codexFile), `"access_token":"`+standin.ChatGPTToken(harness.CodexAccount), `"access_token":"`+expired, 1))
+	w.assertHarmless(func() {
+		got, problems := w.refresh()
+		harness.AssertContains(t, problems, "claude-cli: its login has expired", "codex-cli: its login has expired")
+		if len(got) > 0 || len(w.API.Plans.Askers()) > 0 {
+			t.Errorf("%v from %d requests", got, len(w.API.Plans.Askers()))
 		}
 	})
 }
