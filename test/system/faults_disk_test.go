@@ -67,7 +67,6 @@ func TestFaultsARunWithNoRoomForItsEndIsNotClosedAgain(t *testing.T) {
 	// The journal keeps the reply of a run with an id, and has no room for this one.
 	w := harness.NewOnFake(t, "FAKE_REPLY="+strings.Repeat("x", 100<<10), "FAKE_TURNS=2")
 	w.Env["FAKE_GATE"] = w.Path("gate")
-	w.Env["LAUNCHER_RECORD_DAYS"] = "0" // or the record would give up its room
 	disk := w.SmallDisk(1)
 	server := w.Serve()
 	w.Conductor.Next(standin.Answer{Hold: make(chan struct{})})
@@ -80,8 +79,15 @@ func TestFaultsARunWithNoRoomForItsEndIsNotClosedAgain(t *testing.T) {
 	server.Wait()
 	disk.Free()
 	w.Launcher("flush").Exits(0)
-	if posts := w.Conductor.Posts(); len(posts) != 1 {
-		t.Errorf("%d posts of the one run", len(posts))
+	// The first post was never answered, so it is repeated under its id.
+	events := w.Ledger()
+	if len(events) != 1 || events[0].Outcome != usage.Completed {
+		t.Fatalf("the ledger has %+v", events)
+	}
+	for _, posted := range w.Delivered() {
+		if posted.EventID != events[0].EventID || posted.Outcome != usage.Completed {
+			t.Errorf("the run completed as %s, yet there is %+v", events[0].EventID, posted)
+		}
 	}
 }
 
