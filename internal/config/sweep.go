@@ -47,7 +47,14 @@ type Sweep struct {
 // SweepArm is one of the settings that a sweep compares.
 type SweepArm struct {
 	Name Placed
+	SweepOverrides
+}
+
+// SweepOverrides are what an arm or the judge asks for.
+type SweepOverrides struct {
 	chain.Overrides
+	// ByFlag has each key, under the flag that a run's error would name, such as "--effort".
+	ByFlag map[string]Placed
 }
 
 // SweepTask is one piece of work that every arm does.
@@ -63,7 +70,7 @@ type SweepTask struct {
 type SweepJudge struct {
 	Criteria Placed
 	Repeats  int
-	chain.Overrides
+	SweepOverrides
 }
 
 // Placed is a value that only its use can prove wrong, with where it was written.
@@ -129,14 +136,15 @@ func (r sweepReader) sweep(root value) *Sweep {
 		}
 	}
 	for _, item := range root.namedItems("arms", "[{name: high, effort: high}]", armKeys) {
-		sweep.Arms = append(sweep.Arms, SweepArm{Name: item.placed("name", item.field("name").trimmed()), Overrides: item.overrides()})
+		sweep.Arms = append(sweep.Arms, SweepArm{Name: item.placed("name", item.field("name").trimmed()), SweepOverrides: item.overrides()})
 	}
 	for _, item := range root.namedItems("tasks", "[{name: cart, prompt: cart.md, check: make test}]", taskKeys) {
 		sweep.Tasks = append(sweep.Tasks, r.task(item))
 	}
 	if judge := root.field("judge"); judge.holdsOnly(judgeKeys) {
 		sweep.Judge = &SweepJudge{
-			Criteria: judge.placed("prompt", r.prompt(judge)), Repeats: judge.field("repeats").repeats(maxJudgeRepeats), Overrides: judge.overrides(),
+			Criteria: judge.placed("prompt", r.prompt(judge)), Repeats: judge.field("repeats").repeats(maxJudgeRepeats),
+			SweepOverrides: judge.overrides(),
 		}
 	}
 	if len(sweep.Arms) > maxSweepArms {
@@ -212,7 +220,7 @@ func (v value) holdsOnly(known []string) bool {
 	}
 	for _, member := range v.members(anySpelling) {
 		if !member.isOneOf(known) {
-			member.failf("unknown key; did you mean %q?", nearest(member.Key, known))
+			member.failf("unknown key; did you mean %q? If not, remove it", nearest(member.Key, known))
 		}
 	}
 	return true
@@ -249,11 +257,15 @@ func (v value) namedItems(key, example string, known []string) (named []value) {
 	return named
 }
 
-func (v value) overrides() chain.Overrides {
-	return chain.Overrides{
-		Provider: strings.ToLower(v.field("provider").optionalName()), Model: v.field("model").optionalName(),
-		Effort: strings.ToLower(v.field("effort").optionalName()), Profile: v.field("profile").optionalName(),
+func (v value) overrides() SweepOverrides {
+	byFlag := map[string]Placed{}
+	read := func(key string) string {
+		placed := v.placed(key, v.field(key).optionalName())
+		byFlag["--"+key] = placed
+		return placed.Text
 	}
+	asked := chain.Overrides{Provider: strings.ToLower(read("provider")), Model: read("model"), Effort: strings.ToLower(read("effort")), Profile: read("profile")}
+	return SweepOverrides{asked, byFlag}
 }
 
 func (v value) optionalName() string {

@@ -173,7 +173,8 @@ func TestWhatOnlyUseShowsIsBlamedOnItsLine(t *testing.T) {
 	b := newBench(t, "")
 	for file, why := range map[string]string{
 		strings.Replace(oneArm, ": repo", ": tmp", 1) + oneTask:         "sweep.yaml:1: repo: ",
-		strings.Replace(oneArm, "}", ", profile: absent}", 1) + oneTask: "sweep.yaml:2: arms[0].name: first cannot be set up",
+		strings.Replace(oneArm, "}", ", profile: absent}", 1) + oneTask: "sweep.yaml:2: arms[0].profile: ",
+		strings.Replace(oneArm, "}", ",\n effort: hihg}", 1) + oneTask:  `sweep.yaml:3: arms[0].effort: "hihg" is no effort`,
 		oneArm + strings.Replace(oneTask, "start", "absent", 1):         `sweep.yaml:3: tasks[0].base: "absent" is no commit`,
 		oneArm + strings.Replace(heldOut, "main", "absent", 1):          `sweep.yaml:3: tasks[0].holdout.from: "absent" is no commit`,
 		oneArm + strings.Replace(heldOut, "[test/]", "[absent]", 1):     "cannot lay the held-out paths",

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -38,7 +39,7 @@ func (s *Sweep) players() []*player {
 func (s *Sweep) cast() error {
 	warnings := (*setup.Setup)(s.runner).Warnings()
 	for _, arm := range s.file.Arms {
-		p, err := s.newPlayer(arm.Name.Text, arm.Name, arm.Overrides, chain.Role{})
+		p, err := s.newPlayer(arm.Name.Text, arm.Name, arm.SweepOverrides, chain.Role{})
 		if err != nil {
 			return err
 		}
@@ -50,7 +51,7 @@ func (s *Sweep) cast() error {
 		s.arms = append(s.arms, p)
 	}
 	if judge := s.file.Judge; judge != nil {
-		p, err := s.newPlayer(judgeName, judge.Criteria, judge.Overrides, chain.Role{ReadOnly: true, ReplySchema: json.RawMessage(verdictSchema)})
+		p, err := s.newPlayer(judgeName, judge.Criteria, judge.SweepOverrides, chain.Role{ReadOnly: true, ReplySchema: json.RawMessage(verdictSchema)})
 		if err != nil {
 			return err
 		}
@@ -64,14 +65,17 @@ func (s *Sweep) cast() error {
 	return err
 }
 
-func (s *Sweep) newPlayer(name string, at config.Placed, asked chain.Overrides, role chain.Role) (*player, error) {
+func (s *Sweep) newPlayer(name string, at config.Placed, asked config.SweepOverrides, role chain.Role) (*player, error) {
 	p := &player{at: at, request: run.Request{
 		Provider: asked.Provider, Model: asked.Model, Effort: asked.Effort, Profile: asked.Profile, ReadOnly: &role.ReadOnly, ReplySchema: role.ReplySchema,
 		NoFallback: true, Once: true, Category: "sweep", Experiment: "sweep", Arm: name, // a stated arm keeps a run out of the config's experiment
 	}}
 	dry, err := s.runner.DryRun(p.request)
 	if err == nil {
-		p.chain, err = (*setup.Setup)(s.runner).Resolve(setup.Choices{Choices: chain.Choices{Flags: asked, Role: role, NoFallback: true}})
+		p.chain, err = (*setup.Setup)(s.runner).Resolve(setup.Choices{Choices: chain.Choices{Flags: asked.Overrides, Role: role, NoFallback: true}})
+	}
+	if blamed, ok := errors.AsType[*chain.ConfigError](err); ok && asked.ByFlag[blamed.Field].Text != "" {
+		return nil, asked.ByFlag[blamed.Field].Errorf("%s", blamed.Problem)
 	}
 	if err != nil {
 		return nil, at.Errorf("%s cannot be set up: %v", name, err)
