@@ -73,7 +73,7 @@ func TestASweepGoesOnAfterASignalAndAQuotaToTheSameReport(t *testing.T) {
 	if b.must(err); report.Ending != Canceled {
 		t.Fatalf("the ending is %s", report.Ending)
 	}
-	b.ends(Waiting)
+	b.expectNote(b.ends(Waiting), "The verdict is provisional")
 	disturbed := b.ends(Finished)
 	b.expectRuns(6)
 	b.expectNote(disturbed, "$0.04 for runs that were interrupted or failed (2)")

@@ -37,6 +37,19 @@ func TestACloneHasNoWayToTheAnswer(t *testing.T) {
 	}
 }
 
+func TestTheRepositoryMayBeShallowBareOrAWorktree(t *testing.T) {
+	for _, script := range []string{
+		"git clone -q --depth 1 file://$PWD/whole repo", "git clone -q --bare whole repo", "git -C whole worktree add -q ../repo solved",
+	} {
+		t.Run(script, func(t *testing.T) {
+			b := newBench(t, oneArm+"tasks: [{name: one, prompt: task.md, check: test -f more}]")
+			b.shell(b.dir, "mv repo whole; "+script)
+			b.does("test -f done; git log; touch more")
+			b.expectGrades(b.ends(Finished), "p")
+		})
+	}
+}
+
 func TestASweepTakesNoArmOfALiveExperiment(t *testing.T) {
 	b := newBench(t, oneArm+oneTask+"judge: {prompt: criteria.md}")
 	b.configure("profiles: {a: {effort: low}, b: {effort: high}}, experiment: {name: live, arms: {a: 1, b: 1}}")

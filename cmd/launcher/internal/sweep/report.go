@@ -158,6 +158,9 @@ func (s *Sweep) unfinishedNotes(isCanceled bool) (notes []string) {
 	for _, cause := range causes {
 		notes = append(notes, "Not judged yet, and the same command goes on: "+cause)
 	}
+	if len(notes) > 0 {
+		notes = append(notes, "The verdict is provisional: its intervals do not allow for stopping a sweep because of what it shows so far.")
+	}
 	return notes
 }
 
