@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"time"
@@ -9,22 +10,27 @@ import (
 
 	"rig.internal/launcher/cmd/launcher/internal/report"
 	"rig.internal/launcher/cmd/launcher/internal/sessions"
+	"rig.internal/launcher/cmd/launcher/internal/verdict"
 )
 
 func newUsageCommand(app *app) *cobra.Command {
+	keys := append(report.KeyNames(), report.OutcomeKey)
 	cmd := &cobra.Command{
 		Use:   "usage [FILE...]",
 		Short: "Report what runs cost, and what they achieved for it",
 		Long: `Report on the ledger, or on event files and raw pod logs (- is standard input).
 An event counts once, however many files hold it. Times are UTC.
 
-Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
+Keys of --by and --where: ` + strings.Join(keys, ", ") + ".",
 		Example: `  launcher usage --since 7d --by day,spentModel
   launcher usage --sessions --by category,model
   kubectl logs -l app=agent --prefix --tail=-1 | launcher usage - --by agent,fallbackReason
-  launcher usage ledgers/*.jsonl --outcomes merged.csv --output html > report.html`,
+  launcher usage ledgers/*.jsonl --outcomes merged.csv --output html > report.html
+  launcher usage --outcomes merged.csv --compare arm --baseline medium`,
 	}
 	options := report.Options{Stdin: app.stdin}
+	options.Where.AllowOutcomes()
+	options.Writer.AllowOutcomes()
 	var reprice, withSessions bool
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -35,12 +41,20 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 	flags.BoolVar(&withSessions, "sessions", false, "add the sessions that no launcher ran, from the CLIs' own files; arguments are then directories of those")
 	flags.BoolVar(&reprice, "reprice", false, "price every run again with the present table, at the rates of the run's date")
 	flags.StringVar(&options.OutcomesFile, "outcomes", "", "join a CSV or JSON Lines `FILE` of results, by runId, task, or repo and issue")
-	flags.StringVar(&options.Success, "success", "", "the `COLUMN` of the outcomes that says yes or no (default success, else merged)")
+	flags.StringVar(&options.Success, "success", "", "the `COLUMN` of the outcomes that says yes or no, or COLUMN=VALUE (default success, else merged)")
+	flags.StringVar(&options.Quality, "quality", "", "chart the mean of this `COLUMN` of the outcomes, in place of the rate of success")
+	flags.Var(&options.Writer, "writer", "group work by its runs where `K=V`, or K!=V; its other runs still add to its cost")
+	flags.StringVar(&options.Compare, "compare", "", "give a verdict on each value of `KEY`, such as arm, against the baseline")
+	baseline := flags.String("baseline", "", "the `VALUE` to compare with (default the first in order)")
+	margin := flags.Float64("margin", verdict.DefaultMargin, "the `POINTS` of success rate that a cheaper arm may lose")
 	source := addFleetFlag(app, cmd)
 	output := addOutputFlag(cmd, "text", "table", "json", "csv", "markdown", "html", "mermaid")
 	// This fails only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.KeyNames(), cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		if err := checkCompareFlags(cmd, options.Compare, output.format, *margin); err != nil {
+			return err
+		}
 		machine, err := app.machine()
 		if err != nil {
 			return err
@@ -67,7 +81,28 @@ Keys of --by and --where: ` + strings.Join(report.KeyNames(), ", ") + ".",
 		if err != nil {
 			return err
 		}
-		return failed(built.Write(app.stdout, app.warnOf))
+		if options.Compare == "" {
+			return failed(built.Write(app.stdout, app.warnOf))
+		}
+		result, err := verdict.OfOutcomes(built, *baseline, *margin)
+		if err != nil {
+			return err
+		}
+		return failed(result.Write(app.stdout, output.format))
 	}
 	return cmd
+}
+
+// checkCompareFlags refuses the flags that would have no effect.
+func checkCompareFlags(cmd *cobra.Command, key, format string, margin float64) error {
+	given := cmd.Flags().Changed
+	switch {
+	case key == "" && (given("compare") || given("baseline") || given("margin")):
+		return errors.New("a verdict needs a key to compare; add one, such as --compare arm")
+	case key != "" && (given("by") || given("quality")):
+		return errors.New("--compare gives a verdict, which has no --by or --quality; narrow it with --where")
+	case key != "" && (format == "csv" || format == "mermaid"):
+		return errors.New("--compare has no --output " + format + "; use text, json, markdown or html")
+	}
+	return verdict.CheckMargin(margin)
 }

@@ -83,10 +83,10 @@ func (r *Report) fallbackReasons() []*row {
 	return slices.SortedStableFunc(slices.Values(r.byReason.rows), func(a, b *row) int { return cmp.Compare(b.runs, a.runs) })
 }
 
-// plottable returns up to most cells that have a cost per success, and names the others.
+// plottable returns up to most cells that have a cost and a quality, and names the others.
 func (j *join) plottable(most int) (cells []*cell, others mentions) {
 	for _, c := range j.cells {
-		if c.pricedSuccesses > 0 && len(cells) < most {
+		if j.costOf(c) != nil && j.qualityOf(c) != nil && len(cells) < most {
 			cells = append(cells, c)
 		} else {
 			others.add(j.nameOf(c))
@@ -95,7 +95,9 @@ func (j *join) plottable(most int) (cells []*cell, others mentions) {
 	return cells, others
 }
 
-func (j *join) nameOf(c *cell) string { return strings.Join(showAll(j.keys, c.values), " · ") }
+func (j *join) nameOf(c *cell) string {
+	return cmp.Or(c.mixedName, strings.Join(showAll(j.keys, c.values), " · "))
+}
 
 // caption is a chart's dates and counts, and the command that gives its numbers.
 type caption struct{ title, scope, command string }
@@ -114,14 +116,28 @@ func (r *Report) outcomesCaption() caption {
 	for _, c := range r.outcomes.cells {
 		work, runs = work+c.count, runs+c.runs
 	}
-	flags := []string{"--by", strings.Join(namesOf(r.rows.keys), ","), "--outcomes", r.options.OutcomesFile}
-	if r.options.Success != "" {
-		flags = append(flags, "--success", r.options.Success)
+	flags := append([]string{"--by", strings.Join(namesOf(r.rows.keys), ",")}, r.outcomesFlags()...)
+	if r.options.Quality != "" {
+		flags = append(flags, "--quality", r.options.Quality)
+	}
+	for _, condition := range r.options.Writer.given {
+		flags = append(flags, "--writer", condition)
 	}
 	return caption{"Cost against outcome", r.dates() + " · " + plural(work, "piece") + " of work in " + plural(runs, "run"), r.command(flags...)}
 }
 
+func (r *Report) outcomesFlags() []string {
+	flags := []string{"--outcomes", r.options.OutcomesFile}
+	if r.options.Success != "" {
+		flags = append(flags, "--success", r.options.Success)
+	}
+	return flags
+}
+
 func (r *Report) command(flags ...string) string {
+	if r.outcomes != nil && len(r.outcomes.wanted) > 0 && !slices.Contains(flags, "--outcomes") {
+		flags = append(flags, r.outcomesFlags()...) // a key needs them
+	}
 	argv := slices.Concat([]string{"launcher", "usage"}, r.options.Files, r.options.Sessions.Flags(), r.window.flags(), r.options.Where.flags(), flags)
 	if r.options.Reprice != nil {
 		argv = append(argv, "--reprice")

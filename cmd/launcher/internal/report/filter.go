@@ -13,8 +13,9 @@ import (
 
 // Filter is the conditions of --where. Its zero value holds every run.
 type Filter struct {
-	given      []string
-	conditions []condition
+	given        []string
+	conditions   []condition
+	withOutcomes bool
 }
 
 // condition wants a key to have one of some values, or none of them.
@@ -43,6 +44,9 @@ func (f *Filter) Set(text string) error {
 	if k.name == "" {
 		return fmt.Errorf("the key %q is unknown; use any of %s", name, strings.Join(KeyNames(), ", "))
 	}
+	if k.column != "" && !f.withOutcomes {
+		return errNeedsOutcomes(k)
+	}
 	value, err := k.parse(strings.TrimSpace(value))
 	if err != nil {
 		return err
@@ -54,7 +58,7 @@ func (f *Filter) Set(text string) error {
 	}
 	c := &f.conditions[i]
 	c.values, c.needles = append(c.values, value), nil
-	if !negated && !k.literal && !k.period && !slices.ContainsFunc(c.values, MayDifferInJSON) {
+	if !negated && k.column == "" && !k.literal && !k.period && !slices.ContainsFunc(c.values, MayDifferInJSON) {
 		for _, value := range c.values {
 			c.needles = append(c.needles, []byte(value+`"`))
 		}

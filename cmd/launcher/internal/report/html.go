@@ -190,13 +190,14 @@ func (r *Report) pageOutcomes(p page) {
 			return
 		}
 		cells, others := j.plottable(mostPoints)
-		if len(cells) > 0 {
-			j.draw(p, cells, r.dailySpend().models)
+		figures := j.table(mostPageRows)
+		if len(cells) > 0 && j.draw(p, cells, r.dailySpend().models) {
+			figures = j.numberedTable(cells)
 		}
 		if others.count > 0 {
-			p.tag(`<p class="hint">Not plotted, for want of a priced success or of room: %s.</p>`, others.String())
+			p.tag(`<p class="hint">Not plotted, for want of a priced success, of a value or of room: %s.</p>`, others.String())
 		}
-		p.table(j.table(mostPageRows))
+		p.table(figures)
 		p.tag(`<p class="hint">%s%s</p>`, outcomesLegend(), cutOff(len(j.cells)))
 	})
 }

@@ -1,12 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"rig.internal/launcher/internal/quota/share"
@@ -25,10 +23,16 @@ type join struct {
 	// blends holds those of single runs, which most work shares.
 	blends map[string]*blend
 	weeks  share.Weeks
+	// writer holds the runs that name a piece of work's cell. The others only add to its cost.
+	writer  *Filter
+	quality int    // the measure up the chart, or byRate
+	sides   *sides // nil without --compare
 
-	cells     []*cell
-	unmatched []outcome
-	outside   int64 // pieces of work that ended outside the window
+	cells      []*cell
+	unmatched  []outcome
+	outside    int64 // pieces of work that ended outside the window
+	passedOver int64 // those with no run that --where keeps
+	unwritten  int64 // those with no run that --writer names
 	// The runs in the window that no row claims.
 	unclaimedRuns int64
 	unclaimedCost pricing.USD
@@ -39,18 +43,19 @@ type work struct {
 	cost, metered             pricing.USD
 	week                      float64 // its share of a week's quota; NaN if that is not known
 	ended                     int64   // in Unix nanoseconds
-	blend                     *blend  // of the runs in which a hop ran, if any did
+	blend                     *blend  // of its writer's runs: those in which a hop ran, if any did
 	runs                      int32
 	unpriced, inexact, served bool
+	matched                   bool // by any run, even one that --where leaves out
 }
 
-// blend is each key's distinct values over some runs. It is shared, and never changed.
-type blend [][]string
+func (w *work) endedIn(within window) bool { return w.runs > 0 && within.holds(time.Unix(0, w.ended)) }
 
 // cell is the pieces of work that share one value of each key.
 type cell struct {
 	values                  []string
-	spend                   // its cost, metered and unpriced
+	mixedName               string // of work that several kinds of run shared
+	spend                          // its cost, metered and unpriced
 	count, runs, inexact    int64
 	judged, successes       int64
 	priced, pricedSuccesses int64 // of the judged
@@ -60,15 +65,39 @@ type cell struct {
 	given                   []int64
 }
 
-func newJoin(path, success string, keys []key) (*join, error) {
+// newJoin reads the outcomes, and binds the keys and the options' conditions to their columns.
+func newJoin(options *Options, keys []key) (j *join, err error) {
 	if slices.Contains(namesOf(keys), spentModel) {
 		return nil, errors.New("--outcomes cannot be split by spentModel, as a result belongs to whole runs; use --by model")
 	}
-	loaded, err := loadOutcomes(path, success)
-	if err != nil {
+	j = &join{keys: keys, blends: map[string]*blend{}, writer: &options.Writer}
+	used := slices.Concat(options.Where.ownKeys(), options.Writer.ownKeys())
+	for i := range keys {
+		used = append(used, &keys[i])
+	}
+	if options.Compare != "" {
+		j.sides = &sides{experiments: map[string]bool{}}
+		if j.sides.key, err = compareKey(options.Compare); err != nil {
+			return nil, err
+		}
+		used = append(used, &j.sides.key)
+	}
+	used = slices.DeleteFunc(used, func(k *key) bool { return k.column == "" })
+	var wanted []string
+	for _, k := range used {
+		wanted = append(wanted, k.column)
+	}
+	if j.outcomes, err = loadOutcomes(options.OutcomesFile, options.Success, wanted...); err != nil {
 		return nil, err
 	}
-	return &join{outcomes: loaded, keys: keys, work: make([]work, len(loaded.rows)), blends: map[string]*blend{}}, nil
+	for _, k := range used {
+		j.bind(k)
+	}
+	j.work = make([]work, len(j.rows))
+	if j.sides != nil {
+		j.sides.rows = make([]side, len(j.rows))
+	}
+	return j, j.chooseQuality(options.Quality)
 }
 
 // rowFor is the narrowest row that names a run, so that no spend counts twice, or leftOut.
@@ -84,6 +113,9 @@ func (j *join) rowFor(event *usage.Event) int {
 // addToWeeks takes every run, as those that --where leaves out have moved the readings too.
 func (j *join) addToWeeks(event *usage.Event, where *Filter) {
 	row := j.rowFor(event)
+	if row != leftOut {
+		j.work[row].matched = true
+	}
 	known := j.weeks.Add(event, func(attempt *usage.Attempt, _ usage.ModelUsage) int {
 		if held := where.narrow(event); held == nil || held != event && !where.Holds(withAttempts(event, *attempt)) {
 			return leftOut
@@ -112,79 +144,59 @@ func (j *join) add(event *usage.Event, spent spend, inWindow bool) {
 	w.unpriced = w.unpriced || spent.unpriced
 	w.inexact = w.inexact || !event.Exact
 	w.ended = max(w.ended, event.Timestamp.UnixNano())
-	switch served := event.Hop != ""; {
-	case w.blend == nil, served && !w.served:
-		w.blend, w.served = j.blendOf(event), served
-	case served == w.served:
-		w.blend = w.blend.with(j.keys, event)
+	if event = j.writer.narrow(event); event == nil {
+		return
 	}
-	for _, part := range partsOf(event, j.keys) {
-		w.blend = w.blend.with(j.keys, part)
+	if j.sides != nil {
+		j.sides.add(row, event)
 	}
-}
-
-func (j *join) blendOf(event *usage.Event) *blend {
-	var id []byte
-	for _, k := range j.keys {
-		id = appendID(id, k.of(event))
+	served := event.Hop != ""
+	if served && !w.served {
+		w.blend, w.served = nil, true
 	}
-	if j.blends[string(id)] == nil {
-		j.blends[string(id)] = new(make(blend, len(j.keys))).with(j.keys, event)
+	parts := partsOf(event, j.keys)
+	if parts == nil && served == w.served {
+		w.blend = w.blend.with(j.blendOf(event))
 	}
-	return j.blends[string(id)]
-}
-
-// with returns b if it has a run's values, else a copy that does.
-func (b *blend) with(keys []key, event *usage.Event) *blend {
-	for i, k := range keys {
-		value := k.of(event)
-		if at, known := slices.BinarySearchFunc((*b)[i], value, compareValues); !known {
-			mixed := slices.Clone(*b)
-			mixed[i] = slices.Insert(slices.Clip(mixed[i]), at, value)
-			b = &mixed
-		}
+	for _, part := range parts {
+		w.blend = w.blend.with(j.blendOf(part))
 	}
-	return b
 }
 
 func (j *join) finish(within window) {
-	byID, weeks := map[string]*cell{}, j.weeks.Ratios()
+	byID, byBlend, weeks := map[string]*cell{}, map[*blend]*cell{}, j.weeks.Ratios()
 	for i, row := range j.rows {
 		j.work[i].week += weeks[i]
 		switch w := &j.work[i]; {
-		case w.runs == 0:
+		case !w.matched:
 			j.unmatched = append(j.unmatched, row)
-		case !within.holds(time.Unix(0, w.ended)):
+		case w.runs == 0:
+			j.passedOver++
+		case !w.endedIn(within):
 			j.outside++
+		case w.blend == nil:
+			j.unwritten++
 		default:
-			values, id := j.cellOf(*w.blend)
-			if byID[id] == nil {
-				byID[id] = &cell{values: values, sums: make([]float64, len(j.measures)), given: make([]int64, len(j.measures))}
-				j.cells = append(j.cells, byID[id])
+			if byBlend[w.blend] == nil {
+				byBlend[w.blend] = j.findCell(*w.blend, byID)
 			}
-			byID[id].add(w, row.success, j.measuresOf(i))
+			byBlend[w.blend].add(w, row.success, j.measuresOf(i))
 		}
 	}
-	slices.SortFunc(j.cells, func(a, b *cell) int { return slices.CompareFunc(a.values, b.values, compareValues) })
+	slices.SortFunc(j.cells, func(a, b *cell) int { return compareKinds(a.values, b.values) })
 }
 
-// cellOf gives work that two models shared a cell of its own, "a + b", which credits neither.
-func (j *join) cellOf(mixed blend) (values []string, id string) {
-	var encoded []byte
-	for i, distinct := range mixed {
-		value := distinct[0]
-		if len(distinct) > 1 {
-			value = strings.Join(showAll(slices.Repeat(j.keys[i:i+1], len(distinct)), distinct), " + ")
-		}
-		values, encoded = append(values, value), appendID(encoded, value)
+func (j *join) findCell(mixed blend, byID map[string]*cell) *cell {
+	values, name := j.cellOf(mixed)
+	var id []byte
+	for _, value := range values {
+		id = appendID(id, value)
 	}
-	return values, string(encoded)
-}
-
-// compareValues puts efforts in their own order, and the rest in that of the alphabet.
-func compareValues(a, b string) int {
-	efforts := pricing.Efforts()
-	return cmp.Or(cmp.Compare(slices.Index(efforts, a), slices.Index(efforts, b)), cmp.Compare(a, b))
+	if byID[string(id)] == nil {
+		byID[string(id)] = &cell{values: values, mixedName: name, sums: make([]float64, len(j.measures)), given: make([]int64, len(j.measures))}
+		j.cells = append(j.cells, byID[string(id)])
+	}
+	return byID[string(id)]
 }
 
 func (c *cell) add(w *work, success float64, measures []float64) {
@@ -248,15 +260,18 @@ func (j *join) notes() (notes noteList) {
 	if j.notUTF8 != nil {
 		notes = append(notes, j.notUTF8.In(j.path)+".")
 	}
+	notes = append(notes, j.remarks...)
 	var unmatched mentions
 	for _, row := range j.unmatched {
 		unmatched.add(fmt.Sprintf("line %d: %s", row.line, row.id))
 	}
-	notes.addIf(j.success == "", "No column of the outcomes says yes or no, so there are no success rates. Name one with --success.")
+	notes.addIf(j.success == "", "No column of the outcomes says yes or no, so there are no success rates. Name one with --success COLUMN or COLUMN=VALUE.")
 	notes.addIf(unmatched.count > 0, "No run matches %s of the outcomes (%s).", plural(unmatched.count, "row"), unmatched)
 	notes.addIf(j.unnamed.count > 0, "No work is named in %s of the outcomes (line %s).", plural(j.unnamed.count, "row"), j.unnamed)
 	notes.addIf(j.repeats > 0, "Repeated, and counted once: %s of the outcomes.", plural(j.repeats, "row"))
 	notes.addIf(j.outside > 0, "Left out as its last run ended outside the dates: the work in %s of the outcomes.", plural(j.outside, "row"))
+	notes.addIf(j.passedOver > 0, "Left out by --where: the work in %s of the outcomes.", plural(j.passedOver, "row"))
+	notes.addIf(j.unwritten > 0, "Left out as --writer names none of its runs: the work in %s of the outcomes.", plural(j.unwritten, "row"))
 	notes.addIf(j.unclaimedRuns > 0, "No outcome is given for %s, costing %s.", plural(j.unclaimedRuns, "run"), dollars(j.unclaimedCost))
 	notes.addIf(j.ignored.count > 0, "Left out of the outcomes as text: %s.", j.ignored)
 	return notes

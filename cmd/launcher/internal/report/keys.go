@@ -19,6 +19,8 @@ const (
 type key struct {
 	name string
 	of   func(*usage.Event) string // nil for spentModel, of which a run can have several
+	// column is that of the outcomes which gives the values.
+	column string
 	// literal values are JSON numbers or booleans.
 	literal bool
 	// period values are spans of time, which sort in its order.
@@ -92,6 +94,9 @@ func namesOf(keys []key) []string {
 
 // keyNamed returns a key with no name if there is none such.
 func keyNamed(name string) key {
+	if k, found := outcomeKeyNamed(name); found {
+		return k
+	}
 	if n := len(labelPrefix); len(name) > n && strings.EqualFold(name[:n], labelPrefix) {
 		return key{name: labelPrefix + name[n:], of: func(e *usage.Event) string { return e.RunLabels[name[n:]] }}
 	}

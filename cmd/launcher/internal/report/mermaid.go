@@ -97,19 +97,23 @@ func (r *Report) mermaidOutcomes(out *strings.Builder) {
 	if len(cells) > 0 {
 		var top pricing.USD
 		for _, c := range cells {
-			top = max(top, *c.costPerSuccess())
+			top = max(top, *j.costOf(c))
+		}
+		up, title, _ := j.qualityAxis(cells)
+		span := decimal(up.low) + " to " + decimal(up.high)
+		if j.quality == byRate {
+			span = "0 to 100 percent"
 		}
 		right := linearAxis(top.Float() * 1.1).high
 		fmt.Fprintf(out, "\n```mermaid\n---\nconfig:\n  quadrantChart:\n    chartWidth: 700\n---\nquadrantChart\n  x-axis %s\n  y-axis %s\n",
-			mermaidText("USD per success, 0 to "+decimal(right)), mermaidText(shorten(j.success, 16)+", 0 to 100 percent"))
+			mermaidText("USD "+j.costUnit()+", 0 to "+decimal(right)), mermaidText(shorten(strings.ReplaceAll(title, "=", " "), max(34-len(span), 8))+", "+span))
 		for i, c := range cells {
-			rate, _, _ := c.rate()
 			style := "color: #3b7ddd"
-			if c.thin() {
+			if j.isThin(c) {
 				style = "color: #ffffff, stroke-color: #3b7ddd, stroke-width: 2px"
 			}
 			// Mermaid reads no coordinate of 1.000.
-			fmt.Fprintf(out, "  \"%d\": [%.3f, %.3f] %s\n", i+1, c.costPerSuccess().Float()/right, min(rate, 0.999), style)
+			fmt.Fprintf(out, "  \"%d\": [%.3f, %.3f] %s\n", i+1, j.costOf(c).Float()/right, min(up.at(*j.qualityOf(c)), 0.999), style)
 		}
 		out.WriteString("```\n")
 	}
@@ -120,7 +124,7 @@ func (r *Report) mermaidOutcomes(out *strings.Builder) {
 	}
 }
 
-// numberedTable is the chart's key. Points bear numbers, as Mermaid prints names over each other.
+// numberedTable is the chart's key. Points bear numbers where their names would cover each other, as in Mermaid.
 func (j *join) numberedTable(plotted []*cell) table.Table {
 	t := j.table(mostPageRows)
 	t.Header = slices.Insert(t.Header, 0, "point")

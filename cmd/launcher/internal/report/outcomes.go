@@ -64,7 +64,10 @@ type outcomes struct {
 	values   []float64 // the measures, row after row
 	success  string    // the column's name; "" if there is none
 	measures []string
+	wanted   []string // the columns that keys name
+	texts    []string // their cells, row after row
 
+	remarks noteList
 	ignored mentions // columns of text
 	unnamed mentions // rows that name no work
 	repeats int64
@@ -76,12 +79,12 @@ func (o *outcomes) measuresOf(row int) []float64 {
 	return o.values[row*len(o.measures):][:len(o.measures)]
 }
 
-func loadOutcomes(path, success string) (*outcomes, error) {
+func loadOutcomes(path, success string, wanted ...string) (*outcomes, error) {
 	data, err := savedtext.ReadFile(path, maxOutcomesBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the outcomes: %w", err)
 	}
-	loaded, err := parseOutcomes(data, success)
+	loaded, err := parseOutcomes(data, success, wanted...)
 	if err != nil {
 		return nil, fmt.Errorf("outcomes file %s: %w", path, err)
 	}
@@ -89,7 +92,7 @@ func loadOutcomes(path, success string) (*outcomes, error) {
 	return loaded, nil
 }
 
-func parseOutcomes(data []byte, success string) (*outcomes, error) {
+func parseOutcomes(data []byte, success string, wanted ...string) (*outcomes, error) {
 	if len(data) > maxOutcomesBytes {
 		return nil, errors.New("it is over the limit of 32 MiB; keep only the rows and columns that you need")
 	}
@@ -105,7 +108,7 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, keys := &outcomes{notUTF8: notUTF8}, findKeyColumns(s.header)
+	o, keys := &outcomes{notUTF8: notUTF8, wanted: wanted}, findKeyColumns(s.header)
 	if !keys.usable() {
 		return nil, errNoKeyColumn
 	}
@@ -116,12 +119,16 @@ func parseOutcomes(data []byte, success string) (*outcomes, error) {
 	if err != nil {
 		return nil, err
 	}
-	verdicts, err := successColumn(s, columns, success)
+	verdicts, err := o.findSuccess(s, columns, success)
 	if err != nil {
 		return nil, err
 	}
 	o.success = verdicts.name
-	return o, o.addResults(verdicts, o.pickMeasures(columns))
+	asKeys, err := o.wantedColumns(s)
+	if err != nil {
+		return nil, err
+	}
+	return o, o.addResults(s, verdicts, o.pickMeasures(columns, verdicts, asKeys), asKeys)
 }
 
 // keyColumns are the indexes of the columns that name work; -1 for each that is absent.
@@ -209,65 +216,26 @@ func readResults(s *sheet, keys keyColumns) ([]column, error) {
 	return columns, nil
 }
 
-// successColumn is the one that is named, else "success", else "merged", else
-// the only one of yes and no. It has no name if there is none.
-func successColumn(s *sheet, columns []column, named string) (column, error) {
-	var all, worded []string
+func (o *outcomes) pickMeasures(columns []column, verdicts column, asKeys []int) (measures []column) {
 	for _, c := range columns {
-		if all = append(all, c.name); c.worded {
-			worded = append(worded, c.name)
-		}
-	}
-	candidates := []string{named}
-	if named == "" {
-		if candidates = []string{"success", "merged"}; len(worded) == 1 {
-			candidates = append(candidates, worded[0])
-		}
-	}
-	for _, name := range candidates {
-		if i := slices.IndexFunc(columns, func(c column) bool { return fold(c.name) == fold(name) }); i >= 0 {
-			return columns[i], checkVerdicts(s, columns[i])
-		}
-	}
-	switch {
-	case named != "":
-		return column{}, fmt.Errorf("--success %q is no column of results; they are %s", named, strings.Join(all, ", "))
-	case len(worded) > 1:
-		return column{}, fmt.Errorf("any of %s could mean success; choose one with --success", strings.Join(worded, ", "))
-	}
-	return column{}, nil
-}
-
-func checkVerdicts(s *sheet, c column) error {
-	for i, value := range c.values {
-		if c.stray == "" && value != 0 && value != 1 && !math.IsNaN(value) {
-			c.stray = fmt.Sprintf("line %d has %s", s.rows[i].line, decimal(value))
-		}
-	}
-	if c.stray != "" {
-		return fmt.Errorf("column %q decides success, but %s; write yes or no, or leave it empty while undecided", c.name, c.stray)
-	}
-	return nil
-}
-
-func (o *outcomes) pickMeasures(columns []column) []column {
-	var measures []column
-	for _, c := range columns {
+		o.remarks.addIf(c.faults.count > 0, "Read as empty: a spreadsheet's error in %s (line %s).", c.name, c.faults)
+		isName := slices.Contains([]string{"pr", "prnumber", "pullrequest", "mr", "number", "id"}, fold(c.name))
 		switch {
-		case c.stray != "":
-			o.ignored.add(c.name + " (" + c.stray + ")")
-		case c.name != o.success:
+		case verdicts.name != "" && c.index == verdicts.index:
+		case c.stray == "" && (!isName || c.worded):
 			measures, o.measures = append(measures, c), append(o.measures, c.name)
+		case !slices.Contains(asKeys, c.index):
+			o.ignored.add(c.name + " (" + cmp.Or(c.stray, "its numbers are names") + ")")
 		}
 	}
 	return measures
 }
 
 // addResults gives each row its values, and drops those that repeat another.
-func (o *outcomes) addResults(verdicts column, measures []column) error {
+func (o *outcomes) addResults(s *sheet, verdicts column, measures []column, asKeys []int) error {
 	all := o.rows
 	o.rows, o.rowOf, o.values = all[:0], make(map[workID]int, len(all)), make([]float64, 0, len(all)*len(measures))
-	values := make([]float64, len(measures))
+	values, texts := make([]float64, len(measures)), make([]string, len(asKeys))
 	for i, row := range all {
 		if verdicts.name != "" {
 			row.success = verdicts.values[i]
@@ -275,11 +243,18 @@ func (o *outcomes) addResults(verdicts column, measures []column) error {
 		for j, c := range measures {
 			values[j] = c.values[i]
 		}
+		for j, index := range asKeys {
+			texts[j] = s.rows[i].cell(index)
+			if texts[j] == "null" || isFault(texts[j]) {
+				texts[j] = ""
+			}
+		}
 		first, repeated := o.rowOf[row.id]
 		switch {
 		case !repeated:
 			o.rowOf[row.id], o.rows, o.values = len(o.rows), append(o.rows, row), append(o.values, values...)
-		case cmp.Compare(o.rows[first].success, row.success) == 0 && slices.Compare(o.measuresOf(first), values) == 0:
+			o.texts = append(o.texts, texts...)
+		case cmp.Compare(o.rows[first].success, row.success) == 0 && slices.Compare(o.measuresOf(first), values) == 0 && slices.Equal(o.textsOf(first), texts):
 			o.repeats++
 		default:
 			return fmt.Errorf("lines %d and %d give different results for %s; keep one, or name each run in a runId column", o.rows[first].line, row.line, row.id)

@@ -38,6 +38,9 @@ func BuildQuota(options Options, stored map[share.Account][]provider.QuotaWindow
 		options.By = []string{"agent"}
 	}
 	keys, err := parseKeys(options.By)
+	if err == nil {
+		err = refuseOutcomeKeys(keys)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,10 @@ type Options struct {
 	Reprice      *pricing.Table // nil keeps the recorded costs
 
 	OutcomesFile string
-	Success      string // the outcomes column that says yes or no
+	Success      string // the outcomes column that says yes or no, or COLUMN=VALUE
+	Quality      string // the outcomes column up the chart, in place of the rate of success
+	Writer       Filter // the runs that name a piece of work's cell or arm
+	Compare      string // the key for Report.Compare
 
 	Format string
 }
@@ -120,13 +123,19 @@ func newReport(options Options) (r *Report, err error) {
 	r.rows = newGrouping(keys)
 	r.byDay = newGrouping([]key{keyNamed("day"), keyNamed(spentModel)})
 	r.byReason = newGrouping([]key{keyNamed("fallbackReason")})
-	switch {
-	case options.OutcomesFile != "":
-		r.outcomes, err = newJoin(options.OutcomesFile, options.Success, keys)
-	case options.Success != "":
-		err = errors.New("--success names a column of an outcomes file; add --outcomes FILE")
+	if options.OutcomesFile != "" {
+		r.outcomes, err = newJoin(&r.options, keys)
+		return r, err
 	}
-	return r, err
+	for _, flag := range [][2]string{{"success", options.Success}, {"quality", options.Quality}, {"writer", options.Writer.String()}, {"compare", options.Compare}} {
+		if flag[1] != "" {
+			return nil, fmt.Errorf("--%s needs the results of the work; add --outcomes FILE", flag[0])
+		}
+	}
+	for _, c := range options.Where.conditions {
+		keys = append(slices.Clip(keys), c.key)
+	}
+	return r, refuseOutcomeKeys(keys)
 }
 
 func (r *Report) add(event *usage.Event) {
@@ -205,7 +214,8 @@ func (r *Report) notes() []string {
 	notes = append(notes, r.input.notes()...)
 	notes = append(notes, importNotes(r.imported)...)
 	if r.outcomes != nil {
-		notes.addIf(r.passedOver > 0, "Left out by --where: %s. A piece of work has only the cost of its other runs.", plural(r.passedOver, "run"))
+		byRun := slices.ContainsFunc(r.options.Where.conditions, func(c condition) bool { return c.key.column == "" })
+		notes.addIf(byRun && r.passedOver > 0, "Left out by --where: %s. A piece of work has only the cost of its other runs.", plural(r.passedOver, "run"))
 		notes = append(notes, r.outcomes.notes()...)
 	}
 	return notes

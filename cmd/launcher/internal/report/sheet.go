@@ -42,8 +42,8 @@ func (r sheetRow) cell(column int) string {
 var errNoKeyColumn = errors.New("no header names the work; add a column runId, or task, or both repo and issue, and one of results")
 
 func readSheet(text string) (*sheet, error) {
-	if start := strings.TrimLeft(text, "[ \t\n"); strings.HasPrefix(start, "{") {
-		return readJSONSheet(text)
+	if bare := withoutComments(text); strings.HasPrefix(strings.TrimLeft(bare, "[ \t\n"), "{") {
+		return readJSONSheet(bare)
 	}
 	offset, number := 0, 0
 	for line := range strings.Lines(text) {
@@ -58,6 +58,19 @@ func readSheet(text string) (*sheet, error) {
 		offset += len(line)
 	}
 	return nil, errNoKeyColumn
+}
+
+// withoutComments empties the lines that start with // or #, as no line of JSON does.
+func withoutComments(text string) string {
+	var bare strings.Builder
+	bare.Grow(len(text))
+	for line := range strings.Lines(text) {
+		if start := strings.TrimLeft(line, " \t"); strings.HasPrefix(start, "//") || strings.HasPrefix(start, "#") {
+			line = "\n"
+		}
+		bare.WriteString(line)
+	}
+	return bare.String()
 }
 
 func isHeader(cells []string) bool {

@@ -69,7 +69,7 @@ func (a axis) at(value float64) float64 {
 	if a.logarithmic {
 		return math.Log(value/a.low) / math.Log(a.high/a.low)
 	}
-	return value / a.high
+	return (value - a.low) / (a.high - a.low)
 }
 
 func dollarTick(value float64) string {

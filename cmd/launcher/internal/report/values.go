@@ -14,7 +14,12 @@ func isBlank(cell string) bool {
 	case "", "-", "–", "—", "?", "n/a", "na", "#n/a", "null", "nan", "none":
 		return true
 	}
-	return false
+	return isFault(cell)
+}
+
+// isFault knows a spreadsheet's errors, such as #DIV/0! and #NAME?, by their form, as each language has its own.
+func isFault(cell string) bool {
+	return strings.HasPrefix(cell, "Err:5") || len(cell) > 2 && cell[0] == '#' && strings.ContainsAny(cell[len(cell)-1:], "!?") && !strings.Contains(cell, " ")
 }
 
 // yesOrNo also knows the words that spreadsheets in other languages save for a tick box.
@@ -85,6 +90,8 @@ func parseNumber(cell string, mark byte) (float64, bool) {
 // column is one column of results. A missing value is NaN.
 type column struct {
 	name   string
+	index  int
+	faults mentions // the lines of its spreadsheet errors
 	values []float64
 	worded bool // it says yes and no in words
 	// stray is its first cell that is neither a number nor yes or no.
@@ -92,7 +99,7 @@ type column struct {
 }
 
 func (s *sheet) readColumn(index int) (column, error) {
-	c := column{name: s.header[index], values: make([]float64, len(s.rows))}
+	c := column{name: s.header[index], index: index, values: make([]float64, len(s.rows))}
 	for _, row := range s.rows {
 		if cell := row.cell(index); !isResult(cell) {
 			c.stray = fmt.Sprintf("line %d has %q", row.line, shorten(cell, 30))
@@ -107,6 +114,9 @@ func (s *sheet) readColumn(index int) (column, error) {
 		cell := row.cell(index)
 		value, ok := yesOrNo(cell)
 		c.worded = c.worded || ok
+		if isFault(cell) {
+			c.faults.add(strconv.Itoa(row.line))
+		}
 		if isBlank(cell) {
 			value = math.NaN()
 		} else if !ok {

@@ -44,7 +44,7 @@ func (r *Result) scales() (rate, cost scale) {
 	step := max(math.Ceil(widest*10), 1) / 20
 	rate = scale{func(v float64) float64 { return v }, []float64{-2 * step, -step, 0, step, 2 * step}, points, "worse", "better"}
 	factor := 10.0
-	for _, smaller := range []float64{4, 2, 1.5, 1.25} {
+	for _, smaller := range []float64{4, 3, 2, 1.5, 1.25} {
 		if smaller*smaller >= dearest {
 			factor = smaller
 		}

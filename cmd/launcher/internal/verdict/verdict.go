@@ -54,12 +54,13 @@ const (
 
 // Result is the verdict as JSON has it. A caller may add Notes, and set Scope, before it writes.
 type Result struct {
-	Scope       string       `json:"-"` // a line under the title
-	Paired      bool         `json:"paired"`
-	Margin      float64      `json:"margin"` // as a share, like rateDifference
-	Arms        []Arm        `json:"arms"`
-	Comparisons []Comparison `json:"comparisons"`
-	Notes       []string     `json:"notes"`
+	SchemaVersion int          `json:"schemaVersion"`
+	Scope         string       `json:"-"` // a line under the title
+	Paired        bool         `json:"paired"`
+	Margin        float64      `json:"margin"` // as a share, like rateDifference
+	Arms          []Arm        `json:"arms"`
+	Comparisons   []Comparison `json:"comparisons"`
+	Notes         []string     `json:"notes"`
 }
 
 // Arm is one arm's totals.
@@ -110,7 +111,7 @@ func CheckMargin(points float64) error {
 
 // Decide compares every arm with the first.
 func Decide(trials []Trial, options Options) *Result {
-	r := &Result{Paired: options.Paired, Margin: options.Margin / 100, Arms: []Arm{}, Comparisons: []Comparison{}, Notes: []string{}}
+	r := &Result{SchemaVersion: 1, Paired: options.Paired, Margin: options.Margin / 100, Arms: []Arm{}, Comparisons: []Comparison{}, Notes: []string{}}
 	tallies := tallyArms(trials, options.Arms)
 	for _, t := range tallies {
 		r.Arms = append(r.Arms, t.Arm)
