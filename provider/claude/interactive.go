@@ -155,8 +155,10 @@ func (r *interactiveRun) look(now time.Time) {
 	}
 	r.lastChecked = now
 	status, waitingFor := r.status()
-	dropped := status == "idle" && r.talk.prompted && !r.talk.replied && r.account.debug.requests == 0
-	if status != "waiting" && !dropped {
+	unanswered := status == "idle" && r.talk.prompted && !r.talk.replied
+	dropped := unanswered && r.account.debug.requests == 0
+	gaveUp := unanswered && r.account.files.failure != nil // as after a failed compaction, which sends no hook
+	if status != "waiting" && !dropped && !gaveUp {
 		r.lastUnblocked = now
 	}
 	r.resting = r.talk.settled() && status != "busy"
@@ -178,6 +180,8 @@ func (r *interactiveRun) look(now time.Time) {
 		r.stop(r.exited())
 	case !r.talk.started:
 		r.checkStart(now)
+	case now.Sub(r.lastUnblocked) > dialogWait && gaveUp:
+		r.stop(r.account.files.failure.failure(r.credential.source != "", r.Mask))
 	case now.Sub(r.lastUnblocked) > dialogWait && dropped:
 		r.stopAtScreen(provider.Failf(provider.Crashed, notAsked))
 	case now.Sub(r.lastUnblocked) > dialogWait:

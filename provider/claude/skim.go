@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -132,7 +133,7 @@ func (m *message) skim(r *skim.Reader, names *skim.Names) {
 	for name := range r.Members {
 		switch string(name) {
 		case "id":
-			m.ID = r.Name(names)
+			m.ID = strings.TrimPrefix(r.Name(names), "msg_cut_") // marks what had come of a response that broke off
 		case "model":
 			m.Model = r.Name(names)
 		case "stop_reason":

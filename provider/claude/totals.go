@@ -130,7 +130,8 @@ func (e explained) remainder(sums totals, rowName func(string) string) (rest rem
 		}
 		if len(b.shares) > 0 {
 			// It was served as that model's responses were. Output alone is the end of one that was recorded early.
-			like := b.shares[0].last
+			asked := slices.IndexFunc(b.shares, func(s share) bool { return s.last.Model == call.Model })
+			like := b.shares[max(asked, 0)].last
 			call.Model, call.Terms, call.Fast = like.Model, like.Terms, like.Fast && call.Tokens.Prompt() == 0
 		}
 		severalModels := slices.ContainsFunc(b.shares, func(s share) bool { return s.last.Model != call.Model })

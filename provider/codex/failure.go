@@ -88,7 +88,8 @@ func classifyExit(exit proc.Exit, turnStarted bool, mask plaintext.Masker) *prov
 	said := stderrEnding(exit.Stderr, turnStarted, mask)
 	switch {
 	case turnStarted: // from here on, stderr may quote a tool
-	case match.ContainsAny(exit.Stderr, "no rollout found for thread id", "is archived", "failed to load thread", "failed to read thread"):
+	case match.ContainsAny(exit.Stderr, "no rollout found for thread id", "is archived", "failed to load thread", "failed to read thread",
+		"list_turns is not supported", "paginated_threads is not supported", "bounded thread history"):
 		return provider.Failf(provider.SessionLost, "%s", said)
 	case strings.Contains(exit.Stderr, "exceeds the maximum length"):
 		return provider.Failf(provider.ContextOverflow, "%s", said)

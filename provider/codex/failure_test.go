@@ -59,6 +59,7 @@ func TestExitWithNoResult(t *testing.T) {
 		want    provider.Reason
 	}{
 		{proc.Exit{Code: 1, Stderr: "Error: thread 1 already has an active writer"}, false, provider.Crashed},
+		{proc.Exit{Code: 1, Stderr: "thread/resume failed: list_turns is not supported yet (code -32601)"}, false, provider.SessionLost},
 		{proc.Exit{Code: 1, Stderr: lost}, false, provider.SessionLost},
 		{proc.Exit{Code: 1, Stderr: "a tool printed: " + lost}, true, provider.Crashed},
 		{proc.Exit{Code: 127, Stderr: "env: node: No such file or directory"}, false, provider.Unavailable},

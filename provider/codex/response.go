@@ -100,8 +100,8 @@ func (t *tally) priced(th *thread, asked string, call usage.Call, at time.Time) 
 	}
 	call.Model, call.Terms = t.notes.answering(th.turn, asked, at), strings.Join(terms, ",")
 	if pricing.Normalize(call.Model) != pricing.Normalize(asked) {
-		// Codex names the model of only a turn's first such response, and never that of a compaction.
-		if th.rerouted || th.compacted {
+		// Codex names the model of only a turn's first such response, even if that broke off, and never that of a compaction.
+		if th.rerouted || th.compacted || t.notes.Broken {
 			t.log.Doubt(usage.UnknownRateTier)
 		}
 		th.rerouted = true

@@ -242,6 +242,26 @@ func TestBudgetSeesACompaction(t *testing.T) {
 	})
 }
 
+func TestWhatCameOfABrokenResponseCountsOnce(t *testing.T) {
+	inEachMode(t, printModes[:1], func(t *testing.T, w world) {
+		w.configure(harness.Map{"maxRetries": 0})
+		w.script(standin.Step{Text: "A remark.", Shell: "true", Fault: standin.BreakOff, Forever: true})
+
+		event := w.Run("Work.").Exits(75).Result().Event
+
+		expect(t, "input tokens", event.InputTokens, w.MainRequests()[0].Served.Input)
+	})
+}
+
+func TestAFailedCompactionEndsARunAtATerminal(t *testing.T) {
+	inEachMode(t, tmuxModes[:1], func(t *testing.T, w world) {
+		w.script(fillContext...)
+		w.scriptRole(standin.Compaction, standin.Step{Text: "Half.", Fault: standin.BreakOff, Late: true, MidDelay: 500 * time.Millisecond, Forever: true})
+
+		expect(t, "reason", w.Run("Work.").Exits(1).Result().Event.Reason, "context_overflow")
+	})
+}
+
 func TestSearchFeesAndRegionsArePriced(t *testing.T) {
 	inEachMode(t, crossedModes, func(t *testing.T, w world) {
 		tokens, searches := &pricing.Tokens{Input: 1000, Output: 100}, editUsage("server_tool_use", standin.Object{"web_search_requests": 3})
