@@ -82,6 +82,8 @@ func (w *World) writtenFaults(event usage.Event, want record.Spend) (faults []st
 func callFaults(event usage.Event, steps []record.Step, requests []standin.Request) (faults []string) {
 	requests = slices.Clone(requests)
 	modelsKnown := !slices.ContainsFunc(event.Hops, func(hop usage.Attempt) bool { return slices.Contains(hop.InexactCauses, usage.UnknownRateTier) })
+	// The older Claude Code makes up an end for a response that broke off late, so only its debug log shows that one did.
+	mayHaveBroken := slices.ContainsFunc(event.Hops, func(hop usage.Attempt) bool { return slices.Contains(hop.InexactCauses, usage.BrokenResponse) })
 	for _, step := range steps {
 		if step.Kind != provider.CallStep || step.Spend == nil {
 			continue
@@ -98,7 +100,7 @@ func callFaults(event usage.Event, steps []record.Step, requests []standin.Reque
 		}
 		request := requests[i]
 		requests = slices.Delete(requests, i, i+1)
-		whole := step.OK != nil && *step.OK
+		whole := step.OK != nil && *step.OK && !mayHaveBroken
 		// Claude Code may write a response to its transcript before the output is counted.
 		mayBeEarly := request.Vendor == standin.Anthropic && (role == standin.Sub || event.Provider == "claude-tmux")
 		switch {

@@ -113,10 +113,11 @@ func (r *run) isRight() bool {
 // exceeds takes the two lifetimes of a cache write as one kind; the cost tells if that matters.
 func (r *run) exceeds() bool {
 	counted, served := harness.Counted(r.events[0]), standin.Tally(r.requests)
-	// Codex names the model of only a turn's first rerouted response, and the event then says that it does not know the rates.
-	unattributable := slices.ContainsFunc(r.events[0].Hops, func(hop usage.Attempt) bool {
-		return hop.Provider == "codex-cli" && slices.Contains(hop.InexactCauses, usage.UnknownRateTier)
+	// Neither CLI names the model of every rerouted response, and the event then says that it does not know the rates.
+	rerouted := slices.ContainsFunc(r.requests, func(request standin.Request) bool {
+		return request.Answered != "" && pricing.Normalize(request.Answered) != pricing.Normalize(request.Model)
 	})
+	unattributable := rerouted && slices.Contains(r.causes(), usage.UnknownRateTier)
 	if unattributable {
 		counted, served = overAllModels(counted), overAllModels(served)
 	}
