@@ -142,7 +142,7 @@ func TestTheDeadlineAndTheDurationCoverTheWaitForATask(t *testing.T) {
 // A second name keeps a real run's journal. Each part of it from the start is
 // then closed, as if the launcher had died there.
 func TestRecoveryGivesTheEventThatTheLiveRunGave(t *testing.T) {
-	b, kept := newBench(t), filepath.Join(t.TempDir(), "journal")
+	b, kept := newExperiment(t), filepath.Join(t.TempDir(), "journal")
 	b.first = pushesAndFails(provider.Quota)
 	b.second = func(_ context.Context, request provider.Request) provider.Result {
 		must(t, os.Link(b.files("runs/*.jsonl")[0], kept))
@@ -166,6 +166,9 @@ func TestRecoveryGivesTheEventThatTheLiveRunGave(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(later.state, "runs", live.EventID+".jsonl"), prefix, 0o600))
 		later.run(run.Request{})
 		got := later.ledger()[0]
+		if got.Experiment != "live" || got.Arm != live.Profile {
+			t.Errorf("after %sthe run is in arm %q of %q", line, got.Arm, got.Experiment)
+		}
 
 		want, ignored := live, []string{}
 		settled := bytes.Count(prefix, []byte(`"settled"`))
