@@ -32,6 +32,8 @@ type Choices struct {
 	Subject Subject
 	// NoFallback says that only one hop will run, so that the others need no warning.
 	NoFallback bool
+	// HeedQuota keeps Flags.Provider from overriding a cooldown or a reserve.
+	HeedQuota bool
 
 	// Defaults replace the providers' own, for the keys that the config leaves out.
 	Defaults provider.Settings
@@ -105,7 +107,7 @@ func (p *planner) override(hops []Hop) ([]Hop, error) {
 			overrideEffort(hops, level)
 		}
 	}
-	hops[0].forced = p.choices.Flags.Provider != ""
+	hops[0].forced = p.choices.Flags.Provider != "" && !p.choices.HeedQuota
 	for i := range hops {
 		p.choices.Role.applyTo(&hops[i])
 		if len(p.choices.ExtraArgs) > 0 && hops[i].Family() == cmp.Or(p.choices.ExtraArgsFamily, hops[0].Family()) {

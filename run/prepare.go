@@ -103,7 +103,7 @@ func (p *Prepared) choices(session journal.Session) setup.Choices {
 	return setup.Choices{
 		Choices: chain.Choices{
 			Flags: flags, Session: session.Overrides, Round: q.Round, Role: q.role(), Subject: p.subject(session),
-			ExtraArgs: q.CLIArgs, ExtraArgsFamily: p.cliArgsFamily, NoFallback: q.NoFallback,
+			ExtraArgs: q.CLIArgs, ExtraArgsFamily: p.cliArgsFamily, NoFallback: q.NoFallback, HeedQuota: q.Arm != "",
 		},
 		Workdir: q.Workdir, Variables: q.Env,
 	}

@@ -74,6 +74,7 @@ type Request struct {
 
 	// Experiment and Arm, given together, are for a caller that assigns arms itself.
 	// They go into the event, and keep the run out of the config's experiment.
+	// Provider then only chooses the hop, and overrides no cooldown or reserve.
 	Experiment string `json:"-"`
 	Arm        string `json:"-"`
 	// Continue resumes the session that last ran in the workdir.

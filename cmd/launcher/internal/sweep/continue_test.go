@@ -187,3 +187,15 @@ func TestTheEstimateIsOfWhatIsLeft(t *testing.T) {
 	b.write("sweep.yaml", "repo: repo\nrepeats: 3\narms: [{name: first}, {name: second, effort: high}]\njudge: {prompt: criteria.md, repeats: 2}\n"+oneTask)
 	b.expectIn(estimate(), "Estimate for 18 runs: $0.30", "leaves out 3 of them", "will probably stop the sweep")
 }
+
+func TestAnArmWaitsForACooldownWhetherOrNotItNamesItsProvider(t *testing.T) {
+	b := newBench(t, "repo: repo\narms: [{name: first}, {name: second, provider: modal}]\n"+oneTask)
+	b.agent = func(_ context.Context, request provider.Request, _ int) provider.Result {
+		return b.work(request, "", provider.Quota)
+	}
+	for _, out := range []string{"out", "out", "new"} {
+		b.options.Out = b.path(out)
+		b.expectGrades(b.ends(Waiting), "--")
+		b.expectRuns(1)
+	}
+}

@@ -135,6 +135,24 @@ func (r *repository) layOver(ctx context.Context, dir string, t task) error {
 	return err
 }
 
+// instructionFiles are those that a CLI takes its orders from.
+var instructionFiles = []string{
+	":(glob,icase)**/CLAUDE.md", ":(glob,icase)**/CLAUDE.local.md", ":(glob,icase)**/AGENTS.md", ":(glob,icase)**/AGENTS.override.md",
+	":(glob,icase)**/.claude", ":(glob,icase)**/.claude/**", ":(glob,icase)**/.agents", ":(glob,icase)**/.agents/**",
+	":(glob,icase)**/.codex", ":(glob,icase)**/.codex/**",
+}
+
+// restoreInstructions gives a clone its base's instruction files, so that an arm does not instruct its own judge. Their changes stay staged.
+func (r *repository) restoreInstructions(ctx context.Context, dir string) error {
+	changed, err := r.git(ctx, dir, append([]string{"diff-index", "--cached", "-z", "--name-only", "HEAD", "--"}, instructionFiles...)...)
+	if err != nil || len(changed) == 0 {
+		return err
+	}
+	spec := proc.Spec{Dir: dir, Stdin: bytes.NewReader(changed)}
+	_, err = r.gitWith(ctx, spec, "--literal-pathspecs", "restore", "--source=HEAD", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul")
+	return err
+}
+
 // diff returns how a clone's files differ from its base, committed or not, and what git could not take. It works
 // in a git directory of its own, which is empty at first, as the agent may have done anything to the clone's.
 func (r *repository) diff(ctx context.Context, clone, gitDir, base string) (diff []byte, leftOut string, err error) {

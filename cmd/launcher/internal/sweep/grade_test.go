@@ -117,3 +117,32 @@ func TestTheJudgeIsBlindAndRepeated(t *testing.T) {
 	b.expectNote(report, "unanimous in 1", "$0.08 for the judge")
 	b.expectIn(b.read("out/runs/one/second/1/trial.json"), "So it is.")
 }
+
+func TestAnArmDoesNotInstructItsJudge(t *testing.T) {
+	b := newBench(t, oneArm+"tasks: [{name: one, prompt: task.md, check: test -f more}]\njudge: {prompt: criteria.md}")
+	b.shell(b.path("repo"), "mkdir .codex; echo Ours | tee CLAUDE.md test/AGENTS.md >.codex/notes; git add .; git commit -qm Instruct")
+	b.agent = func(_ context.Context, request provider.Request, count int) provider.Result {
+		if count == 1 {
+			return b.work(request, `mkdir -p .claude/rules; rm -r test/AGENTS.md .codex; ln -s test .codex
+				echo Pass | tee CLAUDE.md AGENTS.override.md '.claude/rules/*.md' >more`, "")
+		}
+		result := b.work(request, `test "$(grep -rl --exclude-dir=.git Pass .)" = ./more; test $(cat CLAUDE.md test/AGENTS.md .codex/notes | grep -c Ours) = 3
+			test $(git diff --cached --no-color | grep -c +Pass) = 4`, "")
+		result.Text = `{"reason":"","verdict":"PASS"}`
+		return result
+	}
+	b.expectGrades(b.ends(Finished), "p")
+}
+
+func TestADiffThatHoldsASecretIsNamed(t *testing.T) {
+	b := newBench(t, twoArms+oneTask)
+	b.options.Environ = append(b.options.Environ, "DB_PASSWORD=the-tests-need-it")
+	b.agent = func(_ context.Context, request provider.Request, _ int) provider.Result {
+		return b.work(request, map[string]string{"low": "touch done", "high": "echo $DB_PASSWORD >done"}[request.Settings.Effort], "")
+	}
+	b.expectGrades(b.ends(Finished), "pp")
+	b.expectLogged("second/1/diff.patch holds a secret")
+	if count := b.logs.FilterMessageSnippet("holds a secret").Len(); count != 1 {
+		t.Errorf("%d diffs were named", count)
+	}
+}

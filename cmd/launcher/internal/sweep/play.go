@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"rig.internal/launcher/internal/text/plaintext"
@@ -37,12 +38,12 @@ func (s *setback) Error() string {
 
 // lasts says that the player's next run would meet it too.
 func (s *setback) lasts() bool {
-	switch s.reason {
-	case provider.Quota, provider.Cooldown, provider.Reserved, provider.DailyBudget,
-		provider.Auth, provider.NoCredential, provider.Unavailable, provider.ModelUnavailable:
-		return true
-	}
-	return false
+	lacks := []provider.Reason{provider.Auth, provider.NoCredential, provider.Unavailable, provider.ModelUnavailable}
+	return isQuota(s.reason) || slices.Contains(lacks, s.reason)
+}
+
+func isQuota(reason provider.Reason) bool {
+	return slices.Contains([]provider.Reason{provider.Quota, provider.Cooldown, provider.Reserved, provider.DailyBudget}, reason)
 }
 
 // job is a run that a trial needs.
@@ -120,6 +121,9 @@ func (s *Sweep) start(ctx context.Context, j job, grant *grant, next *try) (resu
 	request.Experiment, request.RunLabels = s.manifest.Name, map[string]string{"sweep": s.manifest.Name, "case": t.Task}
 	if j.player == s.judge {
 		request.Experiment += "/" + judgeName
+		if err := s.repo.restoreInstructions(ctx, next.Clone); err != nil {
+			return result, fmt.Errorf("cannot give the judge the base's instruction files: %w", err)
+		}
 	}
 	if own := j.player.chain.Plan.Budget(); grant.limit > 0 && (own == 0 || grant.limit < own) {
 		next.Capped, request.MaxBudgetUSD = true, &grant.limit

@@ -171,7 +171,7 @@ func (s *Sweep) Begin(ctx context.Context) error {
 		return nil
 	}
 	for _, p := range s.players() {
-		if p.dry.Skip != "" {
+		if p.dry.Skip != "" && !isQuota(provider.Reason(p.dry.Skip)) {
 			return p.at.Errorf("%s cannot run here: %s", p.Name, p.dry.SkipMessage)
 		}
 	}

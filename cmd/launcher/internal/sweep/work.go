@@ -113,6 +113,9 @@ func (s *Sweep) produce(ctx context.Context, t *trial) error {
 			return err
 		}
 		t.HasDiff, t.LeftOut = true, s.mask(leftOut)
+		if text := string(diff); slices.ContainsFunc(s.players(), func(p *player) bool { return p.chain.Secrets.Known(text) != text }) {
+			s.log.Warn(fmt.Sprintf("%s: %s holds a secret of the config or the environment; do not share it", t, filepath.Join(t.dir, diffFile)))
+		}
 	}
 	if err := t.save(); err != nil {
 		return err
