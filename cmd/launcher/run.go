@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -105,9 +104,6 @@ const (
 
 // run does a run, and shows it.
 func (a *app) run(runner *run.Runner, request run.Request, prompts *promptReader, flags *pflag.FlagSet, format string) error {
-	// A run keeps little, so earlier collections cut what its stream adds to its
-	// memory. At any less, even the shortest run would need one.
-	debug.SetGCPercent(65)
 	unread := prompts.unread()
 	a.warn(slices.Concat(prompts.warnings, unread))
 	ctx := untilSignal()
