@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -69,6 +70,7 @@ Keys of --by and --where: ` + strings.Join(keys, ", ") + ".",
 		options.Files, options.Ledger, options.Format, options.Now = files, ledger.Path, output.format, time.Now()
 		if withSessions {
 			options.Files = nil
+			debug.SetGCPercent(20) // every call is held to the end, and the default would double that memory
 			if options.Sessions, err = sessions.New(machine.Catalog, machine.Journal, os.Environ(), files); err != nil {
 				return failed(err)
 			}

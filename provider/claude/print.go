@@ -33,6 +33,8 @@ type printRun struct {
 	stream  *stream
 	gate    gate
 	batches batchReader
+	// aliveAtRead is the last of the batches whose fragments counted as a sign of life.
+	aliveAtRead int
 
 	begun, ended  int               // the main loop's responses, as checkLimits last saw them
 	reached       *provider.Failure // the limit that the last whole one reached, if any
@@ -127,7 +129,10 @@ func (p *printRun) followAgents() {
 func (p *printRun) read(line lines.Line) {
 	s := p.stream
 	if s.line.skim(line.Text, &s.names); s.line.isFragment() {
-		p.account.log.Alive()
+		if p.aliveAtRead != p.batches.reads { // the lines of one read came at one time
+			p.aliveAtRead = p.batches.reads
+			p.account.log.Alive()
+		}
 		return
 	}
 	p.mu.Lock()
