@@ -78,10 +78,14 @@ func (e Estimate) Text() string {
 			notes = append(notes, share.Name+" cannot run here: "+share.Skip)
 		}
 	}
-	whole := fmt.Sprintf("Estimate for %d runs: %s, or %s if all are dear.", runs, e.CostUSD.Median, e.CostUSD.P90)
+	subject := fmt.Sprintf("%d runs", runs)
+	if runs == 1 {
+		subject = "1 run"
+	}
+	whole := fmt.Sprintf("Estimate for %s: %s, or %s if all are dear.", subject, e.CostUSD.Median, e.CostUSD.P90)
 	switch {
 	case e.Unestimated == runs && runs > 0:
-		whole = fmt.Sprintf("Estimate for %d runs: none, as the ledger has no like runs. Sweep one task first, or set --max-budget-usd.", runs)
+		whole = fmt.Sprintf("Estimate for %s: none, as the ledger has no like runs. Sweep one task first, or set --max-budget-usd.", subject)
 	case e.Unestimated > 0:
 		whole += fmt.Sprintf(" That leaves out %d of them, which have no like runs in the ledger.", e.Unestimated)
 	}

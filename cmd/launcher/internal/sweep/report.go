@@ -76,7 +76,7 @@ func (s *Sweep) spend() Spend {
 			spend.Exact = spend.Exact && run.Event != nil && run.Event.Exact && run.Event.Priced
 			if run.Counts {
 				*useful += run.cost()
-			} else {
+			} else if run.Event == nil || run.Event.Hop != "" { // with no hop, it was skipped and nothing ran
 				spend.LostUSD += run.cost()
 				spend.LostRuns++
 			}
