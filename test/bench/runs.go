@@ -32,7 +32,7 @@ func longStreams(t harness.T, rounds int) (rows []row) {
 			compare("200 MB stream, "+v.name, "ms", launcher.wall, v.sdk, sdk.wall, v.stream),
 			compare("Its peak memory", "MB", launcher.memory, v.sdk, sdk.memory, v.memory),
 			compare("Its memory is flat", "MB", launcher.memory, "50 MB stream", shorter.memory, atMost(flat)),
-			compare("The same with 50,000 tool calls", "ms", busyLauncher.wall, v.sdk, busySDK.wall, noTarget))
+			compare("The same with 50,000 tool calls", "ms", busyLauncher.wall, v.sdk, busySDK.wall, v.busyStream))
 	}
 	return rows
 }

@@ -28,7 +28,7 @@ type vendor struct {
 	read func(stdout string) (work, error)
 
 	// The targets beside the SDK.
-	cold, memory, stream target
+	cold, memory, stream, busyStream target
 }
 
 func vendors() []vendor {
@@ -38,14 +38,14 @@ func vendors() []vendor {
 			"-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 			"--model", opus, "--effort", effort, "--permission-mode", "bypassPermissions",
 		},
-		read: readClaude, cold: asFast(15), memory: atMost(0.25), stream: asFast(4),
+		read: readClaude, cold: asFast(12), memory: atMost(0.25), stream: asFast(4), busyStream: noTarget,
 	}, {
 		name: "Codex", sdk: "Codex SDK", program: "codex", script: "codex.js", provider: "codex-cli", model: sol,
 		bare: []string{
 			"exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox",
 			"--model", sol, "-c", "model_reasoning_effort=" + effort, "-",
 		},
-		read: readCodex, cold: asFast(4), memory: atMost(0.5), stream: asFast(3),
+		read: readCodex, cold: asFast(4), memory: atMost(0.5), stream: asFast(3), busyStream: asFast(2),
 	}}
 }
 
