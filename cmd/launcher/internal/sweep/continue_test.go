@@ -176,7 +176,7 @@ func TestTheEstimateIsOfWhatIsLeft(t *testing.T) {
 		b.must(err)
 		return s.Estimate().Text()
 	}
-	b.expectIn(estimate(), "Estimate for 1 runs: none")
+	b.expectIn(estimate(), "Estimate for 1 run: none")
 	if _, err := os.Stat(b.options.Out); err == nil {
 		t.Error("the dry-run made its directory")
 	}
