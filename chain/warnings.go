@@ -92,7 +92,8 @@ func (p *Plan) handover(job Job, hop Hop, opening Opening) []string {
 	if opening.Resume == "" || opening.Resume != thread.Session || opening.Resume == job.Resume.ID || thread.Profile == p.Profile || p.escalated {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s: the task's unfinished session passes from profile %s to profile %s, which is told to continue its work; give each role a --task of its own",
+	return []string{fmt.Sprintf("%s: the task's unfinished session passes from profile %s to profile %s, "+
+		"which is told to continue its work; give each role a --task of its own",
 		hop.Name, cmp.Or(thread.Profile, "(none)"), cmp.Or(p.Profile, "(none)"))}
 }
 

@@ -57,7 +57,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 
 	flags.StringVar(&q.Resume, "resume", "", "continue this `SESSION`")
 	flags.BoolVar(&q.Continue, "continue", false, "continue the workdir's latest session")
-	flags.StringVar(&f.freshPromptFile, "fresh-prompt-file", "", "with --resume: the task `FILE` for a hop that must start anew (default the session's first prompt)")
+	flags.StringVar(&f.freshPromptFile, "fresh-prompt-file", "",
+		"with --resume: the task `FILE` for a hop that must start anew (default the session's first prompt)")
 	flags.StringVar(&q.Task, "task", "", "name the work by `KEY`; if its last run did not complete, continue it")
 
 	flags.StringVar(&q.RunID, "run-id", "", "the event's run `ID` (default its eventId)")

@@ -57,7 +57,8 @@ func Open(path string) (Dir, error) {
 	}
 	format, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil || format > Format {
-		return Dir{}, fmt.Errorf("%s: the state directory has format %.20q, and this release knows up to %d; upgrade the launcher, or set LAUNCHER_STATE_DIR to another directory",
+		return Dir{}, fmt.Errorf("%s: the state directory has format %.20q, and this release knows up to %d; "+
+			"upgrade the launcher, or set LAUNCHER_STATE_DIR to another directory",
 			dir.join(formatFile), strings.TrimSpace(string(text)), Format)
 	}
 	return dir, nil

@@ -28,7 +28,8 @@ func (l *launch) nameOverridden(ready *provider.Readiness) {
 		})
 		l.nameVariables(ready, variables, file.path)
 		if keys := l.overriddenKeys(file); len(keys) > 0 {
-			ready.Cautions = append(ready.Cautions, fmt.Sprintf(`not used from %s: %s; to use one, put it in this hop's "settings"`, file.path, strings.Join(keys, ", ")))
+			ready.Cautions = append(ready.Cautions,
+				fmt.Sprintf(`not used from %s: %s; to use one, put it in this hop's "settings"`, file.path, strings.Join(keys, ", ")))
 		}
 	}
 }
@@ -63,14 +64,15 @@ func (l *launch) overriddenKeys(file ambientSettings) []string {
 	overridden := map[string]bool{
 		"apiKeyHelper":          file.APIKeyHelper != "" && file.APIKeyHelper != l.credential.helper,
 		"alwaysThinkingEnabled": file.Thinking == false,
-		"availableModels":       file.AvailableModels != nil && !slices.ContainsFunc(file.AvailableModels, func(model string) bool { return isModel(l.Settings.Model, model) }),
-		"disableAllHooks":       file.NoHooks && len(l.hookEvents()) > 0,
-		"effortLevel":           file.EffortLevel != "" && file.inWorkspace,
-		"fallbackModel":         file.FallbackModel != nil,
-		"fastMode":              file.FastMode,
-		"modelOverrides":        len(file.ModelOverrides) > 0,
-		"teammateMode":          file.TeammateMode != "" && file.TeammateMode != inProcess && l.interactive,
-		"ultracode":             file.Ultracode,
+		"availableModels": file.AvailableModels != nil &&
+			!slices.ContainsFunc(file.AvailableModels, func(model string) bool { return isModel(l.Settings.Model, model) }),
+		"disableAllHooks": file.NoHooks && len(l.hookEvents()) > 0,
+		"effortLevel":     file.EffortLevel != "" && file.inWorkspace,
+		"fallbackModel":   file.FallbackModel != nil,
+		"fastMode":        file.FastMode,
+		"modelOverrides":  len(file.ModelOverrides) > 0,
+		"teammateMode":    file.TeammateMode != "" && file.TeammateMode != inProcess && l.interactive,
+		"ultracode":       file.Ultracode,
 	}
 	maps.DeleteFunc(overridden, func(key string, is bool) bool { return !is || l.Settings.CLISettings[key] != nil })
 	return slices.Sorted(maps.Keys(overridden))

@@ -152,7 +152,8 @@ func (l *launch) skippedSettings(ctx context.Context) ([]string, error) {
 	var entries []string
 	for line := range strings.Lines(section) {
 		// A faulty MCP server is listed too, but brings no dialog.
-		if entry, found := strings.CutPrefix(strings.TrimSpace(line), "- "); found && !strings.Contains(entry, "mcpServers") && !strings.Contains(entry, ".mcp.json") {
+		entry, found := strings.CutPrefix(strings.TrimSpace(line), "- ")
+		if found && !strings.Contains(entry, "mcpServers") && !strings.Contains(entry, ".mcp.json") {
 			entries = append(entries, entry)
 		}
 	}

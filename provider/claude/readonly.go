@@ -17,7 +17,9 @@ const readOnlyNote = "This run is read-only. Read files, and run plain reading c
 	"Any other command is denied, and so is git with an option before its subcommand."
 
 // readingTools are the built-in tools of a read-only run, and of its sub-agents.
-var readingTools = []string{"Read", "Grep", "Glob", "Bash", "Agent", "TaskStop", "ToolSearch", "WebFetch", "WebSearch", "ListMcpResourcesTool", "ReadMcpResourceTool"}
+var readingTools = []string{
+	"Read", "Grep", "Glob", "Bash", "Agent", "TaskStop", "ToolSearch", "WebFetch", "WebSearch", "ListMcpResourcesTool", "ReadMcpResourceTool",
+}
 
 // isolatedAgents would each get a git worktree, which the CLI makes without asking.
 const isolatedAgents = "Agent(isolation:*)"

@@ -132,5 +132,6 @@ func whyDenied(s provider.Settings, tool string) string {
 	case s.PermissionMode == "plan":
 		return "as the run only plans (to allow it, pass --permission-mode acceptEdits or bypassPermissions)"
 	}
-	return fmt.Sprintf("as nobody can approve it (unless a rule denies it, allow it with --cli-arg=--allowedTools=%s or --permission-mode bypassPermissions)", tool)
+	return fmt.Sprintf("as nobody can approve it "+
+		"(unless a rule denies it, allow it with --cli-arg=--allowedTools=%s or --permission-mode bypassPermissions)", tool)
 }

@@ -28,7 +28,8 @@ func importNotes(s sessions.Summary) (notes noteList) {
 		plural(int64(s.Sessions), "session"), someOf(s.Dirs))
 	notes.addIf(len(s.Damaged) > 0, "Damaged or unreadable: %s (%s). What could be read counts, as inexact.", count(s.Damaged, "session file"), someOf(s.Damaged))
 	notes.addIf(len(s.Empty) > 0, "No session file was found in %s.", someOf(s.Empty))
-	notes.addIf(s.OpenRuns > 0, "Left out as under way or not yet closed: %s. `launcher flush` closes those whose launcher died.", plural(int64(s.OpenRuns), "run"))
+	notes.addIf(s.OpenRuns > 0, "Left out as under way or not yet closed: %s. `launcher flush` closes those whose launcher died.",
+		plural(int64(s.OpenRuns), "run"))
 	notes.addIf(len(s.Presumed) > 0, "Left out as probably of a run that did not name its session: %s (%s).", count(s.Presumed, "session"), someOf(s.Presumed))
 	return notes
 }

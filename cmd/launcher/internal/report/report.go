@@ -127,7 +127,9 @@ func newReport(options Options) (r *Report, err error) {
 		r.outcomes, err = newJoin(&r.options, keys)
 		return r, err
 	}
-	for _, flag := range [][2]string{{"success", options.Success}, {"quality", options.Quality}, {"writer", options.Writer.String()}, {"compare", options.Compare}} {
+	for _, flag := range [][2]string{
+		{"success", options.Success}, {"quality", options.Quality}, {"writer", options.Writer.String()}, {"compare", options.Compare},
+	} {
 		if flag[1] != "" {
 			return nil, fmt.Errorf("--%s needs the results of the work; add --outcomes FILE", flag[0])
 		}
