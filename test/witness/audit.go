@@ -114,10 +114,7 @@ func (r *run) isRight() bool {
 func (r *run) exceeds() bool {
 	counted, served := harness.Counted(r.events[0]), standin.Tally(r.requests)
 	// Neither CLI names the model of every rerouted response, and the event then says that it does not know the rates.
-	rerouted := slices.ContainsFunc(r.requests, func(request standin.Request) bool {
-		return request.Answered != "" && pricing.Normalize(request.Answered) != pricing.Normalize(request.Model)
-	})
-	unattributable := rerouted && slices.Contains(r.causes(), usage.UnknownRateTier)
+	unattributable := r.sessionWasRerouted() && slices.Contains(r.causes(), usage.UnknownRateTier)
 	if unattributable {
 		counted, served = overAllModels(counted), overAllModels(served)
 	}
@@ -129,6 +126,14 @@ func (r *run) exceeds() bool {
 		}
 	}
 	return !unattributable && r.overcharge() > 0
+}
+
+// sessionWasRerouted counts earlier runs too: usage with no response on record goes to the model that last answered.
+func (r *run) sessionWasRerouted() bool {
+	rerouted := slices.ContainsFunc(r.requests, func(request standin.Request) bool {
+		return request.Answered != "" && pricing.Normalize(request.Answered) != pricing.Normalize(request.Model)
+	})
+	return rerouted || r.previous != nil && r.previous.sessionWasRerouted()
 }
 
 func overAllModels(byModel map[string]pricing.Tokens) map[string]pricing.Tokens {
