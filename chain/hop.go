@@ -101,18 +101,18 @@ func (h *Hop) apply(layer Layer, kind, path string, except ...string) {
 	}
 }
 
-// applyEntry lays a hop's own entry over it. One that chooses its own
-// credential is not on the account of the block's own hop.
+// applyEntry lays a hop's own entry over it.
 func (h *Hop) applyEntry(entry Layer, kind, path string, owner Hop) {
-	if h.Name != owner.Name && choosesCredential(entry) {
+	if h.leavesAccountOf(owner, entry) {
 		h.Settings.Account = ""
 		delete(h.Sources, "account")
 	}
 	h.apply(entry, kind, path)
 }
 
-func choosesCredential(layer Layer) bool {
-	return slices.ContainsFunc([]string{"env", "authMode", "apiKeyEnv", "baseUrl", "command"}, layer.States)
+// leavesAccountOf says that the hop's entry chooses another credential than the block's own hop has.
+func (h *Hop) leavesAccountOf(owner Hop, entry Layer) bool {
+	return h.Name != owner.Name && slices.ContainsFunc([]string{"env", "authMode", "apiKeyEnv", "baseUrl", "command"}, entry.States)
 }
 
 // privateKeys returns the keys that a hop does not inherit from a block whose

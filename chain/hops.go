@@ -115,7 +115,7 @@ func (p *planner) resolve(named mention) (Hop, error) {
 	}
 	// A profile's model and effort are overrides, and are applied with the others.
 	except := append(privateKeys(owner, hop), "model", "effort")
-	if entry := entryOf(p.config, hop.Name); hop.Name != owner.Name && choosesCredential(entry.Layer) {
+	if hop.leavesAccountOf(owner, entryOf(p.config, hop.Name).Layer) {
 		except = append(except, "account")
 	}
 	hop.apply(p.profile.Layer, "profile", p.profilePath(), except...)

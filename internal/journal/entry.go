@@ -20,7 +20,7 @@ type Entry struct {
 	Launched   *Launched          `json:"launched,omitzero"`
 	Checkpoint *Checkpoint        `json:"checkpoint,omitzero"`
 	Tool       *provider.ToolCall `json:"tool,omitzero"`
-	// Note is masked, and may come with a Tool.
+	// Note is masked.
 	Note    *brief.Note `json:"note,omitzero"`
 	Settled *Settled    `json:"settled,omitzero"`
 	// Readings are what the open attempt has heard of its account's quota.

@@ -53,8 +53,10 @@ func (s *State) apply(e Entry) {
 		s.checkpoint, s.tools = Checkpoint{}, chain.ToolLog{}
 	case e.Checkpoint != nil:
 		s.checkpoint = *e.Checkpoint
-	case e.Tool != nil || e.Note != nil:
-		s.addStep(e)
+	case e.Tool != nil:
+		s.tools.Add(*e.Tool)
+	case e.Note != nil:
+		s.notes.Add(*e.Note)
 	case e.Settled != nil:
 		s.settle(*e.Settled)
 	case e.Readings != nil:
@@ -72,15 +74,6 @@ func (s *State) apply(e Entry) {
 		s.markDone(stepResult)
 	case e.Delivered:
 		s.markDone(stepOutbox)
-	}
-}
-
-func (s *State) addStep(e Entry) {
-	if e.Tool != nil {
-		s.tools.Add(*e.Tool)
-	}
-	if e.Note != nil {
-		s.notes.Add(*e.Note)
 	}
 }
 

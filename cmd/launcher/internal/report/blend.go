@@ -36,14 +36,11 @@ func (j *join) blendOf(event *usage.Event) *blend {
 	if marks := marksOf(event); roleKey(j.keys) >= 0 {
 		values = append(values, marks[:]...)
 	}
-	var id []byte
-	for _, value := range values {
-		id = appendID(id, value)
+	id := idOf(values)
+	if j.blends[id] == nil {
+		j.blends[id] = &blend{values}
 	}
-	if j.blends[string(id)] == nil {
-		j.blends[string(id)] = &blend{values}
-	}
-	return j.blends[string(id)]
+	return j.blends[id]
 }
 
 // with returns b if it has the kind of a single run, else a copy that does.

@@ -188,15 +188,12 @@ func (j *join) finish(within window) {
 
 func (j *join) findCell(mixed blend, byID map[string]*cell) *cell {
 	values, name := j.cellOf(mixed)
-	var id []byte
-	for _, value := range values {
-		id = appendID(id, value)
+	id := idOf(values)
+	if byID[id] == nil {
+		byID[id] = &cell{values: values, mixedName: name, sums: make([]float64, len(j.measures)), given: make([]int64, len(j.measures))}
+		j.cells = append(j.cells, byID[id])
 	}
-	if byID[string(id)] == nil {
-		byID[string(id)] = &cell{values: values, mixedName: name, sums: make([]float64, len(j.measures)), given: make([]int64, len(j.measures))}
-		j.cells = append(j.cells, byID[string(id)])
-	}
-	return byID[string(id)]
+	return byID[id]
 }
 
 func (c *cell) add(w *work, success float64, measures []float64) {
@@ -242,9 +239,15 @@ func (c *cell) rate() (rate, low, high float64) {
 	const z = 1.959964
 	n := float64(c.judged)
 	rate = float64(c.successes) / n
-	center := (rate + z*z/(2*n)) / (1 + z*z/n)
-	spread := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n)) / (1 + z*z/n)
-	return rounded(rate), rounded(max(center-spread, 0)), rounded(min(center+spread, 1))
+	center, reach := Wilson(rate, n, z)
+	return rounded(rate), rounded(max(center-reach, 0)), rounded(min(center+reach, 1))
+}
+
+// Wilson gives the middle of Wilson's score interval for a rate over n trials, and how far it reaches each way.
+func Wilson(rate, n, z float64) (center, reach float64) {
+	center = (rate + z*z/(2*n)) / (1 + z*z/n)
+	reach = z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n)) / (1 + z*z/n)
+	return center, reach
 }
 
 func (c *cell) mean(measure int) *float64 {

@@ -151,3 +151,12 @@ func showAll(keys []key, values []string) []string {
 func appendID(id []byte, value string) []byte {
 	return append(append(strconv.AppendInt(id, int64(len(value)), 10), ':'), value...)
 }
+
+// idOf is the same only for the same values.
+func idOf(values []string) string {
+	var id []byte
+	for _, value := range values {
+		id = appendID(id, value)
+	}
+	return string(id)
+}

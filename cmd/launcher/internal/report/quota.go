@@ -98,17 +98,16 @@ func (q *Quota) tagOf(event *usage.Event, attempt usage.Attempt, used usage.Mode
 		return leftOut
 	}
 	values := make([]string, len(q.keys))
-	var id []byte
 	for i, k := range q.keys {
 		if values[i] = used.Model; k.of != nil {
 			values[i] = k.of(part)
 		}
-		id = appendID(id, values[i])
 	}
-	tag, known := q.tags[string(id)]
+	id := idOf(values)
+	tag, known := q.tags[id]
 	if !known {
 		tag = len(q.consumers)
-		q.tags[string(id)], q.consumers = tag, append(q.consumers, values)
+		q.tags[id], q.consumers = tag, append(q.consumers, values)
 	}
 	return tag
 }

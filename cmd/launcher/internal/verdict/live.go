@@ -1,6 +1,10 @@
 package verdict
 
-import "math"
+import (
+	"math"
+
+	"rig.internal/launcher/cmd/launcher/internal/report"
+)
 
 // moments are enough of some numbers for their mean and variance.
 type moments struct{ n, sum, squares float64 }
@@ -66,9 +70,8 @@ func (g *groups) rate(scale float64) (float64, Interval) {
 
 // wilson is how far Wilson's interval reaches below and above a rate.
 func wilson(passes moments, z, scale float64) (fall, rise float64) {
-	n, rate := passes.n*scale, passes.mean()
-	center := (rate + z*z/(2*n)) / (1 + z*z/n)
-	reach := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n)) / (1 + z*z/n)
+	rate := passes.mean()
+	center, reach := report.Wilson(rate, passes.n*scale, z)
 	return rate - center + reach, center + reach - rate
 }
 
