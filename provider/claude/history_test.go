@@ -73,7 +73,8 @@ func TestReadSessionOnOddLines(t *testing.T) {
 			queued(`"prompt":"And the docs.","commandMode":"prompt"`), pastUser(strconv.Quote(long)),
 		}, []string{"prompt: Judge.", "prompt: exit", "prompt: Look.", "prompt: /See.", "prompt: And the docs.", "prompt: " + long}},
 		"a response in parts": {
-			[]string{storedResponse("1", pastText("One.")), storedResponse("1", pastText("Two.")), storedResponse("2", pastText("Three.")), pastCall("r", replyTool, `{"ok":1}`)},
+			[]string{storedResponse("1", pastText("One.")), storedResponse("1", pastText("Two.")), storedResponse("2", pastText("Three.")),
+				pastCall("r", replyTool, `{"ok":1}`)},
 			[]string{"call: One.\n\nTwo.", "call: Three.", `call: {"ok":1}`},
 		},
 		"copies and damage": {

@@ -64,7 +64,8 @@ func TestFleetOf200LetsOneProbeAndKeepsTheLatestReading(t *testing.T) {
 		link := pod.Link(func(string) {})
 		defer link.Close()
 		link.Join("team")
-		reading := provider.QuotaWindow{Name: "five_hour", UsedRatio: float64(i) / 1000, ReadAt: now.Add(time.Duration(i-launchers) * 2 * time.Second).Truncate(time.Second)}
+		readAt := now.Add(time.Duration(i-launchers) * 2 * time.Second).Truncate(time.Second)
+		reading := provider.QuotaWindow{Name: "five_hour", UsedRatio: float64(i) / 1000, ReadAt: readAt}
 		if err := quota.NewTracker(dir).AddReadings(t.Context(), "team", []provider.QuotaWindow{reading}); err != nil {
 			t.Fatal(err)
 		}

@@ -61,7 +61,8 @@ func TestFleetSharesReadingsAndEventsButNoSecret(t *testing.T) {
 	store := startValkey(t)
 	a, b, c := store.pod("a", harness.Map{}), store.pod("b", harness.Map{"quotaReserve": 0.5}), store.pod("c", harness.Map{})
 	a.Link("launcher", harness.Launcher(t))
-	step := standin.Shell(": " + valkeyPassword + "; env >env; launcher events --fleet >nested 2>&1; echo exit $? >>nested; until [ -e gate ]; do sleep 0.05; done")
+	step := standin.Shell(": " + valkeyPassword + "; env >env; launcher events --fleet >nested 2>&1; echo exit $? >>nested; " +
+		"until [ -e gate ]; do sleep 0.05; done")
 	step.QuotaUsed, step.ResetAt = 0.8, time.Now().Add(4*time.Hour)
 	a.API.Script(standin.Anthropic, step, standin.Reply("A private reply."))
 	c.Run("A private prompt.").Exits(0)

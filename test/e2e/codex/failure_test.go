@@ -55,7 +55,8 @@ func TestARejectedHistoryStartsAnew(t *testing.T) {
 	result, requests := exactRun(w, "--resume", first.Event.SessionID, "--fresh-prompt-file", w.Write("fresh", "From the top."))
 
 	texts := requests[len(requests)-1].UserTexts
-	if id := result.Event.SessionID; id == "" || id == first.Event.SessionID || !strings.HasPrefix(texts[len(texts)-1], "From the top.") || slices.Contains(texts, "Work.") {
+	id := result.Event.SessionID
+	if id == "" || id == first.Event.SessionID || !strings.HasPrefix(texts[len(texts)-1], "From the top.") || slices.Contains(texts, "Work.") {
 		t.Errorf("session %q after %q was sent %q", id, first.Event.SessionID, texts)
 	}
 }

@@ -108,7 +108,8 @@ func TestFollowEndsWithTheRunOrItsLauncher(t *testing.T) {
 	harness.AssertContains(t, w.Launcher("runs").Exits(0).Stdout(), "\n"+orphan.EventID+" ")
 	harness.AssertContains(t, w.Launcher("show", orphan.EventID).Exits(0).Stdout(), "\ninterrupted · ")
 	harness.AssertContains(t, w.Launcher("show", orphan.EventID[:4]).Exits(2).Stderr(), orphan.EventID, event.EventID)
-	if events := w.Launcher("events", "--where", "outcome=completed").Exits(0).Stdout(); strings.Count(events, "\n") != 1 || !strings.Contains(events, event.EventID) {
+	events := w.Launcher("events", "--where", "outcome=completed").Exits(0).Stdout()
+	if strings.Count(events, "\n") != 1 || !strings.Contains(events, event.EventID) {
 		t.Errorf("events --where gave %s", events)
 	}
 }

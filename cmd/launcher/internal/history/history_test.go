@@ -72,7 +72,9 @@ func list(t *testing.T, h History, query Query) (listed []string) {
 }
 
 func TestBackwardReadsEachWholeLineOnce(t *testing.T) {
-	for _, sizes := range [][]int{{}, {1}, {chunkBytes - 1, chunkBytes - 1}, {5, chunkBytes, 5}, {3 * chunkBytes, 7, chunkBytes - 2}, slices.Repeat([]int{999}, 900)} {
+	for _, sizes := range [][]int{
+		{}, {1}, {chunkBytes - 1, chunkBytes - 1}, {5, chunkBytes, 5}, {3 * chunkBytes, 7, chunkBytes - 2}, slices.Repeat([]int{999}, 900),
+	} {
 		for _, torn := range []string{"", "half a line", strings.Repeat("t", chunkBytes+1)} {
 			var want, got []string
 			var text strings.Builder

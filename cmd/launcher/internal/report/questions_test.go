@@ -64,7 +64,8 @@ func TestAColumnOfTheOutcomesIsAKey(t *testing.T) {
 	}
 	wantRows(t, d.Outcomes.Unmatched, "line")
 	options.Format, options.Quality = "html", "rounds"
-	if page := render(t, swapped(reviewing), options); strings.Count(page, " --outcomes ") != 4 || !strings.Contains(page, "$0.11 per success, mean rounds 1.00 of 1") {
+	if page := render(t, swapped(reviewing), options); strings.Count(page, " --outcomes ") != 4 ||
+		!strings.Contains(page, "$0.11 per success, mean rounds 1.00 of 1") {
 		t.Errorf("want rounds on the chart, and the outcomes in each command:\n%s", page)
 	}
 	if err := new(Filter).Set("outcome.size=L"); err == nil {

@@ -27,7 +27,8 @@ func toolAt(id string, start, end int, input string) record.Step {
 }
 
 func running(steps ...record.Step) *record.Run {
-	return &record.Run{RunID: "r", State: record.Running, Start: second(0), Attempts: []record.Attempt{{Hop: "main", Model: "big", Start: second(0), Steps: steps}}}
+	attempt := record.Attempt{Hop: "main", Model: "big", Start: second(0), Steps: steps}
+	return &record.Run{RunID: "r", State: record.Running, Start: second(0), Attempts: []record.Attempt{attempt}}
 }
 
 func TestRunText(t *testing.T) {

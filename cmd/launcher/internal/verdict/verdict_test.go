@@ -123,7 +123,8 @@ func TestAnyTrialsGiveSoundOutput(t *testing.T) {
 		for format, banned := range map[string]string{"text": "\x1b", "json": "\x1b", "markdown": "\x1b", "html": "<b>\\"} {
 			var out strings.Builder
 			err := r.Write(&out, format)
-			if text := out.String(); err != nil || slices.ContainsFunc([]string{banned, "NaN", "Inf", "%!"}, func(bad string) bool { return strings.Contains(text, bad) }) {
+			text := out.String()
+			if err != nil || slices.ContainsFunc([]string{banned, "NaN", "Inf", "%!"}, func(bad string) bool { return strings.Contains(text, bad) }) {
 				t.Fatalf("%s: %v\n%s", format, err, text)
 			}
 		}
