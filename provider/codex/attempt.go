@@ -12,6 +12,7 @@ import (
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/steps"
 	"rig.internal/launcher/provider/internal/watch"
+	"rig.internal/launcher/usage"
 )
 
 // attempt joins Codex's three accounts of a run: its rollouts, from which the
@@ -88,6 +89,9 @@ func (a *attempt) readLog(line []byte) {
 	if warning, dead := deadServer(line); dead {
 		a.rollouts.warnings.Add(warning)
 	} else if a.rollouts.Notes.read(line) {
+		if a.rollouts.Notes.lateReroute {
+			a.rollouts.log.Doubt(usage.UnknownRateTier)
+		}
 		a.rollouts.report(a.request.Observer)
 	}
 }

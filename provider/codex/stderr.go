@@ -44,6 +44,11 @@ type logNotes struct {
 	onHTTP   bool      // the server takes no websocket. After any other change to HTTP, Codex may change back.
 	unsent   bool      // the last line said that the websocket did not connect
 	retryDue time.Time // when the latest retry's wait ends
+
+	// asAsked is, by turn, the end of the latest call that was taken for the model that it asked for.
+	asAsked map[string]time.Time
+	// lateReroute says that such a call was rerouted: its rollout was read before the log.
+	lateReroute bool
 }
 
 type retryNote struct {
@@ -84,6 +89,9 @@ func (n *logNotes) read(line []byte) bool {
 	turn, message := found[2], found[3]
 	switch models := reroutePattern().FindStringSubmatch(message); {
 	case models != nil:
+		if ended, found := n.asAsked[turn]; found && !at.Truncate(time.Millisecond).After(ended) {
+			n.lateReroute = true
+		}
 		n.addReroute(reroute{Turn: turn, At: at, From: models[2], To: models[1]})
 	case strings.HasPrefix(message, "retrying response stream"):
 		n.noteRetry(retryNote{Turn: turn, At: at, Refused: unsent || wasRefusedRequest(message)}, delayIn(message))
@@ -143,6 +151,10 @@ func (n *logNotes) answering(turn, asked string, at time.Time) string {
 			return r.To
 		}
 	}
+	if n.asAsked == nil {
+		n.asAsked = map[string]time.Time{}
+	}
+	n.asAsked[turn] = at
 	return asked
 }
 
