@@ -231,6 +231,9 @@ func (r *interactiveRun) readFiles(now time.Time) {
 	if debug.begun > 0 {
 		r.watcher.Remove(r.path(debugFile))
 	}
+	if r.Settings.MaxRetries == 0 {
+		return // the CLI ends the turn by itself, and a stop before that would leave its calls in doubt
+	}
 	if failure := cmp.Or(r.refusedCredential(debug.refusals), debug.askedInVain(r.Mask)); failure != nil {
 		r.stop(failure)
 	}
