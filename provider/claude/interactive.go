@@ -160,9 +160,11 @@ func (r *interactiveRun) look(now time.Time) {
 	unanswered := status == "idle" && r.talk.prompted && !r.talk.replied
 	dropped := unanswered && r.account.debug.requests == 0
 	gaveUp := unanswered && r.account.files.failure != nil // as after a failed compaction, which sends no hook
-	if status != "waiting" && !dropped && !gaveUp {
+	unreported := status == "idle" && !r.talk.replied && r.account.hasFinalReply()
+	if status != "waiting" && !dropped && !gaveUp && !unreported {
 		r.lastUnblocked = now
 	}
+	blocked := now.Sub(r.lastUnblocked) > dialogWait
 	r.resting = r.talk.settled() && status != "busy"
 	if !r.resting {
 		r.lastActive = now
@@ -182,11 +184,13 @@ func (r *interactiveRun) look(now time.Time) {
 		r.stop(r.exited())
 	case !r.talk.started:
 		r.checkStart(now)
-	case now.Sub(r.lastUnblocked) > dialogWait && gaveUp:
+	case blocked && unreported:
+		r.endWithoutStopHook()
+	case blocked && gaveUp:
 		r.stop(r.account.files.failure.failure(r.credential.source != "", r.Mask))
-	case now.Sub(r.lastUnblocked) > dialogWait && dropped:
+	case blocked && dropped:
 		r.stopAtScreen(provider.Failf(provider.Crashed, notAsked))
-	case now.Sub(r.lastUnblocked) > dialogWait:
+	case blocked:
 		r.stopAtScreen(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog (%s)", cmp.Or(r.lastOf(waitingFor), "unnamed")))
 	}
 }

@@ -6,7 +6,10 @@ import (
 	"strings"
 )
 
-const stopHookCutOff = "the reply was given, but a Stop hook had not ended when the time ran out, and was cut off"
+const (
+	stopHookCutOff = "the reply was given, but a Stop hook had not ended when the time ran out, and was cut off"
+	stopHookLost   = "the launcher's Stop hook never reported, so the reply is the transcript's, and background shells were not waited for"
+)
 
 // hasFinalReply says that the main loop has ended its turn and no model is at work, so only a hook can be holding the CLI.
 func (a *account) hasFinalReply() bool {
@@ -43,4 +46,12 @@ func (r *interactiveRun) noteHeld(held bool) {
 		r.account.log.SetWaiting(!held && r.resting)
 		r.account.log.Alive()
 	}
+}
+
+// endWithoutStopHook ends a run whose CLI rests after its reply, though no hook said so.
+// A hook is a process of its own, which can be killed, or find the disk full.
+func (r *interactiveRun) endWithoutStopHook() {
+	r.talk.warnings.Add(stopHookLost)
+	r.talk.reply, r.resting = "", true
+	r.stop(errFinished)
 }
