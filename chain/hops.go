@@ -55,7 +55,7 @@ func (p *planner) primary() (mention, error) {
 		return mention{}, p.noModel()
 	case name == "":
 		return mention{}, p.errorAt(Source{Field: "llm.provider"},
-			"cannot tell whose model %q is; set the config's Settings.Provider to one of %s", model, p.catalog.names())
+			"cannot tell whose model %q is; name its provider, one of %s", model, p.catalog.names())
 	}
 	return mention{name: name, source: Source{Kind: "default"}}, nil
 }

@@ -122,7 +122,7 @@ func TestWithNoFileTheVendorPicksTheProvider(t *testing.T) {
 		t.Fatalf("got %+v, %v", plan, err)
 	}
 	_, err = chain.NewPlan(&chain.Config{}, chain.Choices{Flags: chain.Overrides{Model: "mystery"}}, catalog())
-	if err == nil || !strings.Contains(err.Error(), "set the config's Settings.Provider to one of print, tui, exec, http") {
+	if err == nil || !strings.Contains(err.Error(), "llm.provider: cannot tell whose model \"mystery\" is; name its provider, one of print, tui, exec, http") {
 		t.Errorf("an unknown vendor gave %v", err)
 	}
 }

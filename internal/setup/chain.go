@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"rig.internal/launcher/chain"
@@ -89,7 +88,7 @@ func (s *Setup) advise(err error) error {
 	case problem.Field == "llm.model":
 		return &chain.ConfigError{Problem: "there is no config file and no model; pass --config FILE or --model MODEL, or set CHARACTER_FILE"}
 	case problem.Field == "llm.provider":
-		return &chain.ConfigError{Problem: strings.Replace(problem.Problem, "set the config's Settings.Provider to", "add --provider with", 1)}
+		return &chain.ConfigError{Field: "--provider", Problem: problem.Problem}
 	}
 	return err
 }

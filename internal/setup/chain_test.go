@@ -45,7 +45,7 @@ func TestAMisspeltModelWarnsWhereverItIsGiven(t *testing.T) {
 func TestWithNoConfigTheAdviceIsAFlag(t *testing.T) {
 	for model, want := range map[string]string{
 		"":    "there is no config file and no model; pass --config FILE or --model MODEL",
-		"big": `cannot tell whose model "big" is; add --provider with one of claude-cli`,
+		"big": `--provider: cannot tell whose model "big" is; name its provider, one of claude-cli`,
 	} {
 		if _, err := loadBare(t, "LAUNCHER_MODEL="+model).Resolve(Choices{}); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
