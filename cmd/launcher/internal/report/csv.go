@@ -15,57 +15,46 @@ func (r *Report) writeCSV(out *strings.Builder) error {
 	writer := csv.NewWriter(out)
 	keys := namesOf(r.rows.keys)
 	if j := r.outcomes; j != nil {
-		_ = writer.Write(csvHeader[cellData](keys, j.measures))
+		header, _ := csvLine(keys, j.measures, nil, cellData{})
+		_ = writer.Write(header)
 		for _, c := range j.cells {
 			data := j.data(c)
-			_ = writer.Write(csvRow(keys, j.measures, data.Keys, data))
+			_, cells := csvLine(keys, j.measures, data.Keys, data)
+			_ = writer.Write(cells)
 		}
 	} else {
-		_ = writer.Write(csvHeader[rowData](keys, nil))
+		header, _ := csvLine(keys, nil, nil, rowData{})
+		_ = writer.Write(header)
 		for _, row := range r.rows.rows {
 			data := row.data(r.rows.keys)
-			_ = writer.Write(csvRow(keys, nil, data.Keys, data))
+			_, cells := csvLine(keys, nil, data.Keys, data)
+			_ = writer.Write(cells)
 		}
 	}
 	writer.Flush()
 	return writer.Error() // of any Write
 }
 
-// csvHeader names the keys, then T's fields as JSON does. A map is no column:
-// its members are, in the order that the user gave them.
-func csvHeader[T any](keys, measures []string) (names []string) {
-	for _, name := range keys {
+// csvLine gives the keys, then data's fields under their JSON names. A map is
+// no column: its members are, in the order that the user gave them.
+func csvLine(keys, measures []string, keyValues map[string]any, data any) (names, cells []string) {
+	add := func(name string, value any) {
 		names = append(names, spreadsheetText(name))
+		cells = append(cells, csvCell(value))
 	}
-	for field := range reflect.TypeFor[T]().Fields() {
-		switch {
-		case field.Name == "Means":
-			for _, name := range measures {
-				names = append(names, spreadsheetText("means."+name))
-			}
-		case field.Type.Kind() != reflect.Map:
-			names = append(names, field.Tag.Get("json"))
-		}
-	}
-	return names
-}
-
-func csvRow(keys, measures []string, keyValues map[string]any, data any) (cells []string) {
 	for _, name := range keys {
-		cells = append(cells, csvCell(keyValues[name]))
+		add(name, keyValues[name])
 	}
 	for field, value := range reflect.ValueOf(data).Fields() {
-		switch {
-		case field.Name == "Means":
-			means, _ := reflect.TypeAssert[map[string]*float64](value)
+		if means, ok := reflect.TypeAssert[map[string]*float64](value); ok {
 			for _, name := range measures {
-				cells = append(cells, csvCell(means[name]))
+				add("means."+name, means[name])
 			}
-		case value.Kind() != reflect.Map:
-			cells = append(cells, csvCell(value.Interface()))
+		} else if value.Kind() != reflect.Map {
+			add(field.Tag.Get("json"), value.Interface())
 		}
 	}
-	return cells
+	return names, cells
 }
 
 func csvCell(value any) string {
