@@ -24,7 +24,11 @@ func (f *Filter) Set(text string) error {
 	name, negated := strings.CutSuffix(name, "!")
 	switch state := record.State(strings.TrimSpace(value)); {
 	case !strings.EqualFold(strings.TrimSpace(name), StateKey):
-		return f.Filter.Set(text)
+		err := f.Filter.Set(text)
+		if unknown, ok := errors.AsType[*report.UnknownKeyError](err); ok {
+			unknown.Known = append(unknown.Known, StateKey)
+		}
+		return err
 	case !slices.Contains([]record.State{record.Running, record.Orphaned, record.Ended}, state):
 		return errors.New("state is one of running, orphaned, ended")
 	case negated:

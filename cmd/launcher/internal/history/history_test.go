@@ -114,6 +114,7 @@ func TestListPicksRunsByState(t *testing.T) {
 		expect.Equal(t, conditions, list(t, h, query), append(want, "more false"))
 	}
 	expect.Equal(t, "a slip", fmt.Sprint(new(Filter).Set("state=failed")), "state is one of running, orphaned, ended")
+	expect.Equal(t, "an unknown key's advice has state", strings.HasSuffix(fmt.Sprint(new(Filter).Set("stat=ended")), ", state"), true)
 }
 
 func TestListReadsOnlyTheEndOfALongLedger(t *testing.T) {

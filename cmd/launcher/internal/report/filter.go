@@ -27,6 +27,16 @@ type condition struct {
 	needles [][]byte
 }
 
+// UnknownKeyError is a condition on a key that the filter does not have.
+type UnknownKeyError struct {
+	Name  string
+	Known []string
+}
+
+func (e *UnknownKeyError) Error() string {
+	return fmt.Sprintf("the key %q is unknown; use any of %s", e.Name, strings.Join(e.Known, ", "))
+}
+
 // String and Type make a Filter the value of a flag.
 func (f *Filter) String() string { return strings.Join(f.given, " ") }
 
@@ -42,7 +52,7 @@ func (f *Filter) Set(text string) error {
 	}
 	k := keyNamed(strings.TrimSpace(name))
 	if k.name == "" {
-		return fmt.Errorf("the key %q is unknown; use any of %s", name, strings.Join(KeyNames(), ", "))
+		return &UnknownKeyError{Name: name, Known: KeyNames()}
 	}
 	if k.column != "" && !f.withOutcomes {
 		return errNeedsOutcomes(k)
