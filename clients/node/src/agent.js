@@ -126,7 +126,6 @@ class Call {
   async #refreshHops() {
     const lapsed = await this.#tolerate('ending the saved choice of provider', () => refreshHops(this.character));
     if (lapsed) this.reporter.log('warn', `${lapsed} is no longer in the chain, so the choice of it has lapsed`);
-    this.reporter.using(this.firstHop());
   }
 
   /**
@@ -138,6 +137,7 @@ class Call {
     const askedAgain = this.tasksOutOfQuota.delete(request.task ?? '');
     const waitsForQuota = this.context.waitForQuota ?? askedAgain;
     for (;;) {
+      if (request.provider || !findsOwnHop(request)) this.reporter.using(this.firstHop());
       try {
         const result = await this.#runWithLogin(request);
         if (result.event.outcome === 'completed' || result.event.outcome === 'stopped') return result;
@@ -190,8 +190,7 @@ class Call {
   /** @param {RunRequest} request */
   async #run(request) {
     const env = { ...currentTokens(), ...request.env };
-    // A session stays with its own CLI, and a model with its own vendor.
-    const provider = request.resume || request.model ? undefined : switchedProvider(this.character);
+    const provider = findsOwnHop(request) ? undefined : switchedProvider(this.character);
     const sent = { provider, ...request, runId: this.#runId, env };
     const result = await api.run(sent, (event) => this.reporter.live(event));
     this.#runId = randomUUID();
@@ -225,6 +224,14 @@ class Call {
       return undefined;
     }
   }
+}
+
+/**
+ * A session stays with its own CLI, and a model with its own vendor, whatever hop was chosen.
+ * @param {RunRequest} request
+ */
+function findsOwnHop({ resume, model }) {
+  return Boolean(resume || model);
 }
 
 /**

@@ -45,7 +45,9 @@ test("only a hop other than the config's first is forced on a run, and not on on
     client.setActiveProvider(character, name);
     await client.createAgent(character).process('Go.');
   }
-  await client.createAgent(character).process('Go on.', { sessionId: 'of-claude' });
+  const onProgress = recorder();
+  await client.createAgent(character).process('Go on.', { sessionId: 'of-claude' }, null, onProgress);
+  assert.doesNotMatch(onProgress.calls.join(), /codex/);
   await client.createAgent(character).process('Go.', { run: { model: 'claude-sonnet-5-5' } });
   assert.deepEqual(launcher.runs().map((run) => run.provider), [undefined, 'codex-cli', undefined, undefined]);
   assert.deepEqual((await client.getProviderStatuses(character)).map((hop) => hop.active), [false, true]);
