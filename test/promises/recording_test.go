@@ -5,6 +5,7 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,7 +17,7 @@ import (
 
 var recordLatest = flag.Bool("record-state", false, "write the last of the releases' fixtures anew; it needs valkey-server on PATH")
 
-// recordState writes a fixture. It changes only paths, to $WORLD and $FAKECLI, and adds a dummy token.
+// recordState writes a fixture. It changes only paths, to $WORLD and $FAKECLI, adds a dummy token, and shortens two long files.
 func recordState(t *testing.T, release string) {
 	harness.StayInOneDay()
 	began := time.Now().UTC()
@@ -50,6 +51,9 @@ func recordState(t *testing.T, release string) {
 	scrapeLong(w, ledger)
 	w.Write("long/ledger.jsonl", ledger)
 	keep(w, "long")
+
+	playThinnedRun(t, w)
+	keep(w, "thinned")
 	w.Write(target+"/recorded", began.Format(time.RFC3339)+" "+time.Now().UTC().Format(time.RFC3339)+"\n")
 }
 
@@ -134,4 +138,25 @@ func playFailures(t *testing.T, w *harness.World) {
 	})
 	server.Signal(syscall.SIGKILL).Wait()
 	harness.Eventually(t, "the CLI to stop", func() bool { return len(w.Strays()) == 0 })
+}
+
+// playThinnedRun leaves the state directory "thinned", with a run that was killed when it had more steps
+// than a record keeps. Its latest steps are in a file of their own, and the thousands before them are cut.
+func playThinnedRun(t *testing.T, w *harness.World) {
+	dir := w.Path("thinned")
+	w.Env["LAUNCHER_STATE_DIR"], w.Env["LAUNCHER_FLEET_URL"], w.Env["CONDUCTOR_BASE_URL"] = dir, "", ""
+	w.Env["FAKE_TURNS"], w.Env["FAKE_TOOL"], w.Env["FAKE_HANG"] = "2600", "", "1"
+	run := w.StartRun("Go far.", "--run-id", "thinned")
+	run.Await("the reply among the latest steps", func() bool {
+		tails, _ := filepath.Glob(dir + "/records/*.tail")
+		return len(tails) == 1 && strings.Contains(w.Read(tails[0]), `"done"`)
+	})
+	run.Signal(syscall.SIGKILL).Wait()
+	w.Launcher("flush").Exits(0)
+	steps := regexp.MustCompile(`(?m)^\{"step":.*\n`)
+	for name, content := range filesIn(t, dir+"/records") {
+		if filepath.Ext(name) == ".jsonl" {
+			w.Write(dir+"/records/"+name, steps.ReplaceAllString(content, ""))
+		}
+	}
 }

@@ -5,9 +5,11 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/usage"
 )
@@ -27,6 +29,7 @@ var checksSince = map[string]checks{
 	},
 	"state-2026-12-31": {
 		"records":       checkRecordsAreShown,
+		"latest steps":  checkLatestStepsAreShown,
 		"briefs":        checkTasksGiveBriefs,
 		"kept settings": checkResumeKeepsSettings,
 		"readings":      checkReadingsAreKnown,
@@ -125,6 +128,12 @@ func checkRecordsAreShown(t *testing.T, w *harness.World) {
 	assertEqual(t, "the reply", handed.Text, "done")
 	assertEqual(t, "the call's input tokens", handed.Attempts[0].Steps[0].InputTokens, int64(harness.FakeCallInput))
 	harness.AssertContains(t, handed.Attempts[0].Brief, "> done")
+}
+
+func checkLatestStepsAreShown(t *testing.T, w *harness.World) {
+	w.Env["LAUNCHER_STATE_DIR"] = w.Path("thinned")
+	steps := w.Record("thinned").Attempts[0].Steps
+	assertEqual(t, "the reply is among its steps", slices.ContainsFunc(steps, func(step record.Step) bool { return step.Words == "done" }), true)
 }
 
 func checkTasksGiveBriefs(t *testing.T, w *harness.World) {
