@@ -20,9 +20,9 @@ func newRunsCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "runs",
 		Short: "List the latest runs, those in flight first",
-		Long: `List the latest runs, those in flight first. A run is orphaned if its launcher
-has died and no other has closed it yet. Give a run's id to "launcher show".
-Times are UTC.
+		Long: `List the latest runs, those in flight first. A run's state is running, ended,
+or orphaned if its launcher has died and no other has closed it yet. The status
+of an ended run is its outcome. Give a run's id to "launcher show". Times are UTC.
 
 ` + keysHelp("--where", append(report.KeyNames(), history.StateKey)),
 		Example: `  launcher runs

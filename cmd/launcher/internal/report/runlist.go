@@ -51,7 +51,7 @@ func (l *RunList) Text() string {
 	if len(l.Runs) == 0 {
 		return "No runs.\n"
 	}
-	t := table.Table{Header: []string{"id", "run id", "started (UTC)", "state", "agent", "task", "model", "time", "cost"}, Figures: 2}
+	t := table.Table{Header: []string{"id", "run id", "started (UTC)", "status", "agent", "task", "model", "time", "cost"}, Figures: 2}
 	for _, run := range l.Runs {
 		runID := shorten(run.RunID, 40)
 		if run.RunID == run.EventID {
