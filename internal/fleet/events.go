@@ -34,7 +34,16 @@ type progress struct {
 }
 
 func (s *Store) progress() state.Document[progress] {
-	return state.Document[progress]{Dir: s.dir, Kind: state.Totals, Key: "fleet events"}
+	return state.Document[progress]{Dir: s.dir, Kind: state.Totals, Key: "fleet events", IsSound: progress.isSound}
+}
+
+func (p progress) isSound() bool {
+	for _, offset := range p.Offsets {
+		if offset < 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // keyOf sorts events by time, and is the same wherever and whenever one is sent.

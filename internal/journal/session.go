@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"strings"
+
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/internal/disk"
 	"rig.internal/launcher/internal/state"
@@ -27,6 +29,15 @@ type Session struct {
 	// Rejected says that the API refuses its history on that account, so that no resume can work there.
 	Rejected bool `json:"rejected,omitzero"`
 }
+
+// isSound checks what a resume takes over unchecked.
+func (s Session) isSound() bool {
+	hasSuccessor := s.Successor != "" && !strings.HasPrefix(s.Successor, "-") // a CLI would take that for a flag
+	hasNegativeLimit := isNegative(s.Kept.MaxTurns) || isNegative(s.Kept.TimeoutMs) || isNegative(s.Kept.MaxBudgetUSD)
+	return (s.SuccessorRound == 0 || hasSuccessor) && !hasNegativeLimit && s.Kept.IssueNumber >= 0
+}
+
+func isNegative[T ~int | ~int64](limit *T) bool { return limit != nil && *limit < 0 }
 
 // Member is one session of a lineage.
 type Member struct {
@@ -65,5 +76,5 @@ func (s *Store) LatestSession(workdir string) state.Document[string] {
 
 // Session returns the record of a session.
 func (s *Store) Session(id string) state.Document[Session] {
-	return state.Document[Session]{Dir: s.Dir, Kind: state.Sessions, Key: id}
+	return state.Document[Session]{Dir: s.Dir, Kind: state.Sessions, Key: id, IsSound: Session.isSound}
 }

@@ -14,7 +14,11 @@ import (
 // from a run's start until that run's work is stored, so work that could be
 // stored nowhere still leaves a sign.
 func (s *Store) task(key string) state.Document[chain.Work] {
-	return state.Document[chain.Work]{Dir: s.Dir, Kind: state.Tasks, Key: key}
+	return state.Document[chain.Work]{Dir: s.Dir, Kind: state.Tasks, Key: key, IsSound: isWorthStoring}
+}
+
+func isWorthStoring(work chain.Work) bool {
+	return work.Tools.Total > 0 || work.Tools.Total == 0 && work.Incomplete
 }
 
 // Work returns what is stored of a task's work. A record that is damaged or
@@ -80,7 +84,7 @@ func (r *Run) unfinishedWork() chain.Work {
 
 func (r *Run) storeWork() (err error) {
 	task := r.store.task(r.state.begun.Identity.Task)
-	if work := r.unfinishedWork(); work.Tools.Total > 0 || work.Incomplete {
+	if work := r.unfinishedWork(); isWorthStoring(work) {
 		err = task.Put(work)
 	} else {
 		err = task.Delete()

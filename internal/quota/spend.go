@@ -30,7 +30,16 @@ type Spend struct {
 const headBytes = 128
 
 func (t Tracker) spend(agent string) state.Document[Spend] {
-	return state.Document[Spend]{Dir: t.dir, Kind: state.Limits, Key: "spend " + agent}
+	return state.Document[Spend]{Dir: t.dir, Kind: state.Limits, Key: "spend " + agent, IsSound: Spend.isSound}
+}
+
+func (s Spend) isSound() bool {
+	for _, spent := range s.ByHop {
+		if spent < 0 {
+			return false
+		}
+	}
+	return s.Offset >= 0
 }
 
 // SaveSpend stores what SpendToday returned.

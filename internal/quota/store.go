@@ -2,9 +2,11 @@ package quota
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/internal/quota/share"
 	"rig.internal/launcher/internal/state"
 	"rig.internal/launcher/provider"
 )
@@ -29,7 +31,12 @@ func (s localStore) cooldowns() state.Document[chain.Cooldowns] {
 }
 
 func (s localStore) readings(account string) state.Document[[]provider.QuotaWindow] {
-	return state.Document[[]provider.QuotaWindow]{Dir: s.dir, Kind: state.Limits, Key: "windows " + account}
+	return state.Document[[]provider.QuotaWindow]{Dir: s.dir, Kind: state.Limits, Key: "windows " + account, IsSound: areReadings}
+}
+
+// areReadings leaves their times alone, as the clock may have been set since.
+func areReadings(stored []provider.QuotaWindow) bool {
+	return !slices.ContainsFunc(stored, func(reading provider.QuotaWindow) bool { return !share.CanBeTrue(reading, reading.ResetsAt) })
 }
 
 func (s localStore) Cooldowns(context.Context) (chain.Cooldowns, error) {

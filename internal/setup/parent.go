@@ -162,10 +162,19 @@ func readParent(path string) (p parent, err error) {
 		return p, fmt.Errorf("%s is no plain file of at most %d MiB", path, maxParentBytes>>20)
 	}
 	data, err := os.ReadFile(path)
-	if err == nil && (json.Unmarshal(data, &p) != nil || p.RunID == "" || p.Environ == nil) {
+	if err == nil && (json.Unmarshal(data, &p) != nil || !p.isSound()) {
 		err = fmt.Errorf("%s is not a launcher's file", path)
 	}
 	return p, err
+}
+
+func (p parent) isSound() bool {
+	for name, value := range p.Environ {
+		if strings.Contains(name, "=") || strings.Contains(name+value, "\x00") { // no environment holds these
+			return false
+		}
+	}
+	return p.RunID != "" && p.Environ != nil
 }
 
 func (p parent) isSetByCLI(name string) bool {

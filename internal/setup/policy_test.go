@@ -15,7 +15,7 @@ import (
 	"rig.internal/launcher/chain"
 )
 
-func writeFile(t *testing.T, path, content string) string {
+func writeFile(t testing.TB, path, content string) string {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		t.Fatal(err)
@@ -27,7 +27,7 @@ func writeFile(t *testing.T, path, content string) string {
 }
 
 // resolve makes the chain of a YAML config, on a machine with that HOME and those variables.
-func resolve(t *testing.T, home, config string, environ ...string) *Chain {
+func resolve(t testing.TB, home, config string, environ ...string) *Chain {
 	t.Helper()
 	machine, err := NewMachine(append([]string{"HOME=" + home}, environ...), zap.NewNop())
 	if err != nil {

@@ -50,6 +50,8 @@ type Document[T any] struct {
 	Dir  Dir
 	Kind Kind
 	Key  string
+	// IsSound, if set, tells the values that a launcher writes from those that only have their form. The others are damaged.
+	IsSound func(T) bool
 }
 
 type envelope[T any] struct {
@@ -76,7 +78,7 @@ func (d Document[T]) Get() (value T, found bool, err error) {
 	switch {
 	case stored.Format > Format:
 		return value, false, fmt.Errorf("%s: a newer release wrote it; upgrade the launcher", d.path())
-	case err != nil || stored.Format != Format:
+	case err != nil || stored.Format != Format || d.IsSound != nil && !d.IsSound(stored.Value):
 		return value, false, fmt.Errorf("%s: %w", d.path(), ErrDamaged)
 	}
 	return stored.Value, true, nil

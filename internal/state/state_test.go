@@ -189,7 +189,7 @@ func TestAFailedCloseKeepsTheTimeOfDeathAndEndsATornLine(t *testing.T) {
 
 func TestWhatIsKeptIsPrivateAndExpires(t *testing.T) {
 	dir := newDir(t)
-	old, recent := Document[string]{dir, Results, "old"}, Document[string]{dir, Results, "recent"}
+	old, recent := Document[string]{Dir: dir, Kind: Results, Key: "old"}, Document[string]{Dir: dir, Kind: Results, Key: "recent"}
 	must(t, errors.Join(old.Put("reply"), recent.Put("reply")))
 	token, err := dir.Token()
 	must(t, err)

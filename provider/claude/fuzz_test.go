@@ -3,10 +3,18 @@ package claude
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"image"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,6 +26,7 @@ import (
 	"rig.internal/launcher/provider/internal/intake"
 	"rig.internal/launcher/provider/internal/skim"
 	"rig.internal/launcher/provider/internal/warnings"
+	"rig.internal/launcher/test/fuzzfile"
 	"rig.internal/launcher/usage"
 )
 
@@ -154,6 +163,101 @@ func FuzzConsent(f *testing.F) {
 			if after[name] == nil {
 				t.Errorf("%q was lost", name)
 			}
+		}
+	})
+}
+
+// FuzzQuotaAnswer holds that an answer gives a short error, or else readings that are each of another window.
+func FuzzQuotaAnswer(f *testing.F) {
+	f.Add([]byte(`{"type":"control_response","response":{"subtype":"success","request_id":"1","response":{"rate_limits":{` +
+		`"five_hour":{"utilization":12,"resets_at":"2026-12-01T15:00:00.4+00:00"},"seven_day_opus":{"utilization":0,"resets_at":null},` +
+		`"seven_day_sonnet":null,"extra_usage":{"is_enabled":true,"utilization":7}}}}}`))
+	f.Add([]byte(`{"type":"system"}` + "\n" + `{"type":"control_response","response":{"subtype":"error","error":"Unsupported request"}}`))
+	f.Fuzz(func(t *testing.T, output []byte) {
+		readings, err := new(launch).readQuotaAnswer(output)
+		if err != nil && (len(readings) > 0 || len(err.Error()) > 2*maxMessage || !utf8.ValidString(err.Error())) {
+			t.Errorf("got %+v and %q", readings, err)
+		}
+		for i, reading := range readings {
+			if usage.Window(reading.Name).Length() <= 0 || i > 0 && readings[i-1].Name >= reading.Name || reading.ResetsAt.Nanosecond() != 0 {
+				t.Errorf("got %+v", readings)
+			}
+		}
+	})
+}
+
+// FuzzManagedSettings holds that a policy is always noticed, and that no secret of its reaches the outlook, which is cached.
+func FuzzManagedSettings(f *testing.F) {
+	f.Add([]byte(`{"env":{"ANTHROPIC_API_KEY":"a","ANTHROPIC_BASE_URL":"https://user:b@gateway.test/v1"},"strictPluginOnlyCustomization":["hooks"]}`))
+	f.Add([]byte(`{"env":{"CLAUDE_CODE_USE_BEDROCK":1,"AWS_REGION":"eu-west-1"},"apiKeyHelper":"helper","availableModels":["opus"],"disableAllHooks":true}`))
+	l, err := cli{}.newLaunch(newRequest(f), session)
+	must(f, err)
+	dir := f.TempDir()
+	file := fuzzfile.At(f, filepath.Join(dir, "managed-settings.json"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		file.Set(t, content)
+		p, evidence := l.readPolicy(dir)
+		if len(evidence) == 0 || evidence[0] != file.Path {
+			t.Errorf("the evidence is %q", evidence)
+		}
+		const secret = "the-policy's-own-secret"
+		for _, name := range []string{envAPIKey, envAuthToken, envOAuthToken} {
+			if _, isSet := p.Env[name]; isSet {
+				p.Env[name] = secret
+			}
+		}
+		o := l.outlookUnder(p)
+		if shown := fmt.Sprint(o, o.obstacle); strings.Contains(shown, secret) && !bytes.Contains(content, []byte(secret)) || o.Billing == "" {
+			t.Errorf("the outlook is %s", shown)
+		}
+	})
+}
+
+// FuzzImports holds that a checkout's CLAUDE.md is read once, and brings in nothing from outside the checkout.
+func FuzzImports(f *testing.F) {
+	f.Add("See @notes.md#top and @./CLAUDE.md")
+	f.Add("@../private.md @~/private.md @link.md")
+	home, err := filepath.EvalSymlinks(f.TempDir())
+	must(f, err)
+	checkout := filepath.Join(home, "checkout")
+	must(f, errors.Join(os.Mkdir(checkout, 0o700), os.Symlink("../private.md", filepath.Join(checkout, "link.md"))))
+	fuzzfile.At(f, filepath.Join(home, "private.md")).Set(f, []byte("Private."))
+	fuzzfile.At(f, filepath.Join(checkout, "notes.md")).Set(f, []byte("@CLAUDE.md"))
+	file := fuzzfile.At(f, filepath.Join(checkout, "CLAUDE.md"))
+	f.Fuzz(func(t *testing.T, content string) {
+		file.Set(t, []byte(content))
+		all := &instructions{seen: map[string]bool{}, home: home}
+		all.add(file.Path, checkout, 0)
+		for path := range all.seen {
+			if filepath.Dir(path) != checkout || strings.Count(all.text.String(), "Contents of "+path+",") != 1 {
+				t.Errorf("with %s, it took %q", path, &all.text)
+			}
+		}
+	})
+}
+
+// FuzzImage holds that a picture is refused, or else becomes a JPEG that the CLI takes, of the size that the warning states.
+func FuzzImage(f *testing.F) {
+	for _, encode := range []func(io.Writer, image.Image) error{
+		png.Encode,
+		func(w io.Writer, picture image.Image) error { return jpeg.Encode(w, picture, nil) },
+		func(w io.Writer, picture image.Image) error { return gif.Encode(w, picture, nil) },
+	} {
+		var encoded bytes.Buffer
+		must(f, encode(&encoded, image.NewNRGBA(image.Rect(0, 0, 9, 4))))
+		f.Add(encoded.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if header, _, _ := image.DecodeConfig(bytes.NewReader(data)); header.Width*header.Height > 1<<16 && header.Width*header.Height <= maxPixels {
+			return // it would take seconds
+		}
+		shrunk, size, err := shrink(data)
+		if err != nil {
+			return
+		}
+		header, err := jpeg.DecodeConfig(bytes.NewReader(shrunk))
+		if err != nil || image.Pt(header.Width, header.Height) != size || max(size.X, size.Y) > maxSide || len(shrunk) > maxMentioned {
+			t.Errorf("%d bytes of %+v, said to be %v: %v", len(shrunk), header, size, err)
 		}
 	})
 }

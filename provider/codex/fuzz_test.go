@@ -1,14 +1,21 @@
 package codex
 
 import (
+	"bytes"
+	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/zstd"
+
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/fuzzfile"
 )
 
 func FuzzStream(f *testing.F) {
@@ -93,6 +100,80 @@ func FuzzLogin(f *testing.F) {
 		}
 		if shown > 1 || shown == 1 && (prompt.URL == "" || prompt.Code == "") {
 			t.Errorf("shown %d times: %+v", shown, prompt)
+		}
+	})
+}
+
+// FuzzQuotaAnswer holds that only an error or the question's own answer ends the talk, and that each reading is of a named window.
+func FuzzQuotaAnswer(f *testing.F) {
+	const greeted = `{"id":1,"result":{"userAgent":"launcher"}}` + "\n" + `{"method":"account/updated","params":{}}` + "\n"
+	f.Add(greeted + `{"id":2,"result":{"rateLimits":{"limitId":"codex","primary":{"usedPercent":12,"windowDurationMins":300,"resetsAt":1796137200}},` +
+		`"rateLimitsByLimitId":{"other":{"limitName":"gpt-6.1-sol","primary":null,"secondary":{"usedPercent":40,"windowDurationMins":10080}}}}}` + "\n")
+	f.Add(greeted + `{"id":2,"error":{"code":-32603,"message":"401 Unauthorized"}}` + "\n")
+	f.Fuzz(func(t *testing.T, output string) {
+		var sent keptInput
+		answer, answered := converse(&proc.Child{Stdin: &sent, Stdout: io.NopCloser(strings.NewReader(output))})
+		if strings.ReplaceAll(sent.String(), quotaQuestion, "") != greeting {
+			t.Errorf("it sent %q", &sent)
+		}
+		readings := answer.windows()
+		if answered != (answer.Error != nil || answer.ID == questionID) || !answered && len(readings) > 0 {
+			t.Errorf("answered is %t with %+v", answered, answer)
+		}
+		for _, reading := range readings {
+			if reading.Name == "" || !utf8.ValidString(reading.Name) {
+				t.Errorf("got %+v", reading)
+			}
+		}
+	})
+}
+
+type keptInput struct{ strings.Builder }
+
+func (*keptInput) Close() error { return nil }
+
+// FuzzSettings holds that a file is refused by its line and with none of its words, or else is read, less what a repository may not set.
+func FuzzSettings(f *testing.F) {
+	f.Add("model_provider = 'own'\n[model_providers.own]\nbase_url = 'http://gateway.test'\nenv_http_headers = {A = 'B'}\n[projects.'/w']\ntrust_level = 'trusted'\n")
+	f.Add("openai_base_url = 'http://gateway.test'\nkey = secret\n")
+	file := fuzzfile.At(f, filepath.Join(f.TempDir(), configFile))
+	f.Fuzz(func(t *testing.T, content string) {
+		file.Set(t, []byte(content))
+		var h host
+		h.config.addFile(file.Path, "model_provider", "openai_base_url")
+		if failure := h.config.unreadable; failure != nil {
+			rest, isNamed := strings.CutPrefix(failure.Message, file.Path+":")
+			if !isNamed || strings.TrimLeft(rest, "0123456789") != " is not valid TOML, so Codex cannot start; correct that line" || len(h.config.layers) > 0 {
+				t.Errorf("refused with %q, which left %+v", failure.Message, h.config.layers)
+			}
+			return
+		}
+		if to := h.findModelProvider(nil); len(h.config.layers) != 1 || to.name != builtInProvider || to.baseURL != "" {
+			t.Errorf("%+v sends prompts to %+v", h.config.layers, to)
+		}
+	})
+}
+
+// FuzzCompressedRollout holds that a rollout is read to its end or marked as damaged, and that no line comes twice.
+func FuzzCompressedRollout(f *testing.F) {
+	packed := must(zstd.NewWriter(nil)).EncodeAll([]byte(turnOf("run")+replyLine+doneLine), nil)
+	f.Add(packed)
+	f.Add(slices.Concat(packed, packed[:len(packed)/2]))
+	path := filepath.Join(f.TempDir(), "rollout.jsonl")
+	file := fuzzfile.At(f, path+compressedSuffix)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		file.Set(t, content)
+		rollout := rolloutAt(path)
+		for line := range rollout.Lines {
+			if bytes.Contains(line, []byte("\n")) {
+				t.Errorf("a line is %q", line)
+			}
+		}
+		for line := range rollout.Lines {
+			t.Errorf("a second poll gave %q", line)
+		}
+		if size := rolloutSize(path); rollout.atEnd() == rollout.damaged || rollout.Offset > size || rollout.atEnd() && rollout.Offset != size {
+			t.Errorf("of %d bytes, it read %+v", size, rollout)
 		}
 	})
 }

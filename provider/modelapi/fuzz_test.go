@@ -1,10 +1,13 @@
 package modelapi
 
 import (
+	"bufio"
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/textproto"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +114,30 @@ func FuzzRecover(f *testing.F) {
 			if used := call.Tokens; min(used.Input, used.Output, used.CacheRead, used.CacheWriteShort, used.CacheWriteLong, call.WebSearches) < 0 {
 				t.Errorf("recovered %+v", call)
 			}
+		}
+	})
+}
+
+// FuzzQuotaHeaders holds that each reading is of a named window, and that the one that refused a request is never shown as having room.
+func FuzzQuotaHeaders(f *testing.F) {
+	f.Add("5h-Utilization: 0.4\n5h-Reset: 1796137200\n7d_opus-Utilization: 0.9\nStatus: rejected\nRepresentative-Claim: seven_day_opus\nReset: 1796137200\n")
+	f.Add("5h-Utilization: NaN\nStatus: rejected\nRepresentative-Claim: five_hour\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		var sent strings.Builder
+		for line := range strings.Lines(text) {
+			sent.WriteString(subscriptionHeader + line)
+		}
+		received, _ := textproto.NewReader(bufio.NewReader(strings.NewReader(sent.String()))).ReadMIMEHeader() // as far as it is sound
+		readings := readingsIn(http.Header(received))
+		for _, reading := range readings {
+			if reading.Name == "" || reading.ResetsAt.Year() > 9999 {
+				t.Errorf("got %+v", reading)
+			}
+		}
+		refused := received.Get(subscriptionHeader + "Representative-Claim")
+		isFull := func(reading provider.QuotaWindow) bool { return reading.Name == refused && reading.UsedRatio >= 1 }
+		if refused != "" && received.Get(subscriptionHeader+"Status") == "rejected" && !slices.ContainsFunc(readings, isFull) {
+			t.Errorf("%s refused, and the readings are %+v", refused, readings)
 		}
 	})
 }

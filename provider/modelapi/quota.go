@@ -2,6 +2,7 @@ package modelapi
 
 import (
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -32,7 +33,7 @@ func readingsIn(header http.Header) (readings []provider.QuotaWindow) {
 		if !isUse || !isPlans || name == "" {
 			continue
 		}
-		if used, err := strconv.ParseFloat(header.Get(key), 64); err == nil {
+		if used, err := strconv.ParseFloat(header.Get(key), 64); err == nil && !math.IsNaN(used) && !math.IsInf(used, 0) {
 			readings = append(readings, provider.QuotaWindow{Name: name, UsedRatio: used, ResetsAt: epochIn(header, stem+"-Reset")})
 		}
 	}

@@ -27,6 +27,18 @@ type windowHistory struct {
 	Readings []provider.QuotaWindow `json:"readings"`
 }
 
+// isSound says that each window is there once, as a series that comes twice fails the whole scrape.
+func (h *history) isSound() bool {
+	seen := map[[2]string]bool{}
+	for _, w := range h.Windows {
+		if w == nil || seen[[2]string{w.Account, w.Latest.Name}] {
+			return false
+		}
+		seen[[2]string{w.Account, w.Latest.Name}] = true
+	}
+	return true
+}
+
 func (h *history) addEvent(event *usage.Event) {
 	for _, attempt := range event.Hops {
 		for _, use := range attempt.Quota {

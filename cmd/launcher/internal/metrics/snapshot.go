@@ -34,7 +34,21 @@ type storedSum struct {
 }
 
 func (f *follower) document() state.Document[snapshot] {
-	return state.Document[snapshot]{Dir: f.dir, Kind: state.Totals, Key: "ledger"}
+	return state.Document[snapshot]{Dir: f.dir, Kind: state.Totals, Key: "ledger", IsSound: snapshot.isSound}
+}
+
+func (s snapshot) isSound() bool {
+	for _, sums := range s.Counters {
+		if slices.ContainsFunc(sums, func(stored storedSum) bool { return stored.Sum < 0 }) {
+			return false
+		}
+	}
+	for _, h := range s.Durations {
+		if h.SumMs < 0 {
+			return false
+		}
+	}
+	return s.Damaged >= 0 && s.History.isSound()
 }
 
 func (f *follower) save() {

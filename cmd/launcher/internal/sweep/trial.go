@@ -117,12 +117,15 @@ func (t *trial) load(hasBegun bool) error {
 		return nil
 	}
 	path, expected := filepath.Join(t.dir, trialFile), t.String()
-	if _, err := readJSON(path, t); err != nil {
+	stored := trial{task: t.task, arm: t.arm, dir: t.dir} // the file itself must say whose it is
+	if found, err := readJSON(path, &stored); err != nil || !found {
 		return err
 	}
+	*t = stored
 	isSound := t.Format == format && t.String() == expected &&
 		!slices.ContainsFunc(t.Runs, func(run *try) bool { return run == nil || run.Counts && run.Event == nil }) &&
 		!slices.ContainsFunc(t.Reviews, func(run *try) bool { return run == nil || run.Counts && (run.Review == nil || run.Event == nil) }) &&
+		!slices.ContainsFunc(slices.Concat(t.Runs, t.Reviews), func(run *try) bool { return run.cost() < 0 }) &&
 		(t.result() != nil || !t.HasDiff && t.Check == nil)
 	if !isSound {
 		return fmt.Errorf("%s is not the record of %s; restore it, or remove its directory to pay for that work again", path, expected)
