@@ -18,6 +18,8 @@ type conversation struct {
 	replied bool
 	reply   string
 	tasks   []hookTask
+	// sentAtReply is how many requests the main loop had made by then.
+	sentAtReply int
 
 	failure  *apiError // coarser than the transcript's record of it
 	quota    []provider.QuotaWindow
@@ -51,6 +53,9 @@ func (c *conversation) readMainLoop(h *hook) {
 		a.Effort = h.Effort.Level
 	}
 	a.setCompacting(h.Event == "PreCompact")
+	if h.endsTurn() {
+		c.sentAtReply = a.debug.sent[mainLoop]
+	}
 	switch h.Event {
 	case "UserPromptSubmit":
 		c.prompted, c.replied = true, false
@@ -66,6 +71,16 @@ func (c *conversation) readMainLoop(h *hook) {
 			c.failure = &apiError{kind: h.Error, message: h.Reply, details: h.ErrorDetails}
 		}
 	}
+}
+
+// withdrawReply forgets a reply after which the main loop has called the model again, and says whether it did.
+// No hook tells of that when a user's Stop hook sends the agent back to work, or when the hook is lost.
+func (c *conversation) withdrawReply() bool {
+	withdrawn := c.replied && c.account.debug.sent[mainLoop] > c.sentAtReply
+	if withdrawn {
+		c.replied, c.reply = false, ""
+	}
+	return withdrawn
 }
 
 // readLimits reads the status line's input, the only place that has the quota.

@@ -3,18 +3,19 @@ package claude
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 )
 
 const (
 	stopHookCutOff = "the reply was given, but a Stop hook had not ended when the time ran out, and was cut off"
-	stopHookLost   = "the launcher's Stop hook never reported, so the reply is the transcript's, and background shells were not waited for"
+	stopHookLost   = "the launcher's Stop hook never reported, so the reply is the transcript's"
 )
 
 // hasFinalReply says that the main loop has ended its turn and no model is at work, so only a hook can be holding the CLI.
 func (a *account) hasFinalReply() bool {
 	main := a.main
-	ended := main.last.stopReason == "end_turn" && !main.last.usedTools && main.call == 0
+	ended := slices.Contains([]string{"end_turn", "stop_sequence"}, main.last.stopReason) && !main.last.usedTools && main.call == 0
 	return ended && a.debug.present && a.debug.sent[mainLoop] <= main.whole && !a.compaction.open && !a.hasOpenAgents()
 }
 
@@ -48,10 +49,14 @@ func (r *interactiveRun) noteHeld(held bool) {
 	}
 }
 
-// endWithoutStopHook ends a run whose CLI rests after its reply, though no hook said so.
+// assumeStop stands in for the Stop hook of a CLI that rests after its reply, given its status.
 // A hook is a process of its own, which can be killed, or find the disk full.
-func (r *interactiveRun) endWithoutStopHook() {
+func (r *interactiveRun) assumeStop(status string) {
+	stop := hook{Event: "Stop"}
+	if status == "shell" {
+		stop.Tasks = []hookTask{{Type: "shell", Description: "a shell"}}
+	}
+	r.talk.read(&stop)
 	r.talk.warnings.Add(stopHookLost)
-	r.talk.reply, r.resting = "", true
-	r.stop(errFinished)
+	r.account.log.SetWaiting(true)
 }

@@ -3,8 +3,6 @@ package claude
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"time"
 
 	"rig.internal/launcher/internal/proc"
@@ -122,6 +120,9 @@ func (r *interactiveRun) unfound() <-chan time.Time {
 
 func (r *interactiveRun) answer(call hookCall) {
 	first := !r.talk.started
+	if call.endsTurn() {
+		r.readFiles(time.Now()) // the CLI waits for the answer, so the requests that led to this reply are all logged
+	}
 	r.talk.read(&call.hook)
 	switch {
 	case call.Event == "": // the status line is no sign of life
@@ -160,7 +161,7 @@ func (r *interactiveRun) look(now time.Time) {
 	unanswered := status == "idle" && r.talk.prompted && !r.talk.replied
 	dropped := unanswered && r.account.debug.requests == 0
 	gaveUp := unanswered && r.account.files.failure != nil // as after a failed compaction, which sends no hook
-	unreported := status == "idle" && !r.talk.replied && r.account.hasFinalReply()
+	unreported := (status == "idle" || status == "shell") && !r.talk.replied && r.account.hasFinalReply()
 	if status != "waiting" && !dropped && !gaveUp && !unreported {
 		r.lastUnblocked = now
 	}
@@ -185,7 +186,7 @@ func (r *interactiveRun) look(now time.Time) {
 	case !r.talk.started:
 		r.checkStart(now)
 	case blocked && unreported:
-		r.endWithoutStopHook()
+		r.assumeStop(status)
 	case blocked && gaveUp:
 		r.stop(r.account.files.failure.failure(r.credential.source != "", r.Mask))
 	case blocked && dropped:
@@ -229,10 +230,15 @@ func (r *interactiveRun) readFiles(now time.Time) {
 	if debug.tail.Offset != logged {
 		r.lastLogged = now
 	}
+	if r.talk.withdrawReply() {
+		r.resting, r.held = false, false
+	}
 	if debug.requests > requests {
-		// Even after a reply: another Stop hook has sent the agent back to work.
 		r.account.log.SetWaiting(r.resting)
 		r.account.log.Alive()
+	}
+	if overrun := r.account.main.overrun; overrun != nil {
+		r.stop(overrun)
 	}
 	if debug.begun > 0 {
 		r.watcher.Remove(r.path(debugFile))
@@ -243,38 +249,6 @@ func (r *interactiveRun) readFiles(now time.Time) {
 	if failure := cmp.Or(r.refusedCredential(debug.refusals), debug.askedInVain(r.Mask)); failure != nil {
 		r.stop(failure)
 	}
-}
-
-// status is the CLI's own word for what it is doing, or "" if it gives none.
-func (r *interactiveRun) status() (status, waitingFor string) {
-	var file struct {
-		Pid        int    `json:"pid"`
-		Session    string `json:"sessionId"`
-		Status     string `json:"status"`
-		WaitingFor string `json:"waitingFor"`
-	}
-	if r.statusFile != "" {
-		readJSON(r.statusFile, &file)
-		return cmp.Or(file.Status, "idle"), file.WaitingFor
-	}
-	dir := filepath.Join(r.home.configDir, "sessions")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err != nil || info.ModTime().Before(r.began.Add(-time.Second)) {
-			continue
-		}
-		file.Session = ""
-		readJSON(filepath.Join(dir, entry.Name()), &file)
-		if file.Session != r.session {
-			continue
-		}
-		if _, alive := proc.Find(file.Pid); alive { // a killed run of the session leaves its file
-			r.statusFile = filepath.Join(dir, entry.Name())
-			r.watcher.Add(r.statusFile)
-			return file.Status, file.WaitingFor
-		}
-	}
-	return "", ""
 }
 
 // close stops the CLI, and meanwhile refuses whatever it asks to begin.

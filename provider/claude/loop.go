@@ -28,6 +28,9 @@ type loop struct {
 	tools map[string]openTool // that are open, by the model's id
 	// toolTurns counts the responses that called tools, and gated those that the gate has seen.
 	toolTurns, gated int
+	// reached is the limit that the main loop stood at after its last response. overrun is that
+	// limit once a further response has begun, as it can only when the gate's hook has not run.
+	reached, overrun *provider.Failure
 
 	words words
 	tries tries
@@ -69,6 +72,7 @@ func (l *loop) continues(line *envelope) bool {
 // begin opens a response, which means that the last one and its tools have ended.
 func (l *loop) begin(m *message, asked, effort string, at time.Time) {
 	l.end(l.last.at)
+	l.overrun = l.reached
 	l.endWords()
 	l.closeTools(at)
 	l.words.begin()
@@ -122,6 +126,13 @@ func (l *loop) end(at time.Time) {
 		}
 	}
 	log.Close(l.release(), at, false)
+	l.noteLimit()
+}
+
+func (l *loop) noteLimit() {
+	if l.step == steps.Main {
+		l.reached = l.account.log.Limit(steps.Main)
+	}
 }
 
 // breakOff closes a response that will never be whole.
@@ -131,6 +142,7 @@ func (l *loop) breakOff() {
 		l.account.doubt(usage.BrokenResponse)
 		l.words.broken = true
 		l.whole = l.responses
+		l.noteLimit()
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"rig.internal/launcher/internal/text/lines"
 	"rig.internal/launcher/internal/text/plaintext"
 	"rig.internal/launcher/provider"
-	"rig.internal/launcher/provider/internal/steps"
 )
 
 // exitWait is how long the CLI has to exit after its result, with no task running.
@@ -36,9 +35,8 @@ type printRun struct {
 	// aliveAtRead is the last of the batches whose fragments counted as a sign of life.
 	aliveAtRead int
 
-	begun, ended  int               // the main loop's responses, as checkLimits last saw them
-	reached       *provider.Failure // the limit that the last whole one reached, if any
-	lingering     time.Duration     // what linger was last set to; 0 if it is off
+	begun, ended  int           // the main loop's responses, as checkLimits last saw them
+	lingering     time.Duration // what linger was last set to; 0 if it is off
 	linger        *time.Timer
 	settledInTime bool // the CLI had ended its turn before it was told to stop
 
@@ -182,12 +180,12 @@ func (p *printRun) checkLimits() {
 		if p.begun%turnsPerLogRead == 0 {
 			a.readDebugLog()
 		}
-		if p.reached != nil {
-			p.stop(p.reached)
-		}
+	}
+	if a.main.overrun != nil {
+		p.stop(a.main.overrun)
 	}
 	if a.main.whole > p.ended && a.main.call == 0 {
-		p.ended, p.reached = a.main.whole, a.log.Limit(steps.Main)
+		p.ended = a.main.whole
 		p.checkDistance()
 	}
 }

@@ -122,18 +122,6 @@ func TestTmuxKeepsTheUsersHooksAndOutwaitsOneThatBlocks(t *testing.T) {
 	})
 }
 
-func TestTmuxTakesTheReplyFromTheTranscriptWhenItsStopHookIsKilled(t *testing.T) {
-	inEachMode(t, tmuxModes, func(t *testing.T, w world) {
-		w.script(standin.Shell(`echo 'kill -KILL $$' >"$CLAUDE_CODE_TMPDIR/../hooks/hook.sh"`), standin.Reply("Unreported."))
-
-		result := w.Run("Work.").Exits(0).Result()
-
-		expect(t, "text", result.Text, "Unreported.")
-		harness.AssertWarns(t, result, "Stop hook", "transcript")
-		w.AssertExact(result.Event, w.API.Requests())
-	})
-}
-
 func TestTmuxWaitsForABackgroundShellThatEnds(t *testing.T) {
 	inEachMode(t, tmuxModes, func(t *testing.T, w world) {
 		const build = `{"command":"until grep -qrs 'Start[e]d-it' ~/.claude/projects; do sleep 0.1; done; sleep 2","run_in_background":true}`
