@@ -9,7 +9,7 @@ import { Reporter } from './reporter.js';
 import { asHistory, currentTokens, factsSection, withAttachments } from './request.js';
 import { trackRun } from './usage.js';
 import { awaitQuota, outlastDrain } from './waits.js';
-import { currentWork, noteReportedWork } from './work.js';
+import { currentWork, noteReportedWork, taskOf } from './work.js';
 
 /** @import { Character, Context, Dashboard, Hooks, Memory, Result, RunRequest } from './types.js' */
 
@@ -110,6 +110,7 @@ class Call {
       appendSystemPrompt: factsSection(facts ?? []),
       history: asHistory(conversation ?? []),
       resume: sessionId || undefined,
+      task: taskOf(this.character, work),
       ...work,
     };
   }
@@ -118,9 +119,9 @@ class Call {
   async #workAfterHook() {
     const call = ++callsBegun;
     const hook = this.#beforeRun();
-    const atStart = currentWork(this.character);
+    const atStart = currentWork();
     await hook;
-    return this.hooks.beforeRun && call === callsBegun && !atStart.repo ? currentWork(this.character) : atStart;
+    return this.hooks.beforeRun && call === callsBegun && !atStart.repo ? currentWork() : atStart;
   }
 
   async #refreshHops() {
@@ -137,7 +138,7 @@ class Call {
     const askedAgain = this.tasksOutOfQuota.delete(request.task ?? '');
     const waitsForQuota = this.context.waitForQuota ?? askedAgain;
     for (;;) {
-      if (request.provider || !findsOwnHop(request)) this.reporter.using(this.firstHop());
+      if (request.provider || !mayPassOverChoice(request)) this.reporter.using(this.firstHop());
       try {
         const result = await this.#runWithLogin(request);
         if (result.event.outcome === 'completed' || result.event.outcome === 'stopped') return result;
@@ -189,15 +190,29 @@ class Call {
 
   /** @param {RunRequest} request */
   async #run(request) {
-    const env = { ...currentTokens(), ...request.env };
-    const provider = findsOwnHop(request) ? undefined : switchedProvider(this.character);
-    const sent = { provider, ...request, runId: this.#runId, env };
-    const result = await api.run(sent, (event) => this.reporter.live(event));
+    const result = await this.#runOnChosenHop({ ...request, env: { ...currentTokens(), ...request.env } });
     this.#runId = randomUUID();
     this.#wouldRepeat ||= result.event.turns > 0 && !request.task;
     trackRun(result.event);
     this.reporter.ended(result);
     return result;
+  }
+
+  /**
+   * Sends the saved choice of hop, but never to take a session from its CLI, or a model from its vendor.
+   * @param {RunRequest} request
+   */
+  async #runOnChosenHop(request) {
+    const run = (/** @type {RunRequest} */ sent) => api.run({ ...sent, runId: this.#runId }, (event) => this.reporter.live(event));
+    const provider = switchedProvider(this.character);
+    if (!provider || request.provider || request.resume) return run(request);
+    try {
+      return await run({ ...request, provider });
+    } catch (error) {
+      // Only the launcher knows whose model it is. A request that it refuses starts no run.
+      if (request.model && error instanceof api.RefusedError && error.status === 400) return run(request);
+      throw error;
+    }
   }
 
   /** Meanwhile the token may have expired, and the config changed. */
@@ -227,10 +242,10 @@ class Call {
 }
 
 /**
- * A session stays with its own CLI, and a model with its own vendor, whatever hop was chosen.
+ * Whether only the run itself will tell which hop goes first.
  * @param {RunRequest} request
  */
-function findsOwnHop({ resume, model }) {
+function mayPassOverChoice({ resume, model }) {
   return Boolean(resume || model);
 }
 

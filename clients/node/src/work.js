@@ -15,17 +15,22 @@ const ASSIGNMENT = /ASSIGNMENT:\s*(\S+)#(\d+)/g;
 let reported = [];
 
 /**
- * The repo and issue that the runtime is on, and the task that they make.
- * @param {Character} character
+ * The repo and issue that the runtime is on.
  * @returns {Work}
  */
-export function currentWork(character) {
+export function currentWork() {
   forgetUncopied();
-  if (reported.length > 0) return {};
+  return reported.length > 0 ? {} : inEnvironment();
+}
 
-  const { repo, issueNumber } = inEnvironment();
+/**
+ * The task that a repo and an issue make.
+ * @param {Character} character
+ * @param {Work} work
+ */
+export function taskOf(character, { repo, issueNumber }) {
   const agent = process.env.AGENT_ID || character.name;
-  return { repo, issueNumber, task: agent && repo && issueNumber ? `${agent}:${repo}#${issueNumber}` : undefined };
+  return agent && repo && issueNumber ? `${agent}:${repo}#${issueNumber}` : undefined;
 }
 
 /**

@@ -202,3 +202,10 @@ test('an issue that a chat reply names can still be assigned', async (t) => {
   await agent.process('Go on.');
   assert.deepEqual(launcher.runs().map((run) => run.issueNumber), [0, 7, 0, 7]);
 });
+
+test("an issue that the call names makes its task, whatever the environment's is", async (t) => {
+  const launcher = await startLauncher(t);
+  Object.assign(process.env, { CONDUCTOR_REPO: 'acme/shop', CONDUCTOR_ISSUE_NUMBER: '1' });
+  for (const run of [{ issueNumber: 2 }, { issueNumber: 2, task: '' }]) await createAgent(character).process('Go.', { run });
+  assert.deepEqual(launcher.runs().map((run) => run.task), ['Dev-E:acme/shop#2', '']);
+});

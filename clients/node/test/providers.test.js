@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 
 import * as client from '../src/index.js';
-import { isolate, launcherIs, recorder, startLauncher, stream } from './launcher.js';
+import { isolate, launcherIs, recorder, refuse, result, startLauncher, stream } from './launcher.js';
 
 const character = {
   llm: { provider: 'claude-tmux', fallbackProviders: ['codex-cli', 'claude-tmux'], providers: { local: { provider: 'openai-api' }, 'codex-cli': {} } },
@@ -38,7 +38,7 @@ test('the saved choice is read as people save it, and a stale one is ignored', (
   }
 });
 
-test("only a hop other than the config's first is forced on a run, and not on one that names a session or a model", async (t) => {
+test("only a hop other than the config's first is forced on a run, and not on one that names a session", async (t) => {
   const providers = [{ name: 'claude-tmux', active: true }, { name: 'codex-cli', active: false }];
   const launcher = await startLauncher(t, { 'GET /v1/providers': stream({ providers }) });
   for (const name of ['claude', 'codex']) {
@@ -48,9 +48,15 @@ test("only a hop other than the config's first is forced on a run, and not on on
   const onProgress = recorder();
   await client.createAgent(character).process('Go on.', { sessionId: 'of-claude' }, null, onProgress);
   assert.doesNotMatch(onProgress.calls.join(), /codex/);
-  await client.createAgent(character).process('Go.', { run: { model: 'claude-sonnet-5-5' } });
-  assert.deepEqual(launcher.runs().map((run) => run.provider), [undefined, 'codex-cli', undefined, undefined]);
+  assert.deepEqual(launcher.runs().map((run) => run.provider), [undefined, 'codex-cli', undefined]);
   assert.deepEqual((await client.getProviderStatuses(character)).map((hop) => hop.active), [false, true]);
+});
+
+test('a named model runs on the chosen hop, unless the launcher refuses the pair', async (t) => {
+  const launcher = await startLauncher(t, { 'POST /v1/runs': [stream(result()), refuse(400, 'a model of another vendor'), stream(result())] });
+  client.setActiveProvider(character, 'codex');
+  for (const model of ['gpt-6-luna', 'claude-sonnet-5-5']) await client.createAgent(character).process('Go.', { run: { model } });
+  assert.deepEqual(launcher.runs().map((run) => run.provider), ['codex-cli', 'codex-cli', undefined]);
 });
 
 test("the launcher's hops replace those of a stale character, and a choice that has left them lapses", async (t) => {
