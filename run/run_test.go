@@ -195,7 +195,7 @@ func TestAConfigBuiltInGoIsNotToldOfFlags(t *testing.T) {
 	}{
 		{provider.Settings{}, "llm.model: no model is set; set the config's Settings.Model"},
 		{provider.Settings{Provider: "first"}, "llm.model: no model is set; set the config's Settings.Model"},
-		{provider.Settings{Model: "big"}, `llm.provider: cannot tell whose model "big" is; set the config's Settings.Provider`},
+		{provider.Settings{Model: "big"}, `llm.provider: cannot tell whose model "big" is; name its provider`},
 	} {
 		b := newBench(t)
 		b.config.Settings = c.settings
