@@ -52,7 +52,7 @@ func (c *claude) begin() {
 	}
 	emit(object{
 		"type": "system", "subtype": "init", "session_id": c.id, "model": c.model, "mcp_servers": []any{},
-		"apiKeySource": keySource, "claude_code_version": setting("VERSION", claudeVersion),
+		"apiKeySource": keySource, "claude_code_version": claudeVersion,
 	})
 }
 
@@ -113,14 +113,6 @@ func (c *claude) callTool(command string) {
 func (c *claude) toolResult(output string) object {
 	block := object{"tool_use_id": c.lastTool, "type": "tool_result", "content": output, "is_error": false}
 	return object{"type": "user", "message": object{"role": "user", "content": []object{block}}, "parent_tool_use_id": nil, "session_id": c.id}
-}
-
-// chatter belongs to the last call, or to none that is counted.
-func (c *claude) chatter(text string) object {
-	if c.calls == 0 {
-		return c.toolResult(text)
-	}
-	return c.streamed(object{"type": "text", "text": text})
 }
 
 func (c *claude) reply(text string) {

@@ -58,7 +58,7 @@ func (c *codex) begin() {
 	if !c.resumed {
 		c.record("session_meta", object{
 			"session_id": c.id, "id": c.id, "timestamp": timestamp(), "cwd": workdir, "originator": "codex_exec",
-			"source": "exec", "thread_source": "user", "cli_version": setting("VERSION", codexVersion),
+			"source": "exec", "thread_source": "user", "cli_version": codexVersion,
 		})
 	}
 	c.record("event_msg", object{"type": "task_started", "turn_id": c.turn, "root_turn_id": c.turn})
@@ -123,15 +123,11 @@ func (c *codex) toolResult(output string) object {
 	return c.execution("item.completed", "completed", output)
 }
 
-func (c *codex) chatter(text string) object {
-	return object{"type": "item.completed", "item": object{"id": "item_text", "type": "agent_message", "text": text}}
-}
-
 func (c *codex) reply(text string) {
 	c.record("response_item", object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": text}}})
 	c.call()
 	c.reportLimit(1)
-	emit(c.chatter(text))
+	emit(object{"type": "item.completed", "item": object{"id": "item_text", "type": "agent_message", "text": text}})
 	c.record("event_msg", object{"type": "task_complete", "turn_id": c.turn, "root_turn_id": c.turn, "last_agent_message": text})
 	emit(object{"type": "turn.completed", "usage": codexUsage(c.calls)})
 }

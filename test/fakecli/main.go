@@ -8,14 +8,12 @@
 // cache-write tokens. The environment scripts the rest:
 //
 //	FAKE_CLI             claude or codex; by default told from the arguments or the program's name
-//	FAKE_VERSION         what --version says
 //	FAKE_REPLY           the last reply; "done" by default
 //	FAKE_TURNS           model calls, each but the last with a tool call; 1 by default
 //	FAKE_PAUSE           how long each tool takes, such as 50ms
 //	FAKE_GATE            a file; each tool lasts until it exists
 //	FAKE_TOOL            a shell command that each tool runs
 //	FAKE_END             quota or crash, in place of the last call
-//	FAKE_STREAM_MB       this many MB of 1 KB events before the reply
 //	FAKE_LINE_MB         one tool result of this many MB before the reply
 //	FAKE_STDERR_MB       this many MB on stderr before the reply
 //	FAKE_GRANDCHILD      if set, leave a detached process that holds stdout and ignores SIGTERM
@@ -49,9 +47,9 @@ func main() {
 	case slices.Contains(args, lingerFlag):
 		linger()
 	case slices.Contains(args, "--version") && isCodex(args):
-		fmt.Println("codex-cli " + setting("VERSION", codexVersion))
+		fmt.Println("codex-cli " + codexVersion)
 	case slices.Contains(args, "--version"):
-		fmt.Println(setting("VERSION", claudeVersion) + " (Claude Code)")
+		fmt.Println(claudeVersion + " (Claude Code)")
 	case slices.Contains(args, "-p") && !isCodex(args), slices.Contains(args, "exec"):
 		prompt, _ := io.ReadAll(os.Stdin)
 		os.Exit(run(args, string(prompt)))

@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -31,7 +30,6 @@ type dialect interface {
 	begin()
 	callTool(command string)
 	toolResult(output string) object
-	chatter(text string) object // a line of the agent's that is no new model call
 	reply(text string)
 	hitQuota()
 	// stop writes what the CLI does on a signal, and returns its exit code.
@@ -122,10 +120,6 @@ func useTool() string {
 }
 
 func (p *play) flood() {
-	if size := number("STREAM_MB", 0); size > 0 {
-		pair := append(padded(p.cli.chatter), padded(p.cli.toolResult)...)
-		repeat(os.Stdout, pair, size*megabyte)
-	}
 	if size := number("LINE_MB", 0); size > 0 {
 		head, rest, _ := bytes.Cut(encode(p.cli.toolResult("FILL")), []byte("FILL"))
 		_, _ = os.Stdout.Write(head)
@@ -133,11 +127,6 @@ func (p *play) flood() {
 		_, _ = os.Stdout.Write(rest)
 	}
 	repeat(os.Stderr, []byte("a noisy warning\n"), number("STDERR_MB", 0)*megabyte)
-}
-
-// padded renders an event as a line of exactly 1 KB.
-func padded(event func(string) object) []byte {
-	return encode(event(strings.Repeat("x", 1024-len(encode(event(""))))))
 }
 
 // repeat writes size bytes of a pattern whose length is a power of two.

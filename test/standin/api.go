@@ -147,18 +147,12 @@ func (a *API) AwaitRequest(ctx context.Context, matches func(Request) bool) bool
 	return a.await(ctx, func(requests []Request) bool { return slices.ContainsFunc(requests, matches) })
 }
 
-// AwaitQuiet waits until every request is over, and says whether they were.
-func (a *API) AwaitQuiet(ctx context.Context) bool {
-	return a.await(ctx, areOver)
-}
-
 // AwaitOver waits until the first count requests are over, and says whether they were.
 func (a *API) AwaitOver(ctx context.Context, count int) bool {
-	return a.await(ctx, func(requests []Request) bool { return len(requests) >= count && areOver(requests[:count]) })
-}
-
-func areOver(requests []Request) bool {
-	return !slices.ContainsFunc(requests, func(request Request) bool { return !request.Over })
+	isOpen := func(request Request) bool { return !request.Over }
+	return a.await(ctx, func(requests []Request) bool {
+		return len(requests) >= count && !slices.ContainsFunc(requests[:count], isOpen)
+	})
 }
 
 // AwaitDeparture waits until every client has hung up and all that it sent has
