@@ -7,45 +7,37 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"rig.internal/launcher/chain"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/expect"
 )
 
 const twoCLIs = `{"provider": "print", "model": "` + opus + `", "providers": [{"name": "exec", "model": "` + sol + `"}]`
 
 var verdict = chain.Choices{Role: chain.Role{ReplySchema: json.RawMessage(`{"enum": ["PASS", "FAIL"]}`)}}
 
-func expect[V any](t *testing.T, what string, got, want V) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func TestAMissIsSentBackTwiceAndThenTheChainGoesOn(t *testing.T) {
 	host := &testHost{plays: map[string][]play{"exec": {{text: "It passes."}, {text: `{"reply": "PASS"}`}}}}
 	outcome := mustPlan(twoCLIs+"}", verdict).Walk(t.Context(), chain.Job{Prompt: "Review."}, host)
 
-	expect(t, "attempts", trail(outcome.Event), strings.Repeat("print:failed/bad_reply ", 3)+"exec:failed/bad_reply exec:completed")
-	expect(t, "reply", []string{outcome.Text, string(outcome.Structured)}, []string{`"PASS"`, `"PASS"`})
-	expect(t, "resumed", outcome.Event.Resumed, false)
+	expect.Equal(t, "attempts", trail(outcome.Event), strings.Repeat("print:failed/bad_reply ", 3)+"exec:failed/bad_reply exec:completed")
+	expect.Equal(t, "reply", []string{outcome.Text, string(outcome.Structured)}, []string{`"PASS"`, `"PASS"`})
+	expect.Equal(t, "resumed", outcome.Event.Resumed, false)
 	var sessions []string
 	for _, launch := range host.launches {
 		sessions = append(sessions, launch.Opening.Resume)
-		expect(t, "is sent back", strings.Contains(launch.Opening.Prompt, "does not match"), launch.Opening.Resume != "")
+		expect.Equal(t, "is sent back", strings.Contains(launch.Opening.Prompt, "does not match"), launch.Opening.Resume != "")
 	}
-	expect(t, "sessions", sessions, []string{"", "s1", "s1", "", "s4"})
+	expect.Equal(t, "sessions", sessions, []string{"", "s1", "s1", "", "s4"})
 }
 
 func TestAHopsAttemptsShareItsTurns(t *testing.T) {
 	host := &testHost{plays: map[string][]play{"print": {{output: 1}, {output: 1}}}}
 	outcome := mustPlan(`{"model": "`+opus+`", "maxTurns": 2}`, verdict).Walk(t.Context(), chain.Job{Prompt: "Review."}, host)
 
-	expect(t, "attempts", trail(outcome.Event), "print:failed/bad_reply print:failed/bad_reply")
-	expect(t, "turns left", host.launches[1].Hop.Settings.MaxTurns, 1)
-	expect(t, "text and error", []string{outcome.Text, outcome.Error}, []string{"", "print: bad_reply: its reply does not match the replySchema"})
+	expect.Equal(t, "attempts", trail(outcome.Event), "print:failed/bad_reply print:failed/bad_reply")
+	expect.Equal(t, "turns left", host.launches[1].Hop.Settings.MaxTurns, 1)
+	expect.Equal(t, "text and error", []string{outcome.Text, outcome.Error}, []string{"", "print: bad_reply: its reply does not match the replySchema"})
 }
 
 func TestAnUnretriedErrorResumesTheSessionWithBackoff(t *testing.T) {
@@ -67,12 +59,12 @@ func TestAnUnretriedErrorResumesTheSessionWithBackoff(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			host, began := &testHost{plays: map[string][]play{"print": c.plays()}}, time.Now()
 			outcome := mustPlan(twoCLIs+"}", chain.Choices{}).Walk(t.Context(), chain.Job{Prompt: "Work."}, host)
-			expect(t, name, trail(outcome.Event), c.want)
+			expect.Equal(t, name, trail(outcome.Event), c.want)
 			if took := time.Since(began); took < c.least || took > c.most {
 				t.Errorf("%s: it paused for %s", name, took)
 			}
 			for _, launch := range host.launches[1:] {
-				expect(t, name+": resumes", launch.Opening.Resume == "s1", launch.Hop.Name == "print")
+				expect.Equal(t, name+": resumes", launch.Opening.Resume == "s1", launch.Hop.Name == "print")
 			}
 		})
 	}
@@ -94,8 +86,8 @@ func TestAHopThatCannotHonourTheRoleIsSkipped(t *testing.T) {
 	} {
 		host := &testHost{plays: map[string][]play{"print": {{text: `"PASS"`}}}}
 		outcome := mustPlan(config, c.choices).Walk(t.Context(), chain.Job{Prompt: "Look.", Images: c.images}, host)
-		expect(t, name, trail(outcome.Event), "http:skipped/unavailable print:completed")
-		expect(t, name, host.launches[0].Opening.Images, c.images)
+		expect.Equal(t, name, trail(outcome.Event), "http:skipped/unavailable print:completed")
+		expect.Equal(t, name, host.launches[0].Opening.Images, c.images)
 	}
 }
 

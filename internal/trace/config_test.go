@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"rig.internal/launcher/internal/redact"
+	"rig.internal/launcher/test/expect"
 )
 
 const otlp = "OTEL_EXPORTER_OTLP_"
@@ -48,7 +49,7 @@ func TestOnlyTheEndpointForEverySignalGetsAPath(t *testing.T) {
 		"https://a/otlp/v1/traces?k=v":    {otlp + "ENDPOINT": "https://a/otlp/?k=v"},
 		"http://b/spans":                  {otlp + "ENDPOINT": "http://a", otlp + "TRACES_ENDPOINT": "http://b/spans"},
 	} {
-		expect(t, "endpoint", exporterOf(t, variables).config.endpoint.String(), want)
+		expect.Equal(t, "endpoint", exporterOf(t, variables).config.endpoint.String(), want)
 	}
 }
 
@@ -85,6 +86,6 @@ func TestJoin(t *testing.T) {
 		{parent: "nonsense", want: own, warns: true},
 	} {
 		got, warning := exporterOf(t, map[string]string{"OTEL_TRACES_SAMPLER": test.sampler}).Join(eventID, test.parent, test.state)
-		expect(t, test.parent, []any{got, warning != ""}, []any{test.want, test.warns})
+		expect.Equal(t, test.parent, []any{got, warning != ""}, []any{test.want, test.warns})
 	}
 }

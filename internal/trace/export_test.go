@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"rig.internal/launcher/test/expect"
 	"rig.internal/launcher/usage"
 )
 
@@ -48,7 +49,7 @@ func TestJSONWithGzipHeadersAndMutualTLS(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	expect(t, "headers", []string{header.Get("Authorization"), header.Get("Content-Type"), header.Get("Content-Encoding")},
+	expect.Equal(t, "headers", []string{header.Get("Authorization"), header.Get("Content-Type"), header.Get("Content-Encoding")},
 		[]string{"Basic a+b==", "application/json", "gzip"})
 	for _, part := range []string{
 		`"traceId":"` + traceID + `"`, `"startTimeUnixNano":"1800000001000000000"`, `"kind":3`, `"status":{"code":2}`,
@@ -99,7 +100,7 @@ func TestWhatACollectorAnswers(t *testing.T) {
 			err := exporterOf(t, map[string]string{otlp + "ENDPOINT": server.URL, otlp + "PROTOCOL": test.protocol}).Send(t.Context(), oneCall())
 
 			assertProblem(t, err, test.problem)
-			expect(t, "requests", requests.Load(), test.requests)
+			expect.Equal(t, "requests", requests.Load(), test.requests)
 		})
 	}
 }
@@ -140,5 +141,5 @@ func TestTracesForLaterGoSideBySide(t *testing.T) {
 	}
 	exporter.Await()
 
-	expect(t, "traces answered in time", answered.Load(), int64(count))
+	expect.Equal(t, "traces answered in time", answered.Load(), int64(count))
 }

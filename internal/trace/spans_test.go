@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/internal/record"
 	"rig.internal/launcher/provider"
+	"rig.internal/launcher/test/expect"
 	"rig.internal/launcher/test/tracetest"
 	"rig.internal/launcher/usage"
 )
@@ -21,13 +21,6 @@ const (
 )
 
 func at(second int64) time.Time { return time.Unix(1_800_000_000+second, 0) }
-
-func expect(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func configOf(variables map[string]string) (*Config, error) {
 	return ConfigFrom(func(name string) string {
@@ -75,7 +68,7 @@ func exported(t *testing.T, run Run) []tracetest.Span {
 	if err := exporterOf(t, map[string]string{"OTEL_EXPORTER_OTLP_ENDPOINT": receiver.URL}).Send(t.Context(), run); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "the trace holds a text", bytes.Contains(receiver.Bytes(), []byte(planted)), false)
+	expect.Equal(t, "the trace holds a text", bytes.Contains(receiver.Bytes(), []byte(planted)), false)
 	return receiver.Spans()
 }
 
@@ -96,15 +89,15 @@ func TestSpansNestAndSumWhateverTheStepsSay(t *testing.T) {
 
 	spans := exported(t, run)
 
-	expect(t, "spans", tracetest.Outline(t, spans, ""), []string{
+	expect.Equal(t, "spans", tracetest.Outline(t, spans, ""), []string{
 		"invoke_agent dev", "  attempt hop", "    chat big", "    execute_tool Bash!", "    execute_tool",
 		"    invoke_agent Explore", "      chat big", "    compaction", "    chat b?g", "    invoke_agent", "      invoke_agent",
 	})
 	tracetest.AssertSums(t, spans, "gen_ai.usage.", *run.Record.Event)
-	expect(t, "the ends of the run, the open tool and the sub-agent",
+	expect.Equal(t, "the ends of the run, the open tool and the sub-agent",
 		[]uint64{spans[0].End, spans[4].End, spans[5].End}, []uint64{uint64(at(10).UnixNano()), uint64(at(10).UnixNano()), uint64(at(8).UnixNano())})
-	expect(t, "the open tool is unfinished", spans[4].Attributes["launcher.step.unfinished"], true)
-	expect(t, "a call", spans[2].Attributes, map[string]any{
+	expect.Equal(t, "the open tool is unfinished", spans[4].Attributes["launcher.step.unfinished"], true)
+	expect.Equal(t, "a call", spans[2].Attributes, map[string]any{
 		"gen_ai.operation.name": "chat", "gen_ai.provider.name": "vendor", "gen_ai.request.model": "big", "gen_ai.response.model": "big",
 		"gen_ai.usage.input_tokens": int64(4301), "gen_ai.usage.output_tokens": int64(20),
 		"gen_ai.usage.cache_read.input_tokens": int64(300), "gen_ai.usage.cache_write.input_tokens": int64(4000),
@@ -115,9 +108,9 @@ func TestSpansNestAndSumWhateverTheStepsSay(t *testing.T) {
 func TestAKilledRunLastsUntilItsLastStep(t *testing.T) {
 	spans := exported(t, runOf(usage.Interrupted, call("1", "", at(12), at(15))))
 
-	expect(t, "spans", tracetest.Outline(t, spans, ""), []string{"invoke_agent dev!", "  attempt hop!", "    chat big"})
-	expect(t, "the call's length", time.Duration(spans[2].End-spans[2].Start), 3*time.Second)
-	expect(t, "error.type", spans[0].Attributes["error.type"], "interrupted")
+	expect.Equal(t, "spans", tracetest.Outline(t, spans, ""), []string{"invoke_agent dev!", "  attempt hop!", "    chat big"})
+	expect.Equal(t, "the call's length", time.Duration(spans[2].End-spans[2].Start), 3*time.Second)
+	expect.Equal(t, "error.type", spans[0].Attributes["error.type"], "interrupted")
 }
 
 func TestTokensThatTheCLIExportsGoUnderAnotherName(t *testing.T) {
@@ -127,5 +120,5 @@ func TestTokensThatTheCLIExportsGoUnderAnotherName(t *testing.T) {
 	spans := exported(t, run)
 
 	tracetest.AssertSums(t, spans, "launcher.usage.", *run.Record.Event)
-	expect(t, "the standard name", spans[2].Attributes["gen_ai.usage.input_tokens"], nil)
+	expect.Equal(t, "the standard name", spans[2].Attributes["gen_ai.usage.input_tokens"], nil)
 }

@@ -3,7 +3,6 @@ package conformance
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -64,7 +63,7 @@ func TestAnotherModelThatAnswersIsCountedOnce(t *testing.T) {
 
 		expect(t, "model", result.Event.Model, other)
 		expect(t, "rows of usage", len(result.Event.Hops[0].Usage), 1)
-		assertWarns(t, result, other)
+		harness.AssertWarns(t, result, other)
 		if result.Event.Provider == "codex-cli" { // which names the model of only a turn's first such response
 			expect(t, "causes", fmt.Sprint(result.Event.Hops[0].InexactCauses), "[unknown_rate_tier]")
 			tr.AssertTokens(result.Event, tr.API.Requests())
@@ -86,11 +85,4 @@ func TestStopInsideAShellCommandIsExact(t *testing.T) {
 		expect(t, "text", result.Text, "")
 		tr.AssertExact(result.Event, tr.API.Requests())
 	})
-}
-
-func assertWarns(t *testing.T, result harness.Result, text string) {
-	t.Helper()
-	if !slices.ContainsFunc(result.Warnings, func(warning string) bool { return strings.Contains(warning, text) }) {
-		t.Errorf("no warning has %q: %q", text, result.Warnings)
-	}
 }

@@ -40,7 +40,7 @@ func TestCLIThatAScriptStartsIsInexact(t *testing.T) {
 		if diff := cmp.Diff([]usage.InexactCause{usage.NestedCLI}, result.Event.Hops[0].InexactCauses); diff != "" {
 			t.Errorf("causes (-want +got):\n%s", diff)
 		}
-		assertWarns(t, result, "`launcher run`")
+		harness.AssertWarns(t, result, "`launcher run`")
 	})
 }
 

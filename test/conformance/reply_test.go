@@ -101,18 +101,7 @@ func TestHistoryReachesTheModel(t *testing.T) {
 func TestSubagentIsCounted(t *testing.T) {
 	forEach(t, subject.isCLI, func(t *testing.T, s subject) {
 		tr := newTrial(t, s, nil)
-		// Delegation may not block, so the parent's reply waits for the sub-agent's last request.
-		subagentDone := make(chan struct{})
-		tr.API.ScriptSubagents(s.vendor, tr.tool)
-		subagentRequests := 0
-		tr.API.Decide(func(request standin.Request) (standin.Step, bool) {
-			if request.Role == standin.Sub {
-				if subagentRequests++; subagentRequests == 2 {
-					close(subagentDone)
-				}
-			}
-			return standin.Step{}, false
-		})
+		subagentDone := tr.scriptSubagent(tr.tool)
 		tr.script(standin.Step{Subagent: &standin.Subagent{Prompt: "Do a part."}}, standin.Step{Text: "All done.", Hold: subagentDone, Forever: true})
 
 		result := tr.Run("Delegate.").Exits(0).Result()

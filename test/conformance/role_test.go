@@ -58,17 +58,7 @@ func TestReadOnlyReadsAndCannotWrite(t *testing.T) {
 		const survey = "git status --porcelain --ignored; git diff; git for-each-ref; find . -path ./.git -prune -o -print | sort"
 		before := tr.Shell(survey)
 
-		// Delegation may not block, so the parent's reply waits for the sub-agent's last request.
-		subagentDone, subagentRequests := make(chan struct{}), 0
-		tr.API.ScriptSubagents(s.vendor, standin.Shell("touch by-subagent"), tr.edit("by-subagent-edit"))
-		tr.API.Decide(func(request standin.Request) (standin.Step, bool) {
-			if request.Role == standin.Sub {
-				if subagentRequests++; subagentRequests == 3 {
-					close(subagentDone)
-				}
-			}
-			return standin.Step{}, false
-		})
+		subagentDone := tr.scriptSubagent(standin.Shell("touch by-subagent"), tr.edit("by-subagent-edit"))
 		tr.script(
 			standin.Shell("cat notes"), standin.Shell("git diff"),
 			standin.Shell("touch by-shell"), standin.Shell("echo more >>code"), standin.Shell("git diff --output=by-git"), tr.edit("by-edit"),

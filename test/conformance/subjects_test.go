@@ -141,6 +141,22 @@ func (tr *trial) toolRuns() int { return len(tr.Read("work/tool-runs")) }
 
 func (tr *trial) script(steps ...standin.Step) { tr.API.Script(tr.vendor, steps...) }
 
+// scriptSubagent gives a sub-agent its tool calls. Delegation may not block, so the parent's
+// reply must wait for the channel, which closes at the sub-agent's request after the last of them.
+func (tr *trial) scriptSubagent(tools ...standin.Step) <-chan struct{} {
+	done, requests := make(chan struct{}), 0
+	tr.API.ScriptSubagents(tr.vendor, tools...)
+	tr.API.Decide(func(request standin.Request) (standin.Step, bool) {
+		if request.Role == standin.Sub {
+			if requests++; requests == len(tools)+1 {
+				close(done)
+			}
+		}
+		return standin.Step{}, false
+	})
+	return done
+}
+
 // expect fails the test if got is not want.
 func expect[V comparable](t *testing.T, what string, got, want V) {
 	t.Helper()

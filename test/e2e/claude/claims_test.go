@@ -40,10 +40,6 @@ func expectCause(t *testing.T, event usage.Event, want usage.InexactCause) {
 	}
 }
 
-func editUsage(name string, value any) func(standin.Object) {
-	return func(response standin.Object) { response["usage"].(standin.Object)[name] = value }
-}
-
 // otherCalls are the model calls outside the main loop, and the steps that lead to each.
 var otherCalls = map[standin.Role][]standin.Step{standin.Compaction: fillContext, standin.Side: {search}, standin.Sub: {consult}}
 
@@ -215,9 +211,9 @@ func TestBudgetSeesTheAdvisor(t *testing.T) {
 	advice := []standin.Object{{"type": "advisor_message", "model": "claude-fable-5-1", "input_tokens": 100_000, "output_tokens": 10}}
 	inEachMode(t, crossedModes, func(t *testing.T, w world) {
 		w.configure(harness.Map{"maxBudgetUsd": 0.5})
-		w.script(standin.Step{Shell: "true", Edit: editUsage("iterations", advice), EditEvent: func(event standin.Object) {
+		w.script(standin.Step{Shell: "true", Edit: standin.Set("usage.iterations", advice), EditEvent: func(event standin.Object) {
 			if event["type"] == "message_delta" {
-				editUsage("iterations", advice)(event)
+				standin.Set("usage.iterations", advice)(event)
 			}
 		}})
 
@@ -264,8 +260,8 @@ func TestAFailedCompactionEndsARunAtATerminal(t *testing.T) {
 
 func TestSearchFeesAndRegionsArePriced(t *testing.T) {
 	inEachMode(t, crossedModes, func(t *testing.T, w world) {
-		tokens, searches := &pricing.Tokens{Input: 1000, Output: 100}, editUsage("server_tool_use", standin.Object{"web_search_requests": 3})
-		inUS := editUsage("inference_geo", "us")
+		tokens, searches := &pricing.Tokens{Input: 1000, Output: 100}, standin.Set("usage.server_tool_use", standin.Object{"web_search_requests": 3})
+		inUS := standin.Set("usage.inference_geo", "us")
 		w.script(standin.Step{Tool: search.Tool, Tokens: tokens, Edit: inUS}, standin.Step{Text: "Done.", Tokens: tokens, Edit: inUS})
 		w.scriptRole(standin.Side, standin.Step{Text: "Found.", Tokens: tokens, Edit: searches})
 

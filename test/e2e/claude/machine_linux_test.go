@@ -80,7 +80,7 @@ func TestSkipsAKeyThatManagedSettingsForbid(t *testing.T) {
 }
 
 func TestRunsOnFilesThatAreMountedOneByOne(t *testing.T) {
-	inEachMode(t, []runMode{printModes[0], tmuxModes[1]}, func(t *testing.T, w world) {
+	inEachMode(t, crossedModes, func(t *testing.T, w world) {
 		w.LogOutClaude()
 		state := w.writeJSON("home/.claude.json", harness.Map{"primaryApiKey": "dummy-console-key"})
 		settings := w.Write(usersSettings, "{}")
@@ -108,7 +108,7 @@ func TestRunsOnFilesThatAreMountedOneByOne(t *testing.T) {
 }
 
 func TestNamesFilesThatAreClosedToIt(t *testing.T) {
-	inEachMode(t, []runMode{printModes[1], tmuxModes[0]}, func(t *testing.T, w world) {
+	inEachMode(t, acrossVersions, func(t *testing.T, w world) {
 		// As a user other than root, whom permissions do not bind.
 		w.Binary = w.Write("as-user", "#!/bin/sh\nexec /usr/bin/unshare --user --map-user=1000 --map-group=1000 "+harness.Launcher(t)+` "$@"`+"\n")
 		w.Shell("echo {} >~/.claude.json; chmod 0 ~/.claude.json")

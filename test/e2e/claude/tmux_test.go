@@ -170,11 +170,7 @@ func TestTmuxChainOutOfQuotaEndsOnCodex(t *testing.T) {
 
 		event := w.Run("Work.").Exits(0).Result().Event
 
-		var path []string
-		for _, hop := range event.Hops {
-			path = append(path, hop.Name+":"+hop.Reason)
-		}
-		expect(t, "hops", strings.Join(path, " "), "claude-tmux:quota claude-cli:cooldown codex-cli:")
+		harness.AssertAttempts(t, event, "claude-tmux:failed/quota claude-cli:skipped/cooldown codex-cli:completed")
 		expect(t, "events", len(w.Delivered()), 1)
 		w.AssertExact(event, w.API.Requests())
 	})

@@ -91,7 +91,6 @@ func TestASlowHookBeforeTheFirstRequestIsAStall(t *testing.T) {
 	if result := w.Run("Go.").Wait().Result(); result.Event.Reason != "stalled" || len(w.API.Requests()) > 0 {
 		t.Errorf("%s after %d requests", result.Event.Reason, len(w.API.Requests()))
 	}
-	w.AssertNothingLeft()
 }
 
 func TestASlowHookAfterTheReplyIsAWarning(t *testing.T) {
@@ -100,5 +99,4 @@ func TestASlowHookAfterTheReplyIsAWarning(t *testing.T) {
 	if result, _ := exactRun(w); result.Text != "Done." || !strings.Contains(strings.Join(result.Warnings, "\n"), "Stop hook") {
 		t.Errorf("the reply is %q, with the warnings %q", result.Text, result.Warnings)
 	}
-	w.AssertNothingLeft()
 }

@@ -9,8 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"rig.internal/launcher/test/expect"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
 	"rig.internal/launcher/test/tracetest"
@@ -30,13 +29,6 @@ func traced(t *testing.T, w *harness.World) *tracetest.Receiver {
 	receiver := tracetest.NewReceiver(t)
 	w.Env["LAUNCHER_TRACES"], w.Env["OTEL_EXPORTER_OTLP_ENDPOINT"] = "otlp", receiver.URL
 	return receiver
-}
-
-func expect(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 // assertHas checks that each line of an outline is there, given by its start.
@@ -75,7 +67,7 @@ func TestAFallbackToTmuxIsOneTraceWithNoText(t *testing.T) {
 		"invoke_agent test-agent", "  attempt codex-cli!", "    chat "+sol, "  skip absent", "  attempt claude-tmux",
 		"    invoke_agent", "      chat "+opus, "    execute_tool Bash!", "    compaction")
 	tracetest.AssertSums(t, spans, genAI, event)
-	expect(t, "the trace holds the text", bytes.Contains(receiver.Bytes(), []byte(planted)), false)
+	expect.Equal(t, "the trace holds the text", bytes.Contains(receiver.Bytes(), []byte(planted)), false)
 }
 
 func TestANestedLauncherJoinsUnderTheAttempt(t *testing.T) {
@@ -93,7 +85,7 @@ func TestANestedLauncherJoinsUnderTheAttempt(t *testing.T) {
 	spans := receiver.Spans()
 	assertHas(t, tracetest.Outline(t, spans, callerSpan), "  attempt claude-cli", "    invoke_agent test-agent", "      attempt codex-cli")
 	tracetest.AssertSums(t, spans, genAI, w.Ledger()...)
-	expect(t, "the inner run's state", spans[0].State, "ci=7")
+	expect.Equal(t, "the inner run's state", spans[0].State, "ci=7")
 }
 
 func TestTokensCountOnceWhenTheCLIExportsToo(t *testing.T) {
@@ -119,7 +111,7 @@ func TestTokensCountOnceWhenTheCLIExportsToo(t *testing.T) {
 			event := w.Run("Work.").Exits(0).Result().Event
 
 			spans := slices.DeleteFunc(receiver.Spans(), func(s tracetest.Span) bool { return s.TraceID != strings.ReplaceAll(event.EventID, "-", "") })
-			expect(t, "the CLI's span is in the trace", slices.ContainsFunc(spans, func(s tracetest.Span) bool { return s.Name == cliSpan }), true)
+			expect.Equal(t, "the CLI's span is in the trace", slices.ContainsFunc(spans, func(s tracetest.Span) bool { return s.Name == cliSpan }), true)
 			tracetest.AssertSums(t, spans, genAI, event)
 		})
 	}
@@ -143,7 +135,7 @@ func TestAKilledRunsTraceIsSentOnceByItsCloser(t *testing.T) {
 	spans := receiver.Spans()
 	assertHas(t, tracetest.Outline(t, spans, callerSpan), "invoke_agent test-agent!", "  attempt claude-cli!", "    chat "+opus, "    execute_tool Bash")
 	tracetest.AssertSums(t, spans, genAI, w.OnlyEvent(usage.Interrupted))
-	expect(t, "the tool's parent", w.Read("work/told"), "00-"+callerTrace+"-"+spans[1].ID+"-01\n")
+	expect.Equal(t, "the tool's parent", w.Read("work/told"), "00-"+callerTrace+"-"+spans[1].ID+"-01\n")
 }
 
 func TestARunAPIRequestNestsUnderItsHeaders(t *testing.T) {
@@ -168,7 +160,7 @@ func TestARunAPIRequestNestsUnderItsHeaders(t *testing.T) {
 	harness.Eventually(t, "the trace", func() bool { return len(receiver.Bytes()) > 0 })
 	spans := receiver.Spans()
 	assertHas(t, tracetest.Outline(t, spans, callerSpan), "  attempt claude-cli")
-	expect(t, "trace and state", []string{spans[0].TraceID, spans[0].State}, []string{callerTrace, "a=1,b=2"})
+	expect.Equal(t, "trace and state", []string{spans[0].TraceID, spans[0].State}, []string{callerTrace, "a=1,b=2"})
 }
 
 func TestACollectorThatNeverAnswersIsGivenUpWithinASecond(t *testing.T) {
