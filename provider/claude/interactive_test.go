@@ -184,8 +184,10 @@ func TestRecordedInteractiveRuns(t *testing.T) {
 func TestSilenceAtTheStartIsADialog(t *testing.T) {
 	t.Parallel()
 	inBubble(t, cli{interactive: true}, newRequest(t), func(ctx context.Context, t *testing.T, a *attempt) {
+		began := time.Now()
 		result := watchHooks(ctx, a)
 		same(t, "reason", reasonOf(result.Failure), provider.Stalled)
+		same(t, "the silence ends it, and not the limit on a whole start", time.Since(began) < maxStart, true)
 		same(t, "quotes the screen", strings.HasSuffix(result.Failure.Message, "Pick one"), true)
 		same(t, "session", result.Session, "")
 	})

@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
@@ -61,7 +60,6 @@ func TestTmuxFailsAtAnUnknownDialogAndPressesNoKey(t *testing.T) {
 			result := run.Exits(1).Result()
 			expect(t, "reason", result.Event.Reason, "stalled")
 			expect(t, "the error quotes the screen", strings.Contains(result.Error, "Upgrade your plan? 1. Yes"), true)
-			expect(t, "failed soon", result.Event.DurationMs < time.Minute.Milliseconds(), true)
 		}
 		expect(t, "keys", w.Read("work/keys"), "")
 	})

@@ -210,6 +210,9 @@ func TestSessionPassesBetweenModesAndDirectories(t *testing.T) {
 		w.configure(harness.Map{"model": opus + "[1m]"})
 		session := w.Run("The first prompt.").Exits(0).Result().Event.SessionID
 		betas := w.MainRequests()[0].Header.Get("Anthropic-Beta")
+		if w.cli == harness.ClaudeFleet { // the newer one sends no such header for this model
+			harness.AssertContains(t, betas, "context-1m")
+		}
 
 		for _, provider := range []string{"claude-tmux", "claude-cli"} {
 			before := len(w.API.Requests())

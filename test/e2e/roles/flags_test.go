@@ -111,7 +111,7 @@ func TestAReadOnlySessionSaysHowToLetItWrite(t *testing.T) {
 		return w.Run("Fix it.", append(flags, "--continue", "--dry-run")...).Exits(0).Stdout()
 	}
 
-	harness.AssertContains(t, dryRun("--permission-mode=acceptEdits"), "pass --read-only=false")
+	harness.AssertContains(t, dryRun("--permission-mode=acceptEdits"), "pass --read-only=false", "dontAsk")
 	harness.AssertContains(t, dryRun("--cli-arg=--allowedTools=Bash"), `"unavailable"`, "readOnly cannot hold")
 	if said := dryRun("--permission-mode=acceptEdits", "--cli-arg=--allowedTools=Bash", "--read-only=false"); strings.Contains(said, "dontAsk") {
 		t.Errorf("it is still read-only: %s", said)
