@@ -8,6 +8,7 @@ import (
 )
 
 func TestAMissingBadOrDeadFleetStoreIsNamedWithoutItsPassword(t *testing.T) {
+	t.Parallel()
 	const password = "dummy-Valkey-password-7"
 	w := harness.NewOnFake(t)
 	said := func(p *harness.Process, parts ...string) {

@@ -96,7 +96,7 @@ func TestSimulatedWeekIsEstimated(t *testing.T) {
 	}
 }
 
-func TestQuotaAddsUpWhateverTheReadings(t *testing.T) {
+func TestSimulatedQuotaAddsUpWhateverTheReadings(t *testing.T) {
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		odd := func() bool { return random.Uint64N(40) <= seed%10 }
