@@ -35,6 +35,7 @@ func TestADamagedTaskIsNotTakenForANewOne(t *testing.T) {
 	b := withUnfinishedTask(t)
 	b.damage("tasks/*.json")
 	result := b.run(run.Request{Task: "t"})
+	expectIn(t, result.Text, "The task.\n\n## Work already done")
 	expectIn(t, result.Text, "may already be done")
 	expectIn(t, strings.Join(result.Warnings, "\n"), "damaged or incomplete")
 }

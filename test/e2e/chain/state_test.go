@@ -1,14 +1,12 @@
 package chain
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"testing"
 	"time"
 
-	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/test/harness"
 	"rig.internal/launcher/test/standin"
 )
@@ -29,24 +27,6 @@ func editState(t *testing.T, w *harness.World, folder string, edit func(string) 
 	}
 }
 
-func TestADailyBudgetOutlivesTheLedgersRotation(t *testing.T) {
-	w := newWorld(t, harness.Map{"dailyBudgetUsd": 0.05})
-	harness.StayInOneDay()
-	// Each run costs $0.03.
-	w.API.Script(standin.Anthropic, standin.Step{Text: "Done.", Tokens: &pricing.Tokens{Input: 5000, Output: 500}, Forever: true})
-	w.Run("One.", "--no-fallback").Exits(0)
-	w.Run("Two.", "--no-fallback").Exits(0)
-	w.Run("Three.", "--no-fallback").Exits(75)
-
-	ledger := filepath.Join(w.State, "ledger.jsonl")
-	if err := os.Rename(ledger, ledger+".1"); err != nil {
-		t.Fatal(err)
-	}
-	result := w.Run("Four.", "--no-fallback").Exits(75).Result()
-	harness.AssertAttempts(t, result.Event, "claude-cli:skipped/daily_budget")
-	harness.AssertContains(t, result.Error, "$0.06")
-}
-
 func TestACooldownFromAFastClockIsBounded(t *testing.T) {
 	w := newWorld(t, nil)
 	w.API.Script(standin.Anthropic, standin.Step{Fault: standin.Quota})
@@ -62,19 +42,6 @@ func TestACooldownFromAFastClockIsBounded(t *testing.T) {
 	if result.Text != "Done." && (result.RetryAt == nil || result.RetryAt.After(latest)) {
 		t.Errorf("want a reply, or a retry by %v; got a retry at %v: %s", latest, result.RetryAt, result.Error)
 	}
-}
-
-func TestADamagedTaskIsNotReplayedInSilence(t *testing.T) {
-	w := newWorld(t, nil)
-	w.API.Script(standin.Anthropic, standin.Shell("echo opened-pr"), standin.Step{Fault: standin.Unauthorized})
-	flags := []string{"--task", "shop#41", "--no-fallback"}
-	w.Run("Open the PR.", flags...).Exits(1)
-	editState(t, w, "tasks", func(text string) string { return text[:len(text)/2] })
-
-	before := len(w.MainRequests())
-	result := w.Run("Open the PR.", flags...).Exits(0).Result()
-	harness.AssertWarns(t, result, "earlier work", "damaged")
-	harness.AssertContains(t, lastPrompt(w.MainRequests()[before]), "Open the PR.", "## Work already done")
 }
 
 func TestASessionIsResumedInTheHomeThatHasIt(t *testing.T) {

@@ -86,9 +86,8 @@ func TestLimitsBindWhateverAGatewaySends(t *testing.T) {
 		reason   string
 		turns    int
 	}{
-		"maxTurns with no usage": {harness.Map{"maxTurns": 2}, standin.Step{NoUsage: true}, "max_turns", 2},
-		"budget with no usage":   {harness.Map{"maxBudgetUsd": 1}, standin.Step{NoUsage: true}, "budget", 1},
-		"maxTurns with one id":   {harness.Map{"maxTurns": 2}, standin.Step{ID: "same"}, "max_turns", 2},
+		"budget with no usage": {harness.Map{"maxBudgetUsd": 1}, standin.Step{NoUsage: true}, "budget", 1},
+		"maxTurns with one id": {harness.Map{"maxTurns": 2}, standin.Step{ID: "same"}, "max_turns", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, row.settings)

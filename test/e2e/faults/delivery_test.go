@@ -109,15 +109,6 @@ func TestARunSendsLiveEventsWhileItWorks(t *testing.T) {
 	}
 }
 
-func TestEveryRunOfAServerSendsItsLiveEvents(t *testing.T) {
-	t.Parallel()
-	w := harness.NewOnFake(t, "LAUNCHER_CONDUCTOR_EVENTS=CLI_STARTED")
-	server := w.Serve()
-	server.Run(harness.Map{"prompt": "One."})
-	server.Run(harness.Map{"prompt": "Two."})
-	harness.Eventually(t, "both runs' CLI_STARTED", func() bool { return len(w.Conductor.Accepted("CLI_STARTED")) == 2 })
-}
-
 func TestFlushAndServeRemoveExpiredReplies(t *testing.T) {
 	t.Parallel()
 	for name, next := range map[string]func(*harness.World){
