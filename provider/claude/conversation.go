@@ -3,6 +3,7 @@ package claude
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"rig.internal/launcher/provider"
 )
@@ -18,8 +19,8 @@ type conversation struct {
 	replied bool
 	reply   string
 	tasks   []hookTask
-	// sentAtReply is how many requests the main loop had made by then.
-	sentAtReply int
+	// repliedAt is when that hook came. The CLI waits for its answer, so any later request is a new one.
+	repliedAt time.Time
 
 	failure  *apiError // coarser than the transcript's record of it
 	quota    []provider.QuotaWindow
@@ -53,9 +54,6 @@ func (c *conversation) readMainLoop(h *hook) {
 		a.Effort = h.Effort.Level
 	}
 	a.setCompacting(h.Event == "PreCompact")
-	if h.endsTurn() {
-		c.sentAtReply = a.debug.sent[mainLoop]
-	}
 	switch h.Event {
 	case "UserPromptSubmit":
 		c.prompted, c.replied = true, false
@@ -63,10 +61,10 @@ func (c *conversation) readMainLoop(h *hook) {
 	case "PostToolBatch":
 		c.replied = false
 	case "Stop":
-		c.replied, c.reply, c.tasks = true, h.Reply, h.Tasks
+		c.replied, c.repliedAt, c.reply, c.tasks = true, time.Now(), h.Reply, h.Tasks
 	case "StopFailure":
 		if c.replied = h.Error == outputLimit; c.replied {
-			c.reply = ""
+			c.repliedAt, c.reply = time.Now(), ""
 		} else {
 			c.failure = &apiError{kind: h.Error, message: h.Reply, details: h.ErrorDetails}
 		}
@@ -76,7 +74,7 @@ func (c *conversation) readMainLoop(h *hook) {
 // withdrawReply forgets a reply after which the main loop has called the model again, and says whether it did.
 // No hook tells of that when a user's Stop hook sends the agent back to work, or when the hook is lost.
 func (c *conversation) withdrawReply() bool {
-	withdrawn := c.replied && c.account.debug.sent[mainLoop] > c.sentAtReply
+	withdrawn := c.replied && c.account.debug.lastSent.After(c.repliedAt)
 	if withdrawn {
 		c.replied, c.reply = false, ""
 	}

@@ -62,6 +62,8 @@ type debugLog struct {
 	agentEnds map[string]agentEnd
 	// agentPending says that a sub-agent has sent a request since one last ended.
 	agentPending bool
+	// lastSent is when the main loop last began a request.
+	lastSent time.Time
 	// lastEnd is when a sub-agent or a fork last ended.
 	lastEnd time.Time
 	// exitAt is when the CLI began to exit, just before it took its totals.
@@ -153,7 +155,7 @@ func (d *debugLog) read(line []byte) {
 	d.present = d.present || isDebug
 	switch text := string(message[:min(len(message), maxLogMessage)]); {
 	case strings.HasPrefix(text, "[API REQUEST] /"):
-		d.readRequest(text)
+		d.readRequest(text, stamp)
 	case strings.HasPrefix(text, "[API:timing] first byte"):
 		d.waiting, d.lone, d.refusals = max(0, d.waiting-1), unknownOrigin, 0
 		d.answer, d.retried = reasons.Error{}, false
@@ -204,7 +206,7 @@ func field(text, name string) string {
 	return value
 }
 
-func (d *debugLog) readRequest(text string) {
+func (d *debugLog) readRequest(text string, stamp []byte) {
 	path, _, _ := strings.Cut(strings.TrimPrefix(text, "[API REQUEST] "), " ")
 	// Anthropic's, Bedrock's and Vertex's paths for a model call. Counting tokens is free.
 	callsModel := strings.HasSuffix(path, "/messages") || match.ContainsAny(path, "/invoke", "awPredict")
@@ -217,7 +219,7 @@ func (d *debugLog) readRequest(text string) {
 	d.sent[from]++
 	switch from {
 	case mainLoop:
-		d.sidePending = false
+		d.sidePending, d.lastSent = false, parseTime(stamp)
 	case subagent:
 		d.agentPending = true
 	case compaction, sideCall:

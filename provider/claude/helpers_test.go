@@ -63,6 +63,9 @@ func logged(level, message string) string {
 	return "2100-01-01T00:00:00.000Z [" + level + "] " + message
 }
 
+// longAgo dates logged lines before the fake clock's start, as logged dates them after any clock's time.
+func longAgo(lines string) string { return strings.ReplaceAll(lines, "2100-", "1999-") }
+
 // sent is what the debug log has of a request whose response began.
 func sent(source string) string {
 	return logged("DEBUG", "[API REQUEST] /v1/messages source="+source) + "\n" + logged("DEBUG", "[API:timing] first byte after 9ms")
@@ -74,7 +77,7 @@ func completed(agent string) string {
 
 // logQuietRun writes the debug log, which the recordings lack, of a run in which nothing broke off.
 func logQuietRun(tb testing.TB, a *attempt, responses int) {
-	appendLines(tb, a.path(debugFile), append(slices.Repeat([]string{sent("sdk")}, responses), completed("a"), logged("DEBUG", "Exiting"))...)
+	appendLines(tb, a.path(debugFile), append(slices.Repeat([]string{longAgo(sent("sdk"))}, responses), completed("a"), logged("DEBUG", "Exiting"))...)
 }
 
 func appendLines(tb testing.TB, path string, lines ...string) {

@@ -65,8 +65,6 @@ type hook struct {
 	} `json:"rate_limits"`
 }
 
-func (h *hook) endsTurn() bool { return h.Event == "Stop" || h.Event == "StopFailure" }
-
 type hookToolCall struct {
 	ID       string         `json:"tool_use_id"`
 	Name     string         `json:"tool_name"`

@@ -120,9 +120,6 @@ func (r *interactiveRun) unfound() <-chan time.Time {
 
 func (r *interactiveRun) answer(call hookCall) {
 	first := !r.talk.started
-	if call.endsTurn() {
-		r.readFiles(time.Now()) // the CLI waits for the answer, so the requests that led to this reply are all logged
-	}
 	r.talk.read(&call.hook)
 	switch {
 	case call.Event == "": // the status line is no sign of life
@@ -237,8 +234,9 @@ func (r *interactiveRun) readFiles(now time.Time) {
 		r.account.log.SetWaiting(r.resting)
 		r.account.log.Alive()
 	}
-	if overrun := r.account.main.overrun; overrun != nil {
-		r.stop(overrun)
+	// A transcript shows a response only once it is paid for, so one that is the reply stands.
+	if main := r.account.main; main.overrun != nil && (main.last.usedTools || main.words.cutOff) {
+		r.stop(main.overrun)
 	}
 	if debug.begun > 0 {
 		r.watcher.Remove(r.path(debugFile))

@@ -181,6 +181,21 @@ func TestRecordedInteractiveRuns(t *testing.T) {
 	}
 }
 
+func TestOnlyARequestMadeAfterAReplyWithdrawsIt(t *testing.T) {
+	t.Parallel()
+	_, a := newAttempt(t, cli{interactive: true}, newRequest(t))
+	talk := newInteractiveRun(a).talk
+	talk.read(&hook{Event: "Stop", Reply: "Approved."})
+
+	appendLines(t, a.path(debugFile), longAgo(sent("sdk")))
+	a.account.refresh()
+	same(t, "withdrawn by its own request, logged late", talk.withdrawReply(), false)
+
+	appendLines(t, a.path(debugFile), sent("sdk"))
+	a.account.refresh()
+	same(t, "withdrawn by the next", talk.withdrawReply(), true)
+}
+
 func TestSilenceAtTheStartIsADialog(t *testing.T) {
 	t.Parallel()
 	inBubble(t, cli{interactive: true}, newRequest(t), func(ctx context.Context, t *testing.T, a *attempt) {

@@ -29,7 +29,7 @@ type loop struct {
 	// toolTurns counts the responses that called tools, and gated those that the gate has seen.
 	toolTurns, gated int
 	// reached is the limit that the main loop stood at after its last response. overrun is that
-	// limit once a further response has begun, as it can only when the gate's hook has not run.
+	// limit once a further response has begun, which no hook of the gate has stopped.
 	reached, overrun *provider.Failure
 
 	words words
@@ -142,7 +142,6 @@ func (l *loop) breakOff() {
 		l.account.doubt(usage.BrokenResponse)
 		l.words.broken = true
 		l.whole = l.responses
-		l.noteLimit()
 	}
 }
 

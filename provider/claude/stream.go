@@ -203,6 +203,7 @@ func (s *stream) readEvent(line *envelope) {
 		}
 	case event.Type == "message_stop" && main.whole < main.responses:
 		main.breakOff()
+		main.noteLimit()
 	case event.Type == "message_stop":
 		main.end(time.Time{})
 	}
@@ -269,6 +270,7 @@ func (s *stream) readResult(result *resultLine) {
 	s.setReplied(true)
 	if a := s.account; !result.aborted() {
 		a.main.breakOff()
+		a.main.noteLimit()
 		a.main.closeTools(time.Time{})
 		a.setCompacting(false)
 		switch {

@@ -54,3 +54,12 @@ func TestLimitsStillBindWhenTheHooksAreLost(t *testing.T) {
 		expect(t, "at most one call too many", len(w.MainRequests()) <= 3, true)
 	})
 }
+
+func TestTmuxKeepsAReplyThatTheCLIContinuedPastTheLimit(t *testing.T) {
+	inEachMode(t, newestTmuxMode, func(t *testing.T, w world) {
+		w.configure(harness.Map{"maxTurns": 1})
+		w.script(standin.Step{Text: "First half, ", StopReason: "max_tokens"}, standin.Reply("second half."))
+
+		expect(t, "text", w.Run("Work.").Exits(0).Result().Text, "First half, second half.")
+	})
+}
