@@ -9,7 +9,7 @@ import { Reporter } from './reporter.js';
 import { asHistory, currentTokens, factsSection, withAttachments } from './request.js';
 import { trackRun } from './usage.js';
 import { awaitQuota, outlastDrain } from './waits.js';
-import { currentWork, noteReportedWork, taskOf } from './work.js';
+import { currentWork, noteReportedWork, taskOf, withNamedWork } from './work.js';
 
 /** @import { Character, Context, Dashboard, Hooks, Memory, Result, RunRequest } from './types.js' */
 
@@ -97,7 +97,7 @@ class Call {
    */
   async #request(message) {
     const { threadId, userId, attachments, sessionId, run } = this.context;
-    const work = { ...(await this.#workAfterHook()), ...run };
+    const work = withNamedWork(await this.#workAfterHook(), run);
     this.reporter.about = { repo: work.repo, issueNumber: work.issueNumber };
 
     const [conversation, facts] = await Promise.all([

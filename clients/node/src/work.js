@@ -24,6 +24,16 @@ export function currentWork() {
 }
 
 /**
+ * Lays a call's own fields over the runtime's work, whose issue is one of its own repo's.
+ * @param {Work} work
+ * @param {Partial<RunRequest> | undefined} run
+ */
+export function withNamedWork(work, run) {
+  const otherRepo = work.repo && run?.repo && run.repo.toLowerCase() !== work.repo.toLowerCase();
+  return { ...(otherRepo ? {} : work), ...run };
+}
+
+/**
  * The task that a repo and an issue make.
  * @param {Character} character
  * @param {Work} work

@@ -206,6 +206,6 @@ test('an issue that a chat reply names can still be assigned', async (t) => {
 test("an issue that the call names makes its task, whatever the environment's is", async (t) => {
   const launcher = await startLauncher(t);
   Object.assign(process.env, { CONDUCTOR_REPO: 'acme/shop', CONDUCTOR_ISSUE_NUMBER: '1' });
-  for (const run of [{ issueNumber: 2 }, { issueNumber: 2, task: '' }]) await createAgent(character).process('Go.', { run });
-  assert.deepEqual(launcher.runs().map((run) => run.task), ['Dev-E:acme/shop#2', '']);
+  for (const run of [{ issueNumber: 2 }, { issueNumber: 2, task: '' }, { repo: 'acme/docs' }]) await createAgent(character).process('Go.', { run });
+  assert.deepEqual(launcher.runs().map((run) => run.task), ['Dev-E:acme/shop#2', '', undefined]);
 });
