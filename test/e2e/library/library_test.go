@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,7 +31,10 @@ func buildOutside(t *testing.T, w *harness.World, name string) *harness.Process 
 	root := harness.Root(t)
 	w.Write("module/main.go", read(t, filepath.Join("testdata", name, "main.go")))
 	w.Write("module/go.sum", read(t, filepath.Join(root, "go.sum")))
-	w.Write("module/go.mod", fmt.Sprintf("module example.com/outside\n\nrequire rig.internal/launcher v0.0.0\n\nreplace rig.internal/launcher => %q\n", root))
+	// Without a go line, Go would fetch the go.mod of thousands of modules that the build does not need.
+	goLine := regexp.MustCompile(`(?m)^go .*`).FindString(read(t, filepath.Join(root, "go.mod")))
+	const goMod = "module example.com/outside\n%s\nrequire rig.internal/launcher v0.0.0\nreplace rig.internal/launcher => %q\n"
+	w.Write("module/go.mod", fmt.Sprintf(goMod, goLine, root))
 	build := exec.Command("go", "build", "-mod=mod", "-buildvcs=false", "-ldflags=-w", "-o", w.Path("module/program"), ".")
 	build.Dir = w.Path("module")
 	if output, err := build.CombinedOutput(); err != nil {
