@@ -37,6 +37,13 @@ func (t total) plus(times int64, other total) total {
 	}
 }
 
+func (t total) atMost(limit total) total {
+	return total{
+		min(t.Input, limit.Input), min(t.Output, limit.Output), min(t.CacheRead, limit.CacheRead),
+		min(t.CacheWrite, limit.CacheWrite), min(t.Short, limit.Short), min(t.Long, limit.Long), min(t.Searches, limit.Searches),
+	}
+}
+
 func (t total) isNegative() bool { return min(t.Input, t.Output, t.CacheRead, t.CacheWrite) < 0 }
 
 func (t total) prompt() int64 { return t.Input + t.CacheRead + t.CacheWrite }
@@ -114,14 +121,8 @@ func (e explained) remainder(sums totals, rowName func(string) string) (rest rem
 	rest.known = sums != nil
 	balances := e.balances(sums)
 	if slices.ContainsFunc(balances, func(b *balance) bool { return b.left.isNegative() }) {
-		// A response may be under the wrong total, so only their sum can be trusted.
-		pooled := *largest(balances)
-		pooled.left = total{}
-		for _, b := range balances {
-			pooled.left = pooled.left.plus(1, b.left)
-		}
-		balances, rest.short = []*balance{&pooled}, pooled.left.isNegative()
-		rest.unsureRate = !rest.short && pooled.left.prompt() > 0
+		rest.short = offset(balances)
+		rest.unsureRate = !rest.short && largest(balances).left.prompt() > 0
 	}
 	for _, b := range balances {
 		call := usage.Call{Model: rowName(b.model), Tokens: b.left.tokens(), WebSearches: max(0, b.left.Searches)}
@@ -140,6 +141,22 @@ func (e explained) remainder(sums totals, rowName func(string) string) (rest rem
 		rest.calls, rest.sum = append(rest.calls, call), rest.sum.Add(call.Tokens)
 	}
 	return rest
+}
+
+// offset takes what some totals lack out of what the others have left, the largest first, since
+// a response may be under the wrong one. It says whether they lack more than that.
+func offset(balances []*balance) (short bool) {
+	var lacking total
+	for _, b := range balances {
+		below := b.left.atMost(total{})
+		lacking, b.left = lacking.plus(-1, below), b.left.plus(-1, below)
+	}
+	largestFirst := func(a, b *balance) int { return cmp.Compare(b.left.prompt(), a.left.prompt()) }
+	for _, b := range slices.SortedStableFunc(slices.Values(balances), largestFirst) {
+		taken := b.left.atMost(lacking)
+		lacking, b.left = lacking.plus(-1, taken), b.left.plus(-1, taken)
+	}
+	return lacking.prompt()+lacking.Output > 0
 }
 
 func (e explained) balances(sums totals) []*balance {
