@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -150,7 +151,9 @@ func (a *account) book(rest remainder, atRest bool) {
 	case a.onlyInTotals() > 0 && rest.sum.Prompt() <= a.forked.Prompt():
 		a.log.Doubt(usage.NoUsage)
 	}
-	if rest.unsureRate || a.shortLong && rest.sum.Output > 0 {
+	// After a stop, the totals may hold an agent's own response, and those are rerouted one by one.
+	mayBeMisbooked := rest.rerouted && slices.Contains(a.log.Causes(), usage.StoppedInCall)
+	if rest.unsureRate || mayBeMisbooked || a.shortLong && rest.sum.Output > 0 {
 		a.log.Doubt(usage.UnknownRateTier)
 	}
 }

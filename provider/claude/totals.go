@@ -107,6 +107,8 @@ type remainder struct {
 	short bool
 	// unsureRate says that some of it has an unknown model, or an unknown cache lifetime.
 	unsureRate bool
+	// rerouted says that a whole call of it is booked to a model that answered in place of the one asked for.
+	rerouted bool
 }
 
 // balance is one model's total, less the shares that are in it.
@@ -135,6 +137,7 @@ func (e explained) remainder(sums totals, rowName func(string) string) (rest rem
 			like := b.shares[max(asked, 0)].last
 			call.Model, call.Terms, call.Fast = like.Model, like.Terms, like.Fast && call.Tokens.Prompt() == 0
 		}
+		rest.rerouted = rest.rerouted || call.Model != rowName(b.model) && call.Tokens.Prompt() > 0
 		severalModels := slices.ContainsFunc(b.shares, func(s share) bool { return s.last.Model != call.Model })
 		unsplit := b.left.CacheWrite > 0 && b.left.Short+b.left.Long != b.left.CacheWrite
 		rest.unsureRate = rest.unsureRate || severalModels || unsplit

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"slices"
 	"testing"
 
 	"rig.internal/launcher/pricing"
@@ -26,5 +27,18 @@ func TestWhatOneModelsTotalHasLeftIsNotBookedToAnother(t *testing.T) {
 		rest := responses.remainder(totals{big: {Input: c.bigInput, Output: 20}, small: {Input: 50, Output: 38}}, usage.ModelID)
 		same(t, "the rest", providertest.ByModel(rest.calls), c.want)
 		same(t, "short, and else of an unsure rate", []bool{rest.short, rest.unsureRate}, []bool{c.short, !c.short})
+	}
+}
+
+func TestAStopLeavesTheModelOfAnUnrecordedResponseInDoubtAfterAReroute(t *testing.T) {
+	t.Parallel()
+	for answered, want := range map[string]bool{opus: false, "claude-sonnet-5": true} {
+		_, a := newAttempt(t, cli{interactive: true}, newRequest(t))
+		a.account.explained.add("", usage.Call{Model: answered, Tokens: pricing.Tokens{Input: 100}})
+		a.account.log.Doubt(usage.StoppedInCall)
+
+		a.account.book(a.account.remainder(totals{opus: {Input: 900}}), false)
+
+		same(t, answered+" leaves the rate unknown", slices.Contains(a.account.log.Causes(), usage.UnknownRateTier), want)
 	}
 }
