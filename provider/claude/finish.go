@@ -18,7 +18,7 @@ type ending struct {
 	prompted bool
 	// atRest says that the main loop had ended its turn, or that a hook held it back.
 	atRest bool
-	// totals stand in for the transcript's, if that has none.
+	// totals are those of a result that followed the last response, if there was one.
 	totals totals
 }
 
@@ -39,7 +39,7 @@ func (a *account) finish(end ending, warned warnings.List) provider.Result {
 		a.checkWithoutDebugLog(end.atRest, rest)
 	}
 	if rest.known {
-		a.book(rest, end.atRest)
+		a.book(rest, end)
 	} else if end.prompted || a.main.responses > 0 {
 		a.log.Doubt(usage.RecordsMissing)
 	}
@@ -68,11 +68,12 @@ func (a *account) finish(end ending, warned warnings.List) provider.Result {
 	return result
 }
 
-// remainder is what the transcript's totals, or else the fallback, have beyond the responses.
-func (a *account) remainder(fallback totals) remainder {
+// remainder is what the CLI's totals have beyond the responses. The transcript's
+// are usually the later, but a CLI that is stopped can still end its turn after it has written them.
+func (a *account) remainder(ofResult totals) remainder {
 	sums := a.files.totals.since(a.Baseline)
-	if sums == nil {
-		sums = fallback
+	if sums == nil || len(ofResult.since(sums)) > 0 {
+		sums = ofResult
 	}
 	guessed := a.main.responses == 0 && a.AnsweredAs != ""
 	if guessed {
@@ -132,7 +133,7 @@ func (a *account) checkWithoutDebugLog(atRest bool, rest remainder) {
 }
 
 // book adds what the CLI's totals have beyond the responses.
-func (a *account) book(rest remainder, atRest bool) {
+func (a *account) book(rest remainder, end ending) {
 	for _, call := range rest.calls {
 		call.Summed = call.Tokens.Prompt() > 0 && (a.files.compactions != 1 || a.debug.sent[sideCall] > 0)
 		a.log.Unattributed(call, time.Time{})
@@ -141,7 +142,8 @@ func (a *account) book(rest remainder, atRest bool) {
 	// The CLI takes its totals as it begins to exit. They lack a response that ends later,
 	// which would hide as much of a side call.
 	takenAt := a.debug.exitAt
-	late := !takenAt.IsZero() && (a.debug.lastEnd.After(takenAt) || !atRest && a.lastEnd.After(takenAt))
+	hasLastResponse := end.atRest && end.totals != nil
+	late := !takenAt.IsZero() && (a.debug.lastEnd.After(takenAt) || !hasLastResponse && a.lastEnd.After(takenAt))
 	switch {
 	case late && (rest.sum.Total() > 0 || a.forked.Total() > 0):
 		a.log.Doubt(usage.StoppedInCall)

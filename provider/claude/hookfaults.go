@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	stopHookCutOff = "the reply was given, but a Stop hook had not ended when the time ran out, and was cut off"
+	stopHookCutOff = "the reply stands, but the time ran out before Claude Code had ended its turn, so any Stop hook was cut off"
 	stopHookLost   = "the launcher's Stop hook never reported, so the reply is the transcript's"
 )
 

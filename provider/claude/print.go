@@ -204,11 +204,12 @@ func (p *printRun) finish(ctx context.Context, exit proc.Exit) provider.Result {
 	p.helpers.Wait()
 	p.account.refresh()
 	s := p.stream
+	sums := p.streamTotals()
 	if len(s.tasks) == 0 && p.account.ranOutAfterReply(ctx) && !p.settledInTime {
 		s.takeReply()
 	}
 	end := ending{
-		failure: p.failure(ctx, exit), prompted: s.started, totals: p.streamTotals(),
+		failure: p.failure(ctx, exit), prompted: s.started, totals: sums,
 		atRest: p.gate.halted || s.replied && !s.result.aborted(),
 	}
 	result := p.conclude(end, exit, s.end())

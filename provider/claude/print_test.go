@@ -236,6 +236,38 @@ func TestResponseThatIsCutOffIsCountedButInexact(t *testing.T) {
 	same(t, "inexact", result.Inexact, true)
 }
 
+// The CLI writes its totals as it begins to exit, and a reply can still arrive.
+func TestAReplyAfterTheTotalsHidesNoSideCall(t *testing.T) {
+	t.Parallel()
+	const (
+		reply     = `{"type":"assistant","message":{"id":"m2","model":"claude-opus-5-5","stop_reason":"end_turn","content":[{"type":"text","text":"Done."}],"usage":{"input_tokens":20,"output_tokens":2}}}`
+		costState = `{"type":"cost-state","modelUsage":{"claude-opus-5-5":{"inputTokens":110,"outputTokens":11}}}`
+		result    = `{"type":"result","subtype":"success","result":"Done.","modelUsage":{"claude-opus-5-5":{"inputTokens":130,"outputTokens":13}}}`
+	)
+	for name, row := range map[string]struct {
+		end    []string
+		want   pricing.Tokens
+		causes []usage.InexactCause
+	}{
+		"a result has them all": {[]string{reply, result}, pricing.Tokens{Input: 130, Output: 13}, nil},
+		"no result":             {[]string{reply}, pricing.Tokens{Input: 110, Output: 11}, []usage.InexactCause{usage.StoppedInCall}},
+	} {
+		request := newRequest(t)
+		ctx, a := newAttempt(t, cli{}, request)
+		appendLines(t, a.path(debugFile), longAgo(strings.Join([]string{
+			sent("sdk"), sent("web_fetch_apply"), sent("sdk"), logged("DEBUG", "[uds-messaging] Shutting down"),
+		}, "\n")))
+		appendLines(t, transcriptPath(request), costState)
+		a.stop(provider.Failf(provider.Timeout, "late"))
+
+		got := feed(a, append([]string{fmt.Sprintf(toolUse, 1), toolResult}, row.end...)...).finish(ctx, proc.Exit{Code: 143})
+
+		same(t, name+": text", got.Text, "Done.")
+		same(t, name+": tokens", providertest.ByModel(got.Calls), map[string]pricing.Tokens{opus: row.want})
+		same(t, name+": causes", got.InexactCauses, row.causes)
+	}
+}
+
 func TestFieldOfAnotherTypeCostsOnlyItself(t *testing.T) {
 	t.Parallel()
 	result := replay(t, newRequest(t), 0, `{"errors":{"a":1},"type":"result","subtype":"success","result":"caf`+"\xe9"+`"}`)

@@ -294,7 +294,7 @@ func (s *stream) readResult(result *resultLine) {
 	}
 }
 
-// takeReply takes the last response for the reply, when a hook kept the CLI from giving its result.
+// takeReply takes the last response for the reply, when the time ran out before the CLI gave its result.
 func (s *stream) takeReply() {
 	if !s.replied || s.result.aborted() {
 		s.readResult(&resultLine{})

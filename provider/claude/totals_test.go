@@ -37,7 +37,7 @@ func TestAStopLeavesTheModelOfAnUnrecordedResponseInDoubtAfterAReroute(t *testin
 		a.account.explained.add("", usage.Call{Model: answered, Tokens: pricing.Tokens{Input: 100}})
 		a.account.log.Doubt(usage.StoppedInCall)
 
-		a.account.book(a.account.remainder(totals{opus: {Input: 900}}), false)
+		a.account.book(a.account.remainder(totals{opus: {Input: 900}}), ending{})
 
 		same(t, answered+" leaves the rate unknown", slices.Contains(a.account.log.Causes(), usage.UnknownRateTier), want)
 	}
