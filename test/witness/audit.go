@@ -74,8 +74,14 @@ func (r *run) ended(reason provider.Reason) bool {
 	return len(r.events) > 0 && r.events[0].Reason == string(reason)
 }
 
-func (r *run) wasStopped() bool {
-	return r.signalled || r.stop.timeout > 0 && r.ended(provider.Timeout)
+func (r *run) wasStopped() bool { return r.signalled || r.ranOutOfTime() }
+
+// ranOutOfTime is also true of a run that completed because its reply came as the CLI was being stopped.
+func (r *run) ranOutOfTime() bool {
+	if r.stop.timeout == 0 || len(r.events) == 0 {
+		return false
+	}
+	return r.ended(provider.Timeout) || r.events[0].DurationMs >= r.stop.timeout.Milliseconds()
 }
 
 // isLeftAlone says that the run met no stop and no flawed response. Responses may have been slow.

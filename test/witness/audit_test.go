@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -40,10 +41,18 @@ func TestTheAuditFindsEachFalseClaim(t *testing.T) {
 		"a false cause":  {func(event *usage.Event) { markInexact(event, usage.NoUsage) }, []defect{needlesslyInexact}},
 		"no cause":       {func(event *usage.Event) { markInexact(event) }, []defect{causeless, needlesslyInexact}},
 		"a failure":      {func(event *usage.Event) { event.Outcome = usage.Failed }, []defect{notCompleted}},
-		"a remark":       {func(*usage.Event) { r.result.Text = remark }, []defect{falseReply}},
-		"no event":       {func(*usage.Event) { r.events = nil }, []defect{notOneEvent}},
+		"a doubt, after a reply as the time ran out": {func(event *usage.Event) {
+			markInexact(event, usage.StoppedInCall)
+			r.stop.timeout = time.Duration(event.DurationMs) * time.Millisecond
+		}, nil},
+		"a doubt, with time to spare": {func(event *usage.Event) {
+			markInexact(event, usage.StoppedInCall)
+			r.stop.timeout = time.Duration(event.DurationMs+1) * time.Millisecond
+		}, []defect{needlesslyInexact}},
+		"a remark": {func(*usage.Event) { r.result.Text = remark }, []defect{falseReply}},
+		"no event": {func(*usage.Event) { r.events = nil }, []defect{notOneEvent}},
 	} {
-		r.events, r.result = r.world.Ledger(), r.process.Result()
+		r.events, r.result, r.stop = r.world.Ledger(), r.process.Result(), stop{}
 		test.falsify(&r.events[0])
 
 		if diff := cmp.Diff(test.want, slices.Sorted(maps.Keys(r.audit()))); diff != "" {
