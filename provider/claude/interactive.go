@@ -155,14 +155,10 @@ func (r *interactiveRun) look(now time.Time) {
 	}
 	r.lastChecked = now
 	status, waitingFor := r.status()
-	unanswered := status == "idle" && r.talk.prompted && !r.talk.replied
-	dropped := unanswered && r.account.debug.requests == 0
-	gaveUp := unanswered && r.account.files.failure != nil // as after a failed compaction, which sends no hook
-	unreported := (status == "idle" || status == "shell") && !r.talk.replied && r.account.hasFinalReply()
-	if status != "waiting" && !dropped && !gaveUp && !unreported {
+	blocked := r.blockage(status)
+	if blocked == notBlocked {
 		r.lastUnblocked = now
 	}
-	blocked := now.Sub(r.lastUnblocked) > dialogWait
 	r.resting = r.talk.settled() && status != "busy"
 	if !r.resting {
 		r.lastActive = now
@@ -182,13 +178,14 @@ func (r *interactiveRun) look(now time.Time) {
 		r.stop(r.exited())
 	case !r.talk.started:
 		r.checkStart(now)
-	case blocked && unreported:
+	case now.Sub(r.lastUnblocked) <= dialogWait:
+	case blocked == stopUnreported:
 		r.assumeStop(status)
-	case blocked && gaveUp:
+	case blocked == gaveUp:
 		r.stop(r.account.files.failure.failure(r.credential.source != "", r.Mask))
-	case blocked && dropped:
+	case blocked == promptDropped:
 		r.stopAtScreen(provider.Failf(provider.Crashed, notAsked))
-	case blocked:
+	case blocked == atDialog:
 		r.stopAtScreen(provider.Failf(provider.Stalled, "Claude Code is waiting at a dialog (%s)", cmp.Or(r.lastOf(waitingFor), "unnamed")))
 	}
 }

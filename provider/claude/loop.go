@@ -135,7 +135,13 @@ func (l *loop) noteLimit() {
 	}
 }
 
-// breakOff closes a response that will never be whole.
+// endBroken closes a response that will never be whole, and that the CLI does not ask for again.
+func (l *loop) endBroken() {
+	l.breakOff()
+	l.noteLimit()
+}
+
+// breakOff closes a response that will never be whole. A limit does not bar its retry.
 func (l *loop) breakOff() {
 	if l.call != 0 {
 		l.account.log.Break(l.release(), time.Time{})

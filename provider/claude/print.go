@@ -35,7 +35,7 @@ type printRun struct {
 	// aliveAtRead is the last of the batches whose fragments counted as a sign of life.
 	aliveAtRead int
 
-	begun, ended  int           // the main loop's responses, as checkLimits last saw them
+	begun, ended  int           // the main loop's responses, as followTurns last saw them
 	lingering     time.Duration // what linger was last set to; 0 if it is off
 	linger        *time.Timer
 	settledInTime bool // the CLI had ended its turn before it was told to stop
@@ -152,7 +152,10 @@ func (p *printRun) read(line lines.Line) {
 	default:
 		p.setLinger(exitWait)
 	}
-	p.checkLimits()
+	p.followTurns()
+	if overrun := p.account.main.overrun; overrun != nil { // the gate's hooks do not run
+		p.stop(overrun)
+	}
 	if failure := cmp.Or(p.refusedCredential(s.refusals), p.account.debug.askedInVain(p.Mask)); failure != nil {
 		p.stop(failure)
 	}
@@ -172,17 +175,14 @@ func (p *printRun) setLinger(wait time.Duration) {
 	}
 }
 
-// checkLimits enforces the limits if the gate's hooks do not run. It acts one call later.
-func (p *printRun) checkLimits() {
+// followTurns does what is due when a response begins or ends.
+func (p *printRun) followTurns() {
 	a := p.account
 	if a.main.responses > p.begun {
 		p.begun = a.main.responses
 		if p.begun%turnsPerLogRead == 0 {
 			a.readDebugLog()
 		}
-	}
-	if a.main.overrun != nil {
-		p.stop(a.main.overrun)
 	}
 	if a.main.whole > p.ended && a.main.call == 0 {
 		p.ended = a.main.whole

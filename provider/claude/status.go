@@ -40,3 +40,29 @@ func (r *interactiveRun) status() (status, waitingFor string) {
 	}
 	return "", ""
 }
+
+// blockage is why a CLI does nothing, though no hook has ended its turn.
+type blockage int
+
+const (
+	notBlocked blockage = iota
+	stopUnreported
+	gaveUp // as after a failed compaction, which sends no hook
+	promptDropped
+	atDialog
+)
+
+func (r *interactiveRun) blockage(status string) blockage {
+	unanswered := status == "idle" && r.talk.prompted && !r.talk.replied
+	switch {
+	case (status == "idle" || status == "shell") && !r.talk.replied && r.account.hasFinalReply():
+		return stopUnreported
+	case unanswered && r.account.files.failure != nil:
+		return gaveUp
+	case unanswered && r.account.debug.requests == 0:
+		return promptDropped
+	case status == "waiting":
+		return atDialog
+	}
+	return notBlocked
+}

@@ -202,8 +202,7 @@ func (s *stream) readEvent(line *envelope) {
 			main.whole = main.responses // unless more follows
 		}
 	case event.Type == "message_stop" && main.whole < main.responses:
-		main.breakOff()
-		main.noteLimit()
+		main.endBroken()
 	case event.Type == "message_stop":
 		main.end(time.Time{})
 	}
@@ -269,8 +268,7 @@ func (s *stream) readResult(result *resultLine) {
 	s.account.main.endWords()
 	s.setReplied(true)
 	if a := s.account; !result.aborted() {
-		a.main.breakOff()
-		a.main.noteLimit()
+		a.main.endBroken()
 		a.main.closeTools(time.Time{})
 		a.setCompacting(false)
 		switch {
