@@ -15,46 +15,57 @@ func (r *Report) writeCSV(out *strings.Builder) error {
 	writer := csv.NewWriter(out)
 	keys := namesOf(r.rows.keys)
 	if j := r.outcomes; j != nil {
-		header, _ := csvLine(keys, j.measures, nil, cellData{})
-		_ = writer.Write(header)
+		_ = writer.Write(csvHeader(csvColumns(keys, j.measures, nil, cellData{})))
 		for _, c := range j.cells {
 			data := j.data(c)
-			_, cells := csvLine(keys, j.measures, data.Keys, data)
-			_ = writer.Write(cells)
+			_ = writer.Write(csvCells(csvColumns(keys, j.measures, data.Keys, data)))
 		}
 	} else {
-		header, _ := csvLine(keys, nil, nil, rowData{})
-		_ = writer.Write(header)
+		_ = writer.Write(csvHeader(csvColumns(keys, nil, nil, rowData{})))
 		for _, row := range r.rows.rows {
 			data := row.data(r.rows.keys)
-			_, cells := csvLine(keys, nil, data.Keys, data)
-			_ = writer.Write(cells)
+			_ = writer.Write(csvCells(csvColumns(keys, nil, data.Keys, data)))
 		}
 	}
 	writer.Flush()
 	return writer.Error() // of any Write
 }
 
-// csvLine gives the keys, then data's fields under their JSON names. A map is
+type csvColumn struct {
+	name  string
+	value any
+}
+
+// csvColumns gives the keys, then data's fields under their JSON names. A map is
 // no column: its members are, in the order that the user gave them.
-func csvLine(keys, measures []string, keyValues map[string]any, data any) (names, cells []string) {
-	add := func(name string, value any) {
-		names = append(names, spreadsheetText(name))
-		cells = append(cells, csvCell(value))
-	}
+func csvColumns(keys, measures []string, keyValues map[string]any, data any) (columns []csvColumn) {
 	for _, name := range keys {
-		add(name, keyValues[name])
+		columns = append(columns, csvColumn{name, keyValues[name]})
 	}
 	for field, value := range reflect.ValueOf(data).Fields() {
 		if means, ok := reflect.TypeAssert[map[string]*float64](value); ok {
 			for _, name := range measures {
-				add("means."+name, means[name])
+				columns = append(columns, csvColumn{"means." + name, means[name]})
 			}
 		} else if value.Kind() != reflect.Map {
-			add(field.Tag.Get("json"), value.Interface())
+			columns = append(columns, csvColumn{field.Tag.Get("json"), value.Interface()})
 		}
 	}
-	return names, cells
+	return columns
+}
+
+func csvHeader(columns []csvColumn) (names []string) {
+	for _, column := range columns {
+		names = append(names, spreadsheetText(column.name))
+	}
+	return names
+}
+
+func csvCells(columns []csvColumn) (cells []string) {
+	for _, column := range columns {
+		cells = append(cells, csvCell(column.value))
+	}
+	return cells
 }
 
 func csvCell(value any) string {
