@@ -36,7 +36,7 @@ func (s localStore) readings(account string) state.Document[[]provider.QuotaWind
 
 // areReadings leaves their times alone, as the clock may have been set since.
 func areReadings(stored []provider.QuotaWindow) bool {
-	return !slices.ContainsFunc(stored, func(reading provider.QuotaWindow) bool { return !share.CanBeTrue(reading, reading.ResetsAt) })
+	return !slices.ContainsFunc(stored, func(reading provider.QuotaWindow) bool { return !share.IsWellFormed(reading) })
 }
 
 func (s localStore) Cooldowns(context.Context) (chain.Cooldowns, error) {

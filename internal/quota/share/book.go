@@ -20,9 +20,14 @@ const (
 
 // CanBeTrue says whether a reading that was taken by a time is within the limits.
 func CanBeTrue(reading provider.QuotaWindow, by time.Time) bool {
+	return IsWellFormed(reading) && reading.ResetsAt.Before(by.AddDate(1, 0, 0))
+}
+
+// IsWellFormed says whether all of a reading but its times is within the limits.
+func IsWellFormed(reading provider.QuotaWindow) bool {
 	isShare := reading.UsedRatio >= 0 && reading.UsedRatio <= maxRatio
 	isNamed := reading.Name != "" && len(reading.Name) <= maxNameBytes
-	return isShare && isNamed && reading.ResetsAt.Before(by.AddDate(1, 0, 0))
+	return isShare && isNamed
 }
 
 // Account is whose quota a window is. One whose credential does not tell has a Provider, and no Name.
