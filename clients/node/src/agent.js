@@ -138,7 +138,7 @@ class Call {
     const askedAgain = this.tasksOutOfQuota.delete(request.task ?? '');
     const waitsForQuota = this.context.waitForQuota ?? askedAgain;
     for (;;) {
-      if (request.provider || !mayPassOverChoice(request)) this.reporter.using(this.firstHop());
+      if (knowsFirstHop(request)) this.reporter.using(this.firstHop());
       try {
         const result = await this.#runWithLogin(request);
         if (result.event.outcome === 'completed' || result.event.outcome === 'stopped') return result;
@@ -242,11 +242,11 @@ class Call {
 }
 
 /**
- * Whether only the run itself will tell which hop goes first.
+ * With a session or a model and no provider, only the run itself will tell which hop goes first.
  * @param {RunRequest} request
  */
-function mayPassOverChoice({ resume, model }) {
-  return Boolean(resume || model);
+function knowsFirstHop({ provider, resume, model }) {
+  return Boolean(provider) || (!resume && !model);
 }
 
 /**
