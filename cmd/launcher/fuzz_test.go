@@ -20,7 +20,10 @@ func FuzzFlagValues(f *testing.F) {
 			t.Error("an amount became no limit")
 		}
 		exact, _ := time.ParseDuration(text)
-		if ms, err := parseMilliseconds(text); err == nil && (ms < 0 || (ms == 0) != (exact == 0) || (exact-time.Duration(ms)*time.Millisecond).Abs() >= time.Millisecond) {
+		ms, err := parseMilliseconds(text)
+		keepsZero := (ms == 0) == (exact == 0)
+		isNear := (exact - time.Duration(ms)*time.Millisecond).Abs() < time.Millisecond
+		if err == nil && (ms < 0 || !keepsZero || !isNear) {
 			t.Errorf("the time is %d ms", ms)
 		}
 	})

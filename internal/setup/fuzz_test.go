@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"rig.internal/launcher/chain"
 	"rig.internal/launcher/test/fuzzfile"
 )
 
@@ -14,13 +13,7 @@ import (
 func FuzzParentFile(f *testing.F) {
 	for _, config := range []string{"llm: {provider: claude-cli, env: {PATH: '/hop:${PATH}', GH_TOKEN: null}}", "llm: {provider: codex-cli, model: gpt-6.1-sol}"} {
 		outer := resolve(f, f.TempDir(), config, "PATH=/bin", "GH_TOKEN=a", "LAUNCHER_MODEL=a-model")
-		hop := outer.Plan.Hops[0]
-		request := outer.Request(hop, chain.Opening{})
-		request.Scratch = f.TempDir()
-		request, err := outer.AllowNesting("outer", hop, request)
-		if err != nil {
-			f.Fatal(err)
-		}
+		_, request := nestingRequest(f, outer)
 		f.Add(fuzzfile.File{Path: Lookup(request.Environ, parentVariable)}.Content(f))
 	}
 	f.Add([]byte(`{"runId":"a","environ":{"OWN=b":"c"}}`))

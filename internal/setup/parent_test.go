@@ -9,25 +9,32 @@ import (
 	"go.uber.org/zap"
 
 	"rig.internal/launcher/chain"
+	"rig.internal/launcher/provider"
 )
 
 // toolEnviron starts an attempt of the chain's first hop, and returns what its
 // tool would have, with the CLI's and the tool's own variables over it.
 func toolEnviron(t *testing.T, c *Chain, more map[string]string) (environ []string) {
 	t.Helper()
-	hop := c.Plan.Hops[0]
-	request := c.Request(hop, chain.Opening{})
-	request.Scratch = t.TempDir()
-	request, err := c.AllowNesting("outer", hop, request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	values := givenTo(hop, request)
+	values := givenTo(nestingRequest(t, c))
 	maps.Copy(values, more)
 	for name, value := range values {
 		environ = append(environ, name+"="+value)
 	}
 	return environ
+}
+
+// nestingRequest is the first hop's, with a parent file for its tools.
+func nestingRequest(tb testing.TB, c *Chain) (chain.Hop, provider.Request) {
+	tb.Helper()
+	hop := c.Plan.Hops[0]
+	request := c.Request(hop, chain.Opening{})
+	request.Scratch = tb.TempDir()
+	request, err := c.AllowNesting("outer", hop, request)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return hop, request
 }
 
 func TestWhatANestedLauncherInherits(t *testing.T) {

@@ -134,7 +134,8 @@ func (*keptInput) Close() error { return nil }
 
 // FuzzSettings holds that a file is refused by its line and with none of its words, or else is read, less what a repository may not set.
 func FuzzSettings(f *testing.F) {
-	f.Add("model_provider = 'own'\n[model_providers.own]\nbase_url = 'http://gateway.test'\nenv_http_headers = {A = 'B'}\n[projects.'/w']\ntrust_level = 'trusted'\n")
+	f.Add("model_provider = 'own'\n[model_providers.own]\nbase_url = 'http://gateway.test'\nenv_http_headers = {A = 'B'}\n" +
+		"[projects.'/w']\ntrust_level = 'trusted'\n")
 	f.Add("openai_base_url = 'http://gateway.test'\nkey = secret\n")
 	file := fuzzfile.At(f, filepath.Join(f.TempDir(), configFile))
 	f.Fuzz(func(t *testing.T, content string) {
