@@ -81,9 +81,24 @@ func (c *checkpoint) markResume() {
 	}
 }
 
+// hasNegative finds damage that would hide a file's lines, or add to the totals.
+func (c *checkpoint) hasNegative() bool {
+	for _, size := range c.Sizes {
+		if size < 0 {
+			return true
+		}
+	}
+	for _, before := range c.Baseline {
+		if before.atMost(total{}) != (total{}) {
+			return true
+		}
+	}
+	return false
+}
+
 func (cli) Recover(saved json.RawMessage) provider.Result {
 	var from checkpoint
-	if !intake.Decode(saved, &from) || from.Version != checkpointVersion {
+	if !intake.DecodeAll(saved, &from) || from.Version != checkpointVersion || from.hasNegative() {
 		return provider.Result{Inexact: true, Warnings: []string{"the attempt's checkpoint is damaged or from another release, so its usage is unknown"}}
 	}
 	if from.Short {

@@ -2,9 +2,16 @@ package claude
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"rig.internal/launcher/pricing"
+	"rig.internal/launcher/provider/internal/intake"
+	"rig.internal/launcher/test/fuzzfile"
 	"rig.internal/launcher/test/providertest"
 	"rig.internal/launcher/usage"
 )
@@ -100,4 +107,49 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		result := cli{}.Recover(request.Observer.(*providertest.Observer).Saved)
 		same(t, name, fmt.Sprint(result.InexactCauses), "["+string(test.want)+"]")
 	}
+}
+
+// FuzzRecover holds that no checkpoint gives more than the session used, that a damaged one is never exact, and that its causes are kept.
+func FuzzRecover(f *testing.F) {
+	const (
+		start  = `{"version":1,"configDir":"home","session":"` + session + `","model":"` + opus + `","billing":"metered","debugLog":"debug.log"`
+		answer = `{"type":"assistant","message":{"id":"m","model":"` + opus + `","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":1}}}`
+		sums   = `{"type":"cost-state","modelUsage":{"` + opus + `":{"inputTokens":12,"outputTokens":3}}}`
+		sound  = start + `,"baseline":{"` + opus + `":{"inputTokens":5,"outputTokens":2}}}`
+	)
+	f.Add(sound)
+	f.Add(start + `,"causes":["broken_response"],"short":true,"began":"2026-12-01T00:00:00Z","sizes":{"` + session + `.jsonl":9}}`)
+	f.Add(start + `,"causes":"broken_response"}`)
+	f.Add(start + `,"baseline":{"` + opus + `":{"inputTokens":-5}}}`)
+	f.Add(start + `,"sizes":{"agent-a.jsonl":-1}}`)
+	dir := f.TempDir()
+	appendLines(f, filepath.Join(dir, "home", "projects", "w", session+".jsonl"), answer, sums)
+	appendLines(f, filepath.Join(dir, "debug.log"), sent("sdk"))
+	f.Fuzz(func(t *testing.T, saved string) {
+		if !fuzzfile.Confine(t, dir, saved) {
+			return
+		}
+		result := cli{}.Recover([]byte(saved))
+		assertNoneNegative(t, result.Calls)
+		var used pricing.Tokens
+		for _, call := range result.Calls {
+			used = used.Add(call.Tokens)
+		}
+		if used.Input > 12 || used.Total() > 15 || saved == sound && (result.Inexact || used.Total() != 8) {
+			t.Errorf("recovered %+v", result)
+		}
+		var from checkpoint
+		damaged := jsonv2.Unmarshal([]byte(saved), &from, intake.Tolerant()) != nil || from.Version != checkpointVersion
+		for _, size := range from.Sizes {
+			damaged = damaged || size < 0
+		}
+		if (damaged || from.Short || len(from.Causes) > 0) && !result.Inexact {
+			t.Errorf("exact: %+v", result)
+		}
+		for _, cause := range from.Causes {
+			if len(result.InexactCauses) > 0 && !slices.Contains(result.InexactCauses, cause) {
+				t.Errorf("%q is not among %q", cause, result.InexactCauses)
+			}
+		}
+	})
 }

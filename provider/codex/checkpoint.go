@@ -45,7 +45,7 @@ func (c checkpoint) cleanUp() {
 
 func (cli) Recover(data json.RawMessage) provider.Result {
 	var saved checkpoint
-	if json.Unmarshal(data, &saved) != nil || saved.Version != checkpointVersion || saved.Started.IsZero() {
+	if json.Unmarshal(data, &saved) != nil || saved.Version != checkpointVersion || saved.Started.IsZero() || saved.Offset < 0 {
 		return provider.Result{Inexact: true, Billing: usage.UnknownBilling, Warnings: []string{"the attempt's checkpoint cannot be read, so its usage is unknown"}}
 	}
 	f := newFollower(provider.Request{}, saved)

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"path/filepath"
 	"slices"
@@ -175,6 +176,65 @@ func FuzzCompressedRollout(f *testing.F) {
 		}
 		if size := rolloutSize(path); rollout.atEnd() == rollout.damaged || rollout.Offset > size || rollout.atEnd() && rollout.Offset != size {
 			t.Errorf("of %d bytes, it read %+v", size, rollout)
+		}
+	})
+}
+
+// FuzzRecover holds that no checkpoint gives more than the rollout has, and that one that is damaged or has a doubt is never exact.
+func FuzzRecover(f *testing.F) {
+	r, rollout := newReplay(f), recorded("0.177.3-text.rollout.jsonl")
+	thread := threadOf(rollout)
+	r.write(thread, rollout)
+	born, _ := bornAt(thread)
+	start := `{"version":1,"home":".","started":"` + born.UTC().Format(time.RFC3339) + `","billing":"metered"`
+	named := start + `,"session":"` + thread + `"`
+	f.Add(named + `}`)
+	f.Add(named + `,"offset":-1}`)
+	f.Add(named + `,"offset":9,"background":true,"notes":{"broken":true,"retries":[{"turn":"a","at":"2026-12-01T00:00:00Z"}]}}`)
+	f.Add(start + `,"opening":"a","profileLink":"link","mountPoints":{"roots":["."],"registry":"sessions"}}`)
+	var served int64
+	for _, tokens := range recordings()["0.177.3-text"].served {
+		served += tokens.Total()
+	}
+	f.Fuzz(func(t *testing.T, saved string) {
+		if !fuzzfile.Confine(t, r.home, saved) {
+			return
+		}
+		result := cli{}.Recover([]byte(saved))
+		var used int64
+		for _, call := range result.Calls {
+			used += call.Tokens.Total()
+		}
+		if used < 0 || used > served || saved == named+`}` && (result.Inexact || used != served) {
+			t.Errorf("of %d tokens, it recovered %+v", served, result)
+		}
+		var from checkpoint
+		damaged := json.Unmarshal([]byte(saved), &from) != nil || from.Version != checkpointVersion || from.Offset < 0
+		if (damaged || !strings.EqualFold(from.Session, thread) || from.Background || from.Notes.Broken) && !result.Inexact {
+			t.Errorf("exact: %+v", result)
+		}
+	})
+}
+
+// FuzzDotEnv holds that a variable is found however its line is spaced, and not in a comment, a value or a longer name.
+func FuzzDotEnv(f *testing.F) {
+	f.Add("# The gateway\r\nOTHER=1", " ", "'a=b' # c")
+	f.Add("", "\t", "k")
+	const name = "GATEWAY_KEY"
+	h := host{home: f.TempDir()}
+	file := fuzzfile.At(f, filepath.Join(h.home, ".env"))
+	f.Fuzz(func(t *testing.T, others, gap, value string) {
+		if gap == "" || strings.Trim(gap, " \t") != "" || strings.Contains(others+value, name) {
+			return
+		}
+		for start, want := range map[string]bool{
+			name + "=": true, gap + name + gap + "=": true, "export" + gap + name + "=": true,
+			"#" + gap + name + "=": false, "OTHER=" + name + "=": false, name + "_2=": false, "export" + name + "=": false, name + "\n": false,
+		} {
+			file.Set(t, []byte(others+"\n"+start+value))
+			if h.dotEnvSets(name) != want {
+				t.Errorf("with %q, want %t", file.Content(t), want)
+			}
 		}
 	})
 }

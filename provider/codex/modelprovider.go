@@ -92,8 +92,9 @@ func (h host) missingProviderKey() *provider.Failure {
 func (h host) dotEnvSets(name string) bool {
 	data, _ := intake.ReadFile(filepath.Join(h.home, ".env"))
 	for line := range strings.Lines(string(data)) {
-		key, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
-		if strings.TrimSpace(key) == name {
+		key, _, assigns := strings.Cut(line, "=")
+		words := strings.Fields(key)
+		if assigns && (slices.Equal(words, []string{name}) || slices.Equal(words, []string{"export", name})) {
 			return true
 		}
 	}

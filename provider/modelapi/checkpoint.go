@@ -51,7 +51,7 @@ func (a *attempt) checkpoint() {
 func (a *api) Recover(saved json.RawMessage) provider.Result {
 	log := steps.New(provider.Request{})
 	var last checkpoint
-	if decode(saved, &last) != nil || last.Version != checkpointVersion {
+	if decode(saved, &last) != nil || last.Version != checkpointVersion || last.Totals == nil || last.Turns < 0 {
 		last = checkpoint{Billing: usage.UnknownBilling, Causes: []usage.InexactCause{usage.RecordsMissing}}
 	}
 	for _, total := range last.Totals {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"rig.internal/launcher/pricing"
 	"rig.internal/launcher/provider"
 )
 
@@ -106,11 +107,25 @@ func FuzzServerOutput(f *testing.F) {
 	})
 }
 
+// FuzzRecover holds that no count is negative, and that only a whole checkpoint with no doubt is exact, with all of its tokens.
 func FuzzRecover(f *testing.F) {
 	f.Add(`{"version":1,"turns":1,"totals":[{"model":"m","tier":{"Long":true},"tokens":{"Input":5}}]}`)
 	f.Add(`{"version":1,"totals":[{"tokens":{"Output":-5}}]}`)
+	f.Add(`{"version":1,"turns":1,"inexact":true,"causes":["broken_response"],"totals":[]}`)
+	f.Add(`{"version":1,"turns":-1,"totals":[]}`)
+	f.Add(`{"version":1,"turns":1}`)
 	f.Fuzz(func(t *testing.T, saved string) {
-		for _, call := range messages().Recover([]byte(saved)).Calls {
+		result := messages().Recover([]byte(saved))
+		last := decodeOrZero[checkpoint]([]byte(saved))
+		uncounted := tokensOf(result.Calls)
+		for _, total := range last.Totals {
+			uncounted = uncounted.Sub(total.Tokens)
+		}
+		sound := last.Version == checkpointVersion && last.Totals != nil && !last.Inexact && len(last.Causes) == 0
+		if result.Turns < 0 || !result.Inexact && (!sound || uncounted != pricing.Tokens{}) {
+			t.Errorf("recovered %+v", result)
+		}
+		for _, call := range result.Calls {
 			if used := call.Tokens; min(used.Input, used.Output, used.CacheRead, used.CacheWriteShort, used.CacheWriteLong, call.WebSearches) < 0 {
 				t.Errorf("recovered %+v", call)
 			}

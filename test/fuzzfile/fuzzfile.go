@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"rig.internal/launcher/internal/state"
@@ -64,6 +65,13 @@ func Released(f *testing.F, folder, keyStart string) (documents [][]byte) {
 	}
 	f.Fatalf("the stored state directories have no %q in %s", keyStart, folder)
 	return nil
+}
+
+// Confine makes dir the working directory, and says whether every path that a JSON input could
+// name lies within it. It judges the bytes, so it holds however the code under test decodes them.
+func Confine(t *testing.T, dir, input string) bool {
+	t.Chdir(dir)
+	return !strings.ContainsAny(input, `/\`) && !strings.Contains(input, "..")
 }
 
 func withKey(f *testing.F, pattern, keyStart string) (found []string) {
