@@ -110,23 +110,15 @@ func (g *git) commitsSince(ctx context.Context, since time.Time) (sections []str
 	return sections
 }
 
-// run returns a command's first distinct lines and then, if it had more, one that counts them.
-func (g *git) run(ctx context.Context, args ...string) (found []string, err error) {
+// run returns an excerpt of a command's output.
+func (g *git) run(ctx context.Context, args ...string) ([]string, error) {
 	env := append(slices.Clone(g.env), fmt.Sprint("GIT_CONFIG_COUNT=", len(g.settings)))
 	for i, setting := range g.settings {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
 	}
 	spec := proc.Spec{Argv: append([]string{"git", "--no-pager"}, args...), Env: env, Dir: g.dir, Wiring: proc.Piped, StopSignal: syscall.SIGKILL}
-	more := 0
-	exit, err := proc.Stream(ctx, spec, func(line lines.Line) {
-		switch text := string(line.Text); {
-		case text == "" || slices.Contains(found, text):
-		case len(found) < maxGitLines:
-			found = append(found, text)
-		default:
-			more++
-		}
-	})
+	var output excerpt
+	exit, err := proc.Stream(ctx, spec, func(line lines.Line) { output.add(string(line.Text)) })
 	switch {
 	case ctx.Err() != nil:
 		return nil, errors.New("git took too long")
@@ -137,8 +129,29 @@ func (g *git) run(ctx context.Context, args ...string) (found []string, err erro
 	case exit.Code != 0:
 		reason, _, _ := strings.Cut(exit.Stderr, "\n")
 		return nil, errors.New("git failed: " + reason)
-	case more > 0:
-		found = append(found, fmt.Sprintf("and %d more", more))
 	}
-	return found, nil
+	return output.lines(), nil
+}
+
+// excerpt is an output's first distinct lines and then, if it had more, one that counts them.
+type excerpt struct {
+	first []string
+	more  int
+}
+
+func (e *excerpt) add(line string) {
+	switch {
+	case line == "" || slices.Contains(e.first, line):
+	case len(e.first) < maxGitLines:
+		e.first = append(e.first, line)
+	default:
+		e.more++
+	}
+}
+
+func (e *excerpt) lines() []string {
+	if e.more == 0 {
+		return e.first
+	}
+	return append(e.first, fmt.Sprintf("and %d more", e.more))
 }

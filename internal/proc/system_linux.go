@@ -52,6 +52,10 @@ func readProcess(pid int) (Process, error) {
 	if err != nil {
 		return Process{}, err
 	}
+	return parseStat(pid, data)
+}
+
+func parseStat(pid int, data []byte) (Process, error) {
 	const state, parent, session, threads, started = 0, 1, 3, 17, 19 // counted from the name's end
 	_, line, _ := strings.Cut(string(data), "(")
 	nameEnd := strings.LastIndex(line, ") ") // the name may hold any byte

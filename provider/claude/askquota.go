@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -107,9 +106,7 @@ func (l *launch) readQuotaAnswer(output []byte) (readings []provider.QuotaWindow
 			} `json:"response"`
 		} `json:"response"`
 	}
-	for line := range bytes.Lines(output) {
-		intake.DecodeAll(line, &answer)
-	}
+	decodeAnswers(output, &answer)
 	limits := answer.Response.Usage.Limits
 	if refusal := answer.Response.Error; refusal != "" {
 		return nil, fmt.Errorf("asking Claude Code: it answered%s", l.quoted(refusal))

@@ -75,18 +75,29 @@ func (l *launch) probe(ctx context.Context) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readReport(output)
+}
+
+func readReport(output []byte) (*report, error) {
 	var answers struct {
 		Response struct {
 			Report report `json:"response"`
 		} `json:"response"`
 	}
-	for line := range bytes.Lines(output) {
-		intake.DecodeAll(line, &answers) // each answer fills in its own fields
-	}
+	decodeAnswers(output, &answers)
 	if answers.Response.Report.Applied.Model == "" {
 		return nil, errNoReport
 	}
 	return &answers.Response.Report, nil
+}
+
+// decodeAnswers has each answer fill in its own fields.
+func decodeAnswers(output []byte, into any) {
+	for line := range bytes.Lines(output) {
+		if string(bytes.TrimSpace(line)) != "null" { // from a wrapper, it would clear them all
+			intake.DecodeAll(line, into)
+		}
+	}
 }
 
 // prepareProbe sets the variables over those of the config and of any settings file.
@@ -147,9 +158,12 @@ func (l *launch) skippedSettings(ctx context.Context) ([]string, error) {
 	}
 	env := slices.DeleteFunc(l.env.List(), func(entry string) bool { return match.HasAnyPrefix(entry, envTempDir+"=", envNoExtras+"=") })
 	output, err := l.ask(ctx, proc.Spec{Argv: append(argv, "doctor"), Env: append(env, envNoExtras+"=1"), Dir: l.Workdir, Marker: l.Marker})
-	_, section, _ := strings.Cut(string(output), "\nInvalid settings\n")
+	return readSkipped(string(output)), err
+}
+
+func readSkipped(output string) (entries []string) {
+	_, section, _ := strings.Cut(output, "\nInvalid settings\n")
 	section, _, _ = strings.Cut(section, "\n\n")
-	var entries []string
 	for line := range strings.Lines(section) {
 		// A faulty MCP server is listed too, but brings no dialog.
 		entry, found := strings.CutPrefix(strings.TrimSpace(line), "- ")
@@ -157,5 +171,5 @@ func (l *launch) skippedSettings(ctx context.Context) ([]string, error) {
 			entries = append(entries, entry)
 		}
 	}
-	return entries, err
+	return entries
 }
