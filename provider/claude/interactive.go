@@ -231,8 +231,8 @@ func (r *interactiveRun) readFiles(now time.Time) {
 		r.account.log.SetWaiting(r.resting)
 		r.account.log.Alive()
 	}
-	// A transcript shows a response only once it is paid for, so one that is the reply stands.
-	if main := r.account.main; main.overrun != nil && (main.last.usedTools || main.words.cutOff) {
+	// A transcript shows a response only once it is paid for, so the first one past a limit stands if it is the reply.
+	if main := r.account.main; main.overrun != nil && (main.last.usedTools || main.words.cutOff || main.overruns > 1) {
 		r.stop(main.overrun)
 	}
 	if debug.begun > 0 {

@@ -31,6 +31,7 @@ type loop struct {
 	// reached is the limit that the main loop stood at after its last response. overrun is that
 	// limit once a further response has begun, which no hook of the gate has stopped.
 	reached, overrun *provider.Failure
+	overruns         int // such responses
 
 	words words
 	tries tries
@@ -72,7 +73,9 @@ func (l *loop) continues(line *envelope) bool {
 // begin opens a response, which means that the last one and its tools have ended.
 func (l *loop) begin(m *message, asked, effort string, at time.Time) {
 	l.end(l.last.at)
-	l.overrun = l.reached
+	if l.overrun = l.reached; l.overrun != nil {
+		l.overruns++
+	}
 	l.endWords()
 	l.closeTools(at)
 	l.words.begin()

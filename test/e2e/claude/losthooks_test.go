@@ -55,6 +55,15 @@ func TestLimitsStillBindWhenTheHooksAreLost(t *testing.T) {
 	})
 }
 
+func TestTmuxStopsAnAgentThatAStopHookKeepsSendingBackWhenTheHooksAreLost(t *testing.T) {
+	inEachMode(t, newestTmuxMode, func(t *testing.T, w world) {
+		w.configure(harness.Map{"maxTurns": 1, "settings": hookSettings("Stop", `sleep 0.3; echo "Go on." >&2; exit 2`)})
+		w.script(standin.Shell(killHooks), standin.Step{Text: "Done.", Forever: true})
+
+		expect(t, "reason", w.Run("Work.").Result().Event.Reason, "max_turns")
+	})
+}
+
 func TestTmuxKeepsAReplyThatTheCLIContinuedPastTheLimit(t *testing.T) {
 	inEachMode(t, newestTmuxMode, func(t *testing.T, w world) {
 		w.configure(harness.Map{"maxTurns": 1})
