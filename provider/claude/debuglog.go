@@ -72,6 +72,8 @@ type debugLog struct {
 	// idleTeammates has when each teammate that waits for more work gave its answer, by its name.
 	idleTeammates map[string]time.Time
 	lateHooks     []string // that the CLI cut off
+	// undecidedHooks counts the hooks that have asked a model and have no answer. The CLI gives such a call up without a word.
+	undecidedHooks int
 
 	usedProfile bool // a Console profile has taken the place of any login
 
@@ -176,8 +178,8 @@ func (d *debugLog) read(line []byte) {
 		}
 	case strings.HasPrefix(text, teamLog):
 		d.readTeammate(strings.TrimPrefix(text, teamLog), stamp)
-	case match.HasAnyPrefix(text, "Hook ", "Hooks: "):
-		d.readHook(text, message)
+	case match.HasAnyPrefix(text, "Hook ", "Hooks: ", `"Hooks: `):
+		d.readHook(strings.TrimPrefix(text, `"`), message)
 	case strings.HasPrefix(text, "Forked agent ["):
 		d.readFork(text, stamp)
 	case strings.HasPrefix(text, "[uds-messaging] Shutting down"):

@@ -111,7 +111,7 @@ func (a *account) checkRequests(atRest, agentsCompleted bool) {
 	agentCalling := !agentsCompleted && (d.sent[subagent] > agentResponses || sideCalls > 0)
 	if mainCalling || agentCalling {
 		a.log.Doubt(usage.StoppedInCall)
-	} else if d.waiting > 0 || d.aborted {
+	} else if d.waiting > 0 || d.aborted || d.undecidedHooks > 0 {
 		a.log.Doubt(usage.BrokenResponse)
 	}
 	if len(d.jobs) > 0 {
@@ -139,13 +139,8 @@ func (a *account) book(rest remainder, end ending) {
 		a.log.Unattributed(call, time.Time{})
 	}
 	a.log.Totaled()
-	// The CLI takes its totals as it begins to exit. They lack a response that ends later,
-	// which would hide as much of a side call.
-	takenAt := a.debug.exitAt
-	hasLastResponse := end.atRest && end.totals != nil
-	late := !takenAt.IsZero() && (a.debug.lastEnd.After(takenAt) || !hasLastResponse && a.lastEnd.After(takenAt))
 	switch {
-	case late && (rest.sum.Total() > 0 || a.forked.Total() > 0):
+	case a.totalsMayBeEarly(end) && (rest.sum.Total() > 0 || a.forked.Total() > 0):
 		a.log.Doubt(usage.StoppedInCall)
 	case len(a.log.Causes()) > 0: // they explain whatever the totals lack
 	case rest.short:
@@ -158,6 +153,14 @@ func (a *account) book(rest remainder, end ending) {
 	if rest.unsureRate || mayBeMisbooked || a.shortLong && rest.sum.Output > 0 {
 		a.log.Doubt(usage.UnknownRateTier)
 	}
+}
+
+// totalsMayBeEarly says that a response may have ended after the CLI took its totals, which it does
+// as it begins to exit. They then lack that response, which would hide as much of a side call.
+func (a *account) totalsMayBeEarly(end ending) bool {
+	afterExit := func(at time.Time) bool { return !a.debug.exitAt.IsZero() && at.After(a.debug.exitAt) }
+	hasLastResponse := end.atRest && end.totals != nil
+	return afterExit(a.debug.lastEnd) || !hasLastResponse && afterExit(a.lastEnd) || a.files.respondedSince
 }
 
 // onlyInTotals counts the responses that have no other record: those of side

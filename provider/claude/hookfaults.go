@@ -5,12 +5,19 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"rig.internal/launcher/provider/internal/match"
 )
 
 const (
 	stopHookCutOff = "the reply stands, but the time ran out before Claude Code had ended its turn, so any Stop hook was cut off"
 	stopHookLost   = "the launcher's Stop hook never reported, so the reply is the transcript's"
 )
+
+// hookAnswers are how the debug log says that a prompt or agent hook's last model call has ended.
+var hookAnswers = []string{
+	"Prompt hook condition ", "Agent hook condition ", "error parsing response as JSON", "model response does not conform", "prompt-hook evaluator API error",
+}
 
 // hasFinalReply says that the main loop has ended its turn and no model is at work, so only a hook can be holding the CLI.
 func (a *account) hasFinalReply() bool {
@@ -33,9 +40,15 @@ func (a *account) ranOutAfterReply(ctx context.Context) bool {
 	return stopFailure(ctx, false) != nil && stopFailure(ctx, true) == nil && a.hasFinalReply()
 }
 
-// readHook notes a hook that the CLI itself cut off, at the hook's own timeout. Its command comes before the news.
 func (d *debugLog) readHook(text string, whole []byte) {
-	if words := strings.Fields(text); len(words) > 2 && words[2][0] == '[' && bytes.Contains(whole, []byte("] timed out after ")) && len(d.lateHooks) < maxOpen {
+	news := strings.TrimPrefix(text, "Hooks: ")
+	switch words := strings.Fields(text); {
+	case match.HasAnyPrefix(news, "Querying model with ", "Starting agent query with "):
+		d.undecidedHooks++
+	case match.HasAnyPrefix(news, hookAnswers...):
+		d.undecidedHooks = max(0, d.undecidedHooks-1)
+	// The CLI itself cut a hook off, at the hook's own timeout. Its command comes before the news.
+	case len(words) > 2 && words[2][0] == '[' && bytes.Contains(whole, []byte("] timed out after ")) && len(d.lateHooks) < maxOpen:
 		d.lateHooks = append(d.lateHooks, words[1])
 	}
 }

@@ -72,6 +72,7 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		return logged("DEBUG", fmt.Sprintf("Forked agent [%s] finished: 1 messages, types=[assistant], totalUsage: input=%d output=0", label, input))
 	}
 	main, worker := sent("sdk"), sent("agent:custom")
+	asking, verdict := logged("DEBUG", "Hooks: Querying model with 3 messages"), logged("DEBUG", `"Hooks: Prompt hook condition was not met: no\ntests"`)
 	for name, test := range map[string]struct {
 		log      []string
 		subagent bool
@@ -87,6 +88,8 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		"before the first byte":        {log: []string{main, request}, want: inCall},
 		"in a response":                {log: []string{main, main}, want: inCall},
 		"in a hook's call":             {log: []string{main, sent("hook_prompt")}, want: inCall},
+		"after a hook's verdict":       {log: []string{asking, sent("hook_prompt"), verdict, main}, beyond: 5},
+		"after one of two verdicts":    {log: []string{asking, asking, sent("hook_prompt"), sent("hook_prompt"), verdict, main}, beyond: 5, want: usage.BrokenResponse},
 		"in a sub-agent's response":    {log: []string{main, worker, worker}, subagent: true, beyond: 7, want: inCall},
 		"in an unrecorded sub-agent's": {log: []string{main, worker}, want: inCall},
 		"in a background job":          {log: []string{main, sent("agent_summary")}, want: usage.UnrecordedCalls},
@@ -106,6 +109,22 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		}
 		result := cli{}.Recover(request.Observer.(*providertest.Observer).Saved)
 		same(t, name, fmt.Sprint(result.InexactCauses), "["+string(test.want)+"]")
+	}
+}
+
+func TestAResponseAfterTheTotalsHidesNoSideCallFromRecovery(t *testing.T) {
+	t.Parallel()
+	const (
+		reply = `{"type":"assistant","message":{"id":"m","stop_reason":"end_turn","usage":{"input_tokens":7,"output_tokens":1}}}`
+		sums  = `{"type":"cost-state","modelUsage":{"` + opus + `":{"inputTokens":50,"outputTokens":5}}}`
+	)
+	for want, lines := range map[usage.InexactCause][]string{"": {reply, sums}, usage.StoppedInCall: {sums, reply}} {
+		request := newRequest(t)
+		_, a := newAttempt(t, cli{}, request)
+		appendLines(t, a.path(debugFile), sent("web_search_tool"), sent("sdk"))
+		appendLines(t, transcriptPath(request), lines...)
+		result := cli{}.Recover(request.Observer.(*providertest.Observer).Saved)
+		same(t, "causes", fmt.Sprint(result.InexactCauses), "["+string(want)+"]")
 	}
 }
 

@@ -40,6 +40,9 @@ type transcript struct {
 	failure     *apiError // of the main loop's last request
 
 	totals totals // cumulative; nil until the CLI has written them, as it exits
+	// respondedSince says that a response of the main loop follows them. Its time cannot tell:
+	// that is its content's, and its counts may have come later.
+	respondedSince bool
 }
 
 func newTranscript(from checkpoint) transcript {
@@ -144,7 +147,7 @@ func (a *account) readMainLine(text []byte) {
 	case line.Type == "cost-state":
 		var state costState
 		if intake.Decode(text, &state) {
-			t.totals = state.ModelUsage
+			t.totals, t.respondedSince = state.ModelUsage, false
 		}
 	case line.Type == "api-request-route":
 		if billing := billingOfRoute(text); billing != "" {
@@ -195,6 +198,7 @@ func (a *account) readMainResponse(line *envelope, text []byte, at time.Time) {
 	if a.streamed {
 		return
 	}
+	a.files.respondedSince = a.files.totals != nil
 	a.noteResponse(at)
 	a.readResponse(a.main, line, cmp.Or(line.Asked, a.Model), at)
 	if m.StopReason == "end_turn" && !a.main.last.usedTools {

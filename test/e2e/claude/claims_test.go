@@ -118,16 +118,31 @@ func TestKilledLauncherIsRecoveredByTheSameRule(t *testing.T) {
 	})
 }
 
+func stopHookOf(hook harness.Map) harness.Map {
+	hook["prompt"] = "Is it done?"
+	return harness.Map{"hooks": harness.Map{"Stop": []harness.Map{{"hooks": []harness.Map{hook}}}}}
+}
+
 func TestPromptHookIsCounted(t *testing.T) {
 	inEachMode(t, newestModes, func(t *testing.T, w world) {
-		hook := harness.Map{"type": "prompt", "prompt": "Is it done?"}
-		w.configure(harness.Map{"settings": harness.Map{"hooks": harness.Map{"Stop": []harness.Map{{"hooks": []harness.Map{hook}}}}}})
+		w.configure(harness.Map{"settings": stopHookOf(harness.Map{"type": "prompt"})})
 		w.scriptRole(standin.Side, standin.Reply(`{"ok":true}`))
 
 		event := w.Run("Work.").Exits(0).Result().Event
 
 		expect(t, "the hook's calls", len(w.requestsOf(standin.Side)), 1)
 		w.AssertExact(event, w.API.Requests())
+	})
+}
+
+// The search's side call is there because without it the totals would show that one is missing.
+func TestPromptHookThatIsCutOffIsInexact(t *testing.T) {
+	inEachMode(t, printModes, func(t *testing.T, w world) {
+		w.configure(harness.Map{"settings": stopHookOf(harness.Map{"type": "prompt", "timeout": 1})})
+		w.script(search, standin.Reply("Done."))
+		w.scriptRole(standin.Side, standin.Reply("Found."), standin.Step{Text: `{"ok":true}`, MidHold: make(chan struct{})})
+
+		expectCause(t, w.Run("Work.").Exits(0).Result().Event, usage.BrokenResponse)
 	})
 }
 
