@@ -29,7 +29,7 @@ export function currentWork() {
  * @param {Partial<RunRequest> | undefined} run
  */
 export function withNamedWork(work, run) {
-  const otherRepo = work.repo && run?.repo && run.repo.toLowerCase() !== work.repo.toLowerCase();
+  const otherRepo = run?.repo !== undefined && String(run.repo).toLowerCase() !== work.repo?.toLowerCase();
   return { ...(otherRepo ? {} : work), ...run };
 }
 

@@ -209,3 +209,12 @@ test("an issue that the call names makes its task, whatever the environment's is
   for (const run of [{ issueNumber: 2 }, { issueNumber: 2, task: '' }, { repo: 'acme/docs' }]) await createAgent(character).process('Go.', { run });
   assert.deepEqual(launcher.runs().map((run) => run.task), ['Dev-E:acme/shop#2', '', undefined]);
 });
+
+test('a call that names a repo, or none, inherits no issue of another', async (t) => {
+  const launcher = await startLauncher(t);
+  for (const [CONDUCTOR_REPO, repo] of [['', 'acme/docs'], ['acme/shop', ''], ['acme/shop', 'Acme/Shop']]) {
+    Object.assign(process.env, { CONDUCTOR_REPO, CONDUCTOR_ISSUE_NUMBER: '7' });
+    await createAgent(character).process('Go.', { run: { repo } });
+  }
+  assert.deepEqual(launcher.runs().map((run) => run.issueNumber ?? 0), [0, 0, 7]);
+});
