@@ -40,11 +40,15 @@ Exit codes:
   git diff | launcher run --model gpt-6.1-sol --read-only "Review this" --prompt-file -
   launcher run --continue --output json "Now add a test"
   launcher run --config character.json --dry-run`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 {
-				return fmt.Errorf("the prompt is one argument, and there are %d; put it in quotes", len(args))
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) <= 1 {
+				return nil
 			}
-			return nil
+			fix := "put it in quotes"
+			if cmd.Flags().Changed("cli-arg") {
+				fix += ", and give each word for the CLI a --cli-arg of its own"
+			}
+			return fmt.Errorf("the prompt is one argument, and there are %d; %s", len(args), fix)
 		},
 	}
 	flags.register(cmd)

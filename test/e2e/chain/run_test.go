@@ -15,6 +15,7 @@ func TestRunRefusesBadInputAndStartsNothing(t *testing.T) {
 	w := newWorld(t, nil)
 	for want, args := range map[string][]string{
 		"put it in quotes":              {"fix", "it"},
+		"a --cli-arg of its own":        {"--cli-arg", "--allowedTools", "Bash", "fix"},
 		"--prompt-file: open missing":   {"--prompt-file", "missing"},
 		"already reads standard input":  {"--system-prompt-file", "-"},
 		"use a whole number":            {"--issue", "0x2a", "fix"},
