@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"rig.internal/launcher/internal/proc"
 	"rig.internal/launcher/provider"
 	"rig.internal/launcher/provider/internal/intake"
@@ -94,7 +96,7 @@ func readReport(output []byte) (*report, error) {
 // decodeAnswers has each answer fill in its own fields.
 func decodeAnswers(output []byte, into any) {
 	for line := range bytes.Lines(output) {
-		if string(bytes.TrimSpace(line)) != "null" { // from a wrapper, it would clear them all
+		if jsontext.Value(line).Kind() == '{' { // a wrapper's null would clear them all
 			intake.DecodeAll(line, into)
 		}
 	}

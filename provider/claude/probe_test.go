@@ -14,6 +14,7 @@ func FuzzProbe(f *testing.F) {
 	f.Add(opus, "ANTHROPIC_API_KEY", "helper", `{"type":"system","subtype":"status"}`)
 	f.Add("", "", "", "Starting…\n{\"type\":")
 	f.Add(opus, "none", "a \"b\"\n", "null")
+	f.Add(opus, "none", "", "null and more")
 	const (
 		started = `{"type":"control_response","response":{"request_id":"1","response":{"account":{"apiKeySource":%s},"current_permission_mode":"plan"}}}`
 		loaded  = `{"type":"control_response","response":{"request_id":"2","response":{"sources":[{"source":"userSettings","settings":{"apiKeyHelper":"own"}},` +
