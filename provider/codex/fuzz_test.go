@@ -227,6 +227,9 @@ func FuzzDotEnv(f *testing.F) {
 		if gap == "" || strings.Trim(gap, " \t") != "" || strings.Contains(others+value, name) {
 			return
 		}
+		if !utf8.ValidString(others) { // it may declare the file to be UTF-16
+			return
+		}
 		for start, want := range map[string]bool{
 			name + "=": true, gap + name + gap + "=": true, "export" + gap + name + "=": true,
 			"#" + gap + name + "=": false, "OTHER=" + name + "=": false, name + "_2=": false, "export" + name + "=": false, name + "\n": false,
