@@ -62,9 +62,11 @@ type debugLog struct {
 	agentEnds map[string]agentEnd
 	// agentPending says that a sub-agent has sent a request since one last ended.
 	agentPending bool
+	// agentCut says that a sub-agent has been stopped. It may complete later, but not the call that it gave up.
+	agentCut bool
 	// lastSent is when the main loop last began a request.
 	lastSent time.Time
-	// lastEnd is when a sub-agent or a fork last ended.
+	// lastEnd is when a sub-agent, a fork or a hook's call last ended.
 	lastEnd time.Time
 	// exitAt is when the CLI began to exit, just before it took its totals.
 	exitAt time.Time
@@ -72,42 +74,12 @@ type debugLog struct {
 	// idleTeammates has when each teammate that waits for more work gave its answer, by its name.
 	idleTeammates map[string]time.Time
 	lateHooks     []string // that the CLI cut off
-	// undecidedHooks counts the hooks that have asked a model and have no answer. The CLI gives such a call up without a word.
+	// undecidedHooks counts the prompt hooks that have asked a model and have no answer. The CLI gives such a call up without a word.
 	undecidedHooks int
 
 	usedProfile bool // a Console profile has taken the place of any login
 
 	servers map[string]serverState // MCP's
-}
-
-// origin is the part of the CLI that sends a request.
-type origin int
-
-const (
-	unknownOrigin origin = iota
-	mainLoop
-	subagent
-	compaction
-	sideCall   // a tool's or a hook's, for which its loop waits
-	background // a job for which nothing waits
-	untotaled  // the CLI leaves it out of its totals
-	originCount
-)
-
-func originOf(source string) origin {
-	switch {
-	case source == "sdk", strings.HasPrefix(source, "repl_main_thread"):
-		return mainLoop
-	case strings.HasPrefix(source, "agent:"):
-		return subagent
-	case source == "compact":
-		return compaction
-	case match.HasAnyPrefix(source, "web_search", "web_fetch", "hook_"):
-		return sideCall
-	case source == "side_query", source == "quota_check":
-		return untotaled
-	}
-	return background
 }
 
 type agentEnd struct {
@@ -172,14 +144,11 @@ func (d *debugLog) read(line []byte) {
 		d.broken = true
 		d.unstreamed = strings.Contains(text, "falling back to non-streaming")
 	case strings.HasPrefix(text, "[Stall] agent_completion "):
-		d.lastEnd, d.agentPending = parseTime(stamp), false
-		if len(d.agentEnds) < maxAgents {
-			d.agentEnds[field(text, "agentId")] = agentEnd{at: d.lastEnd, completed: field(text, "exitPath") == "completed"}
-		}
+		d.readAgentEnd(text, stamp)
 	case strings.HasPrefix(text, teamLog):
 		d.readTeammate(strings.TrimPrefix(text, teamLog), stamp)
 	case match.HasAnyPrefix(text, "Hook ", "Hooks: ", `"Hooks: `):
-		d.readHook(strings.TrimPrefix(text, `"`), message)
+		d.readHook(strings.TrimPrefix(text, `"`), message, stamp)
 	case strings.HasPrefix(text, "Forked agent ["):
 		d.readFork(text, stamp)
 	case strings.HasPrefix(text, "[uds-messaging] Shutting down"):
@@ -219,6 +188,8 @@ func (d *debugLog) readRequest(text string, stamp []byte) {
 	from := originOf(source)
 	d.requests++
 	d.sent[from]++
+	// The CLI drops an agent hook's last response once it has the verdict, and does not say whether its counts had come.
+	d.aborted = d.aborted || source == "hook_agent"
 	switch from {
 	case mainLoop:
 		d.sidePending, d.lastSent = false, parseTime(stamp)
@@ -270,6 +241,18 @@ func (d *debugLog) readError(text string) {
 	}
 	d.sent[d.lone]--
 	d.waiting, d.lone = max(0, d.waiting-1), unknownOrigin
+}
+
+func (d *debugLog) readAgentEnd(text string, stamp []byte) {
+	d.lastEnd, d.agentPending = parseTime(stamp), false
+	completed := field(text, "exitPath") == "completed"
+	if !completed {
+		d.agentCut = true
+		d.aborted = d.aborted || field(text, "finalStopReason") == "null"
+	}
+	if len(d.agentEnds) < maxAgents {
+		d.agentEnds[field(text, "agentId")] = agentEnd{at: d.lastEnd, completed: completed}
+	}
 }
 
 func (d *debugLog) readFork(text string, stamp []byte) {

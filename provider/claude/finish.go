@@ -86,7 +86,7 @@ func (a *account) remainder(ofResult totals) remainder {
 
 // closeAgents says whether each sub-agent had run to its end.
 func (a *account) closeAgents() (completed bool) {
-	completed = !a.debug.agentPending
+	completed = !a.debug.agentPending && !a.debug.agentCut
 	for _, agent := range a.agents {
 		if end, ended := agent.ended(); ended {
 			agent.close(end.at, !end.completed)

@@ -14,10 +14,8 @@ const (
 	stopHookLost   = "the launcher's Stop hook never reported, so the reply is the transcript's"
 )
 
-// hookAnswers are how the debug log says that a prompt or agent hook's last model call has ended.
-var hookAnswers = []string{
-	"Prompt hook condition ", "Agent hook condition ", "error parsing response as JSON", "model response does not conform", "prompt-hook evaluator API error",
-}
+// hookAnswers are how the debug log says that a prompt hook's model call has ended.
+var hookAnswers = []string{"Prompt hook condition ", "error parsing response as JSON", "model response does not conform", "prompt-hook evaluator API error"}
 
 // hasFinalReply says that the main loop has ended its turn and no model is at work, so only a hook can be holding the CLI.
 func (a *account) hasFinalReply() bool {
@@ -40,13 +38,13 @@ func (a *account) ranOutAfterReply(ctx context.Context) bool {
 	return stopFailure(ctx, false) != nil && stopFailure(ctx, true) == nil && a.hasFinalReply()
 }
 
-func (d *debugLog) readHook(text string, whole []byte) {
+func (d *debugLog) readHook(text string, whole, stamp []byte) {
 	news := strings.TrimPrefix(text, "Hooks: ")
 	switch words := strings.Fields(text); {
-	case match.HasAnyPrefix(news, "Querying model with ", "Starting agent query with "):
+	case strings.HasPrefix(news, "Querying model with "):
 		d.undecidedHooks++
 	case match.HasAnyPrefix(news, hookAnswers...):
-		d.undecidedHooks = max(0, d.undecidedHooks-1)
+		d.undecidedHooks, d.lastEnd = max(0, d.undecidedHooks-1), parseTime(stamp)
 	// The CLI itself cut a hook off, at the hook's own timeout. Its command comes before the news.
 	case len(words) > 2 && words[2][0] == '[' && bytes.Contains(whole, []byte("] timed out after ")) && len(d.lateHooks) < maxOpen:
 		d.lateHooks = append(d.lateHooks, words[1])

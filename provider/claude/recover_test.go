@@ -72,6 +72,7 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		return logged("DEBUG", fmt.Sprintf("Forked agent [%s] finished: 1 messages, types=[assistant], totalUsage: input=%d output=0", label, input))
 	}
 	main, worker := sent("sdk"), sent("agent:custom")
+	exiting := logged("DEBUG", "[uds-messaging] Shutting down")
 	asking, verdict := logged("DEBUG", "Hooks: Querying model with 3 messages"), logged("DEBUG", `"Hooks: Prompt hook condition was not met: no\ntests"`)
 	for name, test := range map[string]struct {
 		log      []string
@@ -79,24 +80,26 @@ func TestEveryRequestInTheDebugLogNeedsItsEnd(t *testing.T) {
 		beyond   int // input tokens that only the totals have
 		want     usage.InexactCause
 	}{
-		"in a shell command":           {log: []string{main}},
-		"between two tries":            {log: []string{main, request, rejection}},
-		"after counting tokens":        {log: []string{main, logged("DEBUG", "[API REQUEST] /v1/messages/count_tokens source=count_tokens")}},
-		"after a search":               {log: []string{sent("web_search_tool"), main}, beyond: 5},
-		"after a background job":       {log: []string{main, sent("agent_summary"), forkEnd("agent_summary", 5)}, beyond: 5},
-		"in a sub-agent's command":     {log: []string{main, worker}, subagent: true, beyond: 7},
-		"before the first byte":        {log: []string{main, request}, want: inCall},
-		"in a response":                {log: []string{main, main}, want: inCall},
-		"in a hook's call":             {log: []string{main, sent("hook_prompt")}, want: inCall},
-		"after a hook's verdict":       {log: []string{asking, sent("hook_prompt"), verdict, main}, beyond: 5},
-		"after one of two verdicts":    {log: []string{asking, asking, sent("hook_prompt"), sent("hook_prompt"), verdict, main}, beyond: 5, want: usage.BrokenResponse},
-		"in a sub-agent's response":    {log: []string{main, worker, worker}, subagent: true, beyond: 7, want: inCall},
-		"in an unrecorded sub-agent's": {log: []string{main, worker}, want: inCall},
-		"in a background job":          {log: []string{main, sent("agent_summary")}, want: usage.UnrecordedCalls},
-		"after a classifier's call":    {log: []string{sent("side_query"), main}, want: usage.UnrecordedCalls},
-		"after an uncounted search":    {log: []string{sent("web_search_tool"), main}, want: usage.NoUsage},
-		"after an uncounted summary":   {log: []string{sent("compact"), forkEnd("reactive-compact", 0), main}, want: usage.NoUsage},
-		"after a timeout":              {log: []string{request, logged("ERROR", "API error (attempt 1/3): undefined Request timed out."), main}, want: usage.BrokenResponse},
+		"in a shell command":             {log: []string{main}},
+		"between two tries":              {log: []string{main, request, rejection}},
+		"after counting tokens":          {log: []string{main, logged("DEBUG", "[API REQUEST] /v1/messages/count_tokens source=count_tokens")}},
+		"after a search":                 {log: []string{sent("web_search_tool"), main}, beyond: 5},
+		"after a background job":         {log: []string{main, sent("agent_summary"), forkEnd("agent_summary", 5)}, beyond: 5},
+		"in a sub-agent's command":       {log: []string{main, worker}, subagent: true, beyond: 7},
+		"before the first byte":          {log: []string{main, request}, want: inCall},
+		"in a response":                  {log: []string{main, main}, want: inCall},
+		"in a hook's call":               {log: []string{main, sent("hook_prompt")}, want: inCall},
+		"after a hook's verdict":         {log: []string{asking, sent("hook_prompt"), verdict, main}, beyond: 5},
+		"after one of two verdicts":      {log: []string{asking, asking, sent("hook_prompt"), sent("hook_prompt"), verdict, main}, beyond: 5, want: usage.BrokenResponse},
+		"after a verdict that came late": {log: []string{main, asking, sent("hook_prompt"), longAgo(exiting), verdict}, beyond: 5, want: inCall},
+		"after an agent hook":            {log: []string{sent("hook_agent"), main}, beyond: 5, want: usage.BrokenResponse},
+		"in a sub-agent's response":      {log: []string{main, worker, worker}, subagent: true, beyond: 7, want: inCall},
+		"in an unrecorded sub-agent's":   {log: []string{main, worker}, want: inCall},
+		"in a background job":            {log: []string{main, sent("agent_summary")}, want: usage.UnrecordedCalls},
+		"after a classifier's call":      {log: []string{sent("side_query"), main}, want: usage.UnrecordedCalls},
+		"after an uncounted search":      {log: []string{sent("web_search_tool"), main}, want: usage.NoUsage},
+		"after an uncounted summary":     {log: []string{sent("compact"), forkEnd("reactive-compact", 0), main}, want: usage.NoUsage},
+		"after a timeout":                {log: []string{request, logged("ERROR", "API error (attempt 1/3): undefined Request timed out."), main}, want: usage.BrokenResponse},
 	} {
 		request := newRequest(t)
 		_, a := newAttempt(t, cli{}, request)

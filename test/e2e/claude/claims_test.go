@@ -135,17 +135,6 @@ func TestPromptHookIsCounted(t *testing.T) {
 	})
 }
 
-// The search's side call is there because without it the totals would show that one is missing.
-func TestPromptHookThatIsCutOffIsInexact(t *testing.T) {
-	inEachMode(t, printModes, func(t *testing.T, w world) {
-		w.configure(harness.Map{"settings": stopHookOf(harness.Map{"type": "prompt", "timeout": 1})})
-		w.script(search, standin.Reply("Done."))
-		w.scriptRole(standin.Side, standin.Reply("Found."), standin.Step{Text: `{"ok":true}`, MidHold: make(chan struct{})})
-
-		expectCause(t, w.Run("Work.").Exits(0).Result().Event, usage.BrokenResponse)
-	})
-}
-
 func TestClassifierThatNoTotalCountsIsInexact(t *testing.T) {
 	inEachMode(t, printModes[1:], func(t *testing.T, w world) {
 		w.configure(harness.Map{"permissionMode": "auto"})
