@@ -66,7 +66,7 @@ test: test-programs $(CODE_LISTS) ## Run the tests that need no root; TESTFLAGS=
 	cd clients/node && npm test
 
 test-variants: test-programs ## Run the other scenarios on the older Claude Code, and in a pseudo-terminal
-	$(TEST_ENV) $(GO_TEST) $(TESTFLAGS) ./test/conformance -variants
+	$(TEST_ENV) $(GO_TEST) $(PACKED) $(TESTFLAGS) ./test/conformance ./test/e2e/claude -variants
 
 lint: apidiff .tools/golangci-lint-$(GOLANGCI_VERSION) $(NODE_TOOLS) $(SDKS) ## Lint and vet the Go and the JavaScript
 	$(GOLANGCI) run

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"flag"
 	"maps"
 	"slices"
 	"strings"
@@ -33,9 +34,20 @@ type world struct {
 	runMode
 }
 
+// variants is set by `make test-variants`.
+var variants = flag.Bool("variants", false, "run on the older Claude Code what otherwise runs only on the newest")
+
+// isVariantIn says that a mode only repeats, on the older CLI, another of the modes.
+func (m runMode) isVariantIn(modes []runMode) bool {
+	return m.cli == harness.ClaudeFleet && slices.Contains(modes, runMode{m.provider, harness.Claude})
+}
+
 func inEachMode(t *testing.T, modes []runMode, test func(*testing.T, world)) {
 	t.Parallel()
 	for _, mode := range modes {
+		if mode.isVariantIn(modes) != *variants {
+			continue
+		}
 		t.Run(mode.provider+","+mode.cli.String(), func(t *testing.T) {
 			t.Parallel()
 			w := world{harness.New(t), mode}
